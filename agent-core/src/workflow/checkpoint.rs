@@ -1,0 +1,170 @@
+//! The stored form of a workflow's run: a list of records that only grows.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::Change;
+use super::shape::Shape;
+use crate::{Error, ErrorKind, RunState, Usage};
+
+const FORMAT: u32 = 1;
+
+/// One thing that happened in a workflow's run. Store it as JSON, or another self-describing format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(deserialize_with = "known_format")]
+    version: u32,
+    sequence: u64,
+    /// What the workflow had spent by then.
+    usage: Usage,
+    entry: Entry,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Entry {
+    Started { workflow: String, outline: String, prompt: String, state: Value },
+    Finished { path: String, result: StepResult },
+    /// An agent paused, or failed where it can go on.
+    Suspended { path: String, author: String, run: Box<RunState> },
+    /// Written before a suspended agent goes on, so that a journal lets only one process do that.
+    Resumed { path: String },
+    /// Keeps the usage of a step that failed.
+    Failed { path: String },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct StepResult {
+    pub content: Option<String>,
+    pub change: Change,
+    /// A code step left its loop, or a rule said yes.
+    pub signal: bool,
+}
+
+fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        FORMAT => Ok(FORMAT),
+        other => Err(D::Error::custom(format!(
+            "the workflow record has format {other}, and this version of typed-agent reads format {FORMAT}"
+        ))),
+    }
+}
+
+impl Record {
+    /// Its position in the run, from 0. A store that refuses a position twice keeps two processes
+    /// from continuing one run.
+    pub fn sequence(&self) -> u64 {
+        self.sequence
+    }
+}
+
+/// The position and state of a workflow's run. It serialises as the list of its records.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<Record>", into = "Vec<Record>")]
+pub struct Checkpoint {
+    records: Vec<Record>,
+}
+
+impl Checkpoint {
+    /// Rebuilds a run from the records that its [`WorkflowJournal`](super::WorkflowJournal) received.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a record is missing, repeated or out of order.
+    pub fn from_records(records: impl IntoIterator<Item = Record>) -> Result<Self, Error> {
+        let records = Vec::from_iter(records);
+        match (0..).zip(&records).find(|(position, record)| record.sequence != *position) {
+            Some((position, record)) => {
+                Err(unusable(format!("record {} stands where record {position} should", record.sequence)))
+            }
+            None => Ok(Self { records }),
+        }
+    }
+
+    /// The records, oldest first.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// What the workflow had spent.
+    pub fn usage(&self) -> Usage {
+        self.records.last().map(|record| record.usage).unwrap_or_default()
+    }
+
+    /// The agents that wait, by name. Decide on their pending calls, then resume the workflow.
+    pub fn paused(&mut self) -> impl Iterator<Item = (&str, &mut RunState)> {
+        let mut resumed = HashSet::new();
+        let latest_first = self.records.iter_mut().rev().filter_map(move |record| match &mut record.entry {
+            Entry::Suspended { path, author, run } if !resumed.contains(path) => Some((author.as_str(), &mut **run)),
+            Entry::Resumed { path } => {
+                resumed.insert(path.clone());
+                None
+            }
+            _ => None,
+        });
+        Vec::from_iter(latest_first).into_iter().rev().filter(|(_, run)| !run.pending().is_empty())
+    }
+
+    pub(super) fn next_record(&self, entry: Entry, usage: Usage) -> Record {
+        Record { version: FORMAT, sequence: self.records.len() as u64, usage, entry }
+    }
+
+    pub(super) fn push(&mut self, record: Record) {
+        self.records.push(record);
+    }
+
+    /// The prompt and the state that the run began with.
+    pub(super) fn start<S: DeserializeOwned>(&self, shape: &Shape) -> Result<(String, S), Error> {
+        let Some(Entry::Started { workflow, outline, prompt, state }) = self.records.first().map(|first| &first.entry)
+        else {
+            return Err(unusable("its run never started".to_owned()));
+        };
+        // Records name steps by position, which other wiring would misread.
+        let current = shape.outline();
+        if *outline != current {
+            return Err(unusable(format!("it was made by `{workflow}` with the steps {outline}, not {current}")));
+        }
+        let state = S::deserialize(state).map_err(|error| unusable(format!("its state does not fit: {error}")))?;
+        Ok((prompt.clone(), state))
+    }
+
+    /// How far each step had come, by path.
+    pub(super) fn progress(&self) -> HashMap<String, Progress> {
+        let mut steps = HashMap::new();
+        for record in &self.records {
+            match &record.entry {
+                Entry::Finished { path, result } => steps.insert(path.clone(), Progress::Finished(result.clone())),
+                Entry::Suspended { path, run, .. } => steps.insert(path.clone(), Progress::Suspended(run.clone())),
+                Entry::Resumed { path } => steps.remove(path),
+                Entry::Started { .. } | Entry::Failed { .. } => None,
+            };
+        }
+        steps
+    }
+}
+
+pub(super) enum Progress {
+    Finished(StepResult),
+    Suspended(Box<RunState>),
+}
+
+fn unusable(reason: String) -> Error {
+    Error::new(ErrorKind::Storage, format!("the checkpoint cannot be used: {reason}"))
+}
+
+impl TryFrom<Vec<Record>> for Checkpoint {
+    type Error = Error;
+
+    fn try_from(records: Vec<Record>) -> Result<Self, Error> {
+        Self::from_records(records)
+    }
+}
+
+impl From<Checkpoint> for Vec<Record> {
+    fn from(checkpoint: Checkpoint) -> Self {
+        checkpoint.records
+    }
+}

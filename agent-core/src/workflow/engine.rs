@@ -1,0 +1,262 @@
+//! Walks a workflow's tree.
+//!
+//! A resumed run walks it from the start as well, and takes each finished step from its record.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::future::{BoxFuture, join_all};
+use futures_util::{FutureExt, StreamExt, stream};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tracing::Instrument;
+
+use super::change::Setters;
+use super::checkpoint::{Entry, Progress, StepResult};
+use super::error::Stop;
+use super::node::{Input, Mapping, Node, Step};
+use super::recorder::Recorder;
+use super::steps::step_failure;
+use super::{Change, LoopEnd, LoopReport, State, StepReport, WorkflowError, WorkflowEvent};
+use crate::tool::guarded;
+use crate::{Error, ErrorKind, RunContext, RunState};
+
+pub(super) type Events<S> = mpsc::Sender<Result<WorkflowEvent<S>, WorkflowError<S>>>;
+
+pub(super) struct Engine<'a, S, D> {
+    pub setters: &'a Setters<S>,
+    pub context: RunContext<D>,
+    pub prompt: Arc<str>,
+    pub progress: HashMap<String, Progress>,
+    pub recorder: &'a Recorder,
+    pub events: Option<&'a Events<S>>,
+}
+
+/// One line of work, with its own snapshot of the state.
+pub(super) struct Lane<S> {
+    pub state: Arc<S>,
+    pub loops: Vec<LoopReport>,
+    /// What it changed since it forked.
+    changes: Vec<Change>,
+    in_loop: bool,
+    in_map: bool,
+}
+
+impl<S> Lane<S> {
+    pub fn new(state: S) -> Self {
+        Self { state: Arc::new(state), loops: Vec::new(), changes: Vec::new(), in_loop: false, in_map: false }
+    }
+
+    fn fork(&self) -> Self {
+        Self { state: Arc::clone(&self.state), loops: Vec::new(), changes: Vec::new(), ..*self }
+    }
+}
+
+/// Whether a step asked to leave the nearest loop.
+type Walked = Result<bool, Stop>;
+
+const MAP: &str = "map";
+
+impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
+    pub fn walk<'a>(&'a self, node: &'a Node<S, D>, path: String, lane: &'a mut Lane<S>) -> BoxFuture<'a, Walked> {
+        Box::pin(async move {
+            match node {
+                Node::Step(step) => self.step(step, &path, lane).await,
+                Node::Sequence(parts) => {
+                    for (index, part) in parts.iter().enumerate() {
+                        if self.walk(part, child(&path, index), lane).await? {
+                            return Ok(true);
+                        }
+                    }
+                    Ok(false)
+                }
+                Node::Parallel(branches) => self.parallel(branches, &path, lane).await,
+                Node::Repeat { name, max, body } => self.repeat(name, *max, body, path, lane).await,
+                Node::Branch { name, rule, arms } => {
+                    let state = Arc::clone(&lane.state);
+                    let decide = guarded(async move {
+                        let signal = rule(&state);
+                        Ok(StepResult { content: Some(signal.to_string()), signal, ..StepResult::default() })
+                    });
+                    let decide = decide.map(|decided| decided.map_err(step_failure));
+                    let arm = usize::from(!self.once(name, &path, lane, decide).await?);
+                    self.walk(&arms[arm], child(&path, arm), lane).await
+                }
+                Node::Map(mapping, body) => self.map(mapping, body, &path, lane).await,
+            }
+        })
+    }
+
+    async fn step(&self, step: &Step<S, D>, path: &str, lane: &mut Lane<S>) -> Walked {
+        let (state, span) = (Arc::clone(&lane.state), || {
+            tracing::info_span!(
+                "workflow_step",
+                otel.name = format!("workflow_step {}", step.name),
+                workflow.step.name = step.name,
+                workflow.step.path = path,
+                error.type = tracing::field::Empty,
+            )
+        });
+        let work = async {
+            let suspended = match self.progress.get(path) {
+                Some(Progress::Suspended(run)) => Some(run.clone()),
+                _ => None,
+            };
+            if suspended.is_some() {
+                self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
+            }
+            self.emit(|| WorkflowEvent::StepStarted { author: step.name.to_owned(), path: path.to_owned() }).await;
+            let input = Input { state, prompt: Arc::clone(&self.prompt), budget: self.recorder.budget.clone(), suspended };
+            let span = span();
+            let outcome = (step.action)(self.context.clone(), input).instrument(span.clone()).await.inspect_err(|error| {
+                span.record("error.type", tracing::field::debug(error.kind()));
+            })?;
+            let change = Change::of(step.writes.iter().map(|key| key.name).zip(outcome.value));
+            Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
+        };
+        Ok(self.once(step.name, path, lane, work).await? && lane.in_loop)
+    }
+
+    /// Takes a step's result from its record, or else does the work and records it.
+    async fn once(
+        &self,
+        author: &'static str,
+        path: &str,
+        lane: &mut Lane<S>,
+        work: impl Future<Output = Result<StepResult, Error>>,
+    ) -> Walked {
+        let stop = |error| Stop { step: Some(author), error };
+        let (result, replayed) = match self.progress.get(path) {
+            Some(Progress::Finished(result)) => (result.clone(), true),
+            _ => match work.await {
+                Ok(result) => (result, false),
+                Err(error) => return Err(stop(self.record_stop(author, path, error).await)),
+            },
+        };
+        // On a copy, so that a change that does not fit or cannot be saved leaves no trace.
+        let mut state = Arc::clone(&lane.state);
+        self.apply(&result.change, &mut state).map_err(stop)?;
+        if !replayed {
+            self.recorder.record(Entry::Finished { path: path.to_owned(), result: result.clone() }).await.map_err(stop)?;
+        }
+        let StepResult { content, change, signal } = result;
+        self.emit(|| {
+            let change = if lane.in_map { Change::default() } else { change.clone() };
+            WorkflowEvent::StepFinished(StepReport { author: author.to_owned(), path: path.to_owned(), content, change, replayed })
+        })
+        .await;
+        lane.state = state;
+        lane.changes.push(change);
+        Ok(signal)
+    }
+
+    /// Records why a step stopped, and returns the error to report.
+    async fn record_stop(&self, author: &str, path: &str, error: Error) -> Error {
+        let path = path.to_owned();
+        // An agent that can go on keeps its conversation, and so repeats none of its tool calls.
+        let can_go_on = |run: &&RunState| run.next().is_ok() || !run.pending().is_empty();
+        match error.state().filter(can_go_on) {
+            Some(run) => {
+                let entry = Entry::Suspended { path, author: author.to_owned(), run: Box::new(run.clone()) };
+                self.recorder.record(entry).await.err().unwrap_or(error)
+            }
+            None => {
+                // The step's own error says more than a journal's failure to note it.
+                if error.kind() != ErrorKind::Storage {
+                    self.recorder.record(Entry::Failed { path }).await.ok();
+                }
+                error
+            }
+        }
+    }
+
+    /// Every branch runs to its own end, so that one failure costs no other's work.
+    async fn parallel(&self, branches: &[Node<S, D>], path: &str, lane: &mut Lane<S>) -> Walked {
+        let mut forks: Vec<_> = branches.iter().map(|_| lane.fork()).collect();
+        let walks = branches.iter().zip(&mut forks).enumerate();
+        let ends = join_all(walks.map(|(index, (branch, fork))| self.walk(branch, child(path, index), fork))).await;
+        let (mut exits, mut first_stop) = (false, None);
+        for (fork, end) in forks.into_iter().zip(ends) {
+            for change in fork.changes {
+                self.apply(&change, &mut lane.state).map_err(|error| Stop { step: None, error })?;
+                lane.changes.push(change);
+            }
+            lane.loops.extend(fork.loops);
+            match end {
+                Ok(signal) => exits |= signal,
+                Err(stop) => stop.note(&mut first_stop),
+            }
+        }
+        first_stop.map_or(Ok(exits), Err)
+    }
+
+    async fn repeat(&self, name: &str, max: u32, body: &Node<S, D>, path: String, lane: &mut Lane<S>) -> Walked {
+        let was_in_loop = std::mem::replace(&mut lane.in_loop, true);
+        let (mut passes, mut end) = (0, LoopEnd::Exhausted);
+        while passes < max && end == LoopEnd::Exhausted {
+            passes += 1;
+            if self.walk(body, format!("{path}#{passes}"), lane).await? {
+                end = LoopEnd::Exited;
+            }
+        }
+        lane.in_loop = was_in_loop;
+        let report = LoopReport { name: name.to_owned(), path, passes, end };
+        self.emit(|| WorkflowEvent::LoopEnded(report.clone())).await;
+        lane.loops.push(report);
+        Ok(false)
+    }
+
+    async fn map(&self, mapping: &Mapping<S>, body: &Node<S, D>, path: &str, lane: &mut Lane<S>) -> Walked {
+        let stop = |error| Stop { step: Some(MAP), error };
+        let items = (mapping.items)(&lane.state).map_err(step_failure).map_err(stop)?;
+        let has_failed = &AtomicBool::new(false);
+        let outer = &*lane;
+        let run_item = |(index, item): (usize, Value)| {
+            let work = async move {
+                let mut fork = Lane { in_loop: false, in_map: true, ..outer.fork() };
+                self.apply(&Change::of([(mapping.item.name, item)]), &mut fork.state).map_err(stop)?;
+                self.walk(body, format!("{path}[{index}]"), &mut fork).await?;
+                Ok(((mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?, fork.loops))
+            };
+            work.map(move |end: Result<_, Stop>| {
+                has_failed.fetch_or(end.as_ref().is_err_and(|stop| !stop.is_pause()), Ordering::Relaxed);
+                (index, end)
+            })
+            .boxed()
+        };
+        // After a failure the items under way finish, and no new one starts.
+        let waiting = items.into_iter().enumerate().take_while(|_| !has_failed.load(Ordering::Relaxed)).map(run_item);
+        let mut ends = stream::iter(waiting).buffer_unordered(mapping.limit).collect::<Vec<_>>().boxed().await;
+        ends.sort_by_key(|(index, _)| *index);
+
+        let (mut results, mut first_stop) = (Vec::new(), None);
+        for (_, end) in ends {
+            match end {
+                Ok((result, loops)) => {
+                    results.push(result);
+                    lane.loops.extend(loops);
+                }
+                Err(stop) => stop.note(&mut first_stop),
+            }
+        }
+        first_stop.map_or(Ok(()), Err)?;
+        let change = Change::of([(mapping.into.name, results.into())]);
+        self.once(MAP, path, lane, async { Ok(StepResult { change, ..StepResult::default() }) }).await
+    }
+
+    fn apply(&self, change: &Change, state: &mut Arc<S>) -> Result<(), Error> {
+        if change.is_empty() { Ok(()) } else { self.setters.apply(change, Arc::make_mut(state)) }
+    }
+
+    async fn emit(&self, event: impl FnOnce() -> WorkflowEvent<S>) {
+        if let Some(events) = self.events {
+            // The receiver lives as long as this future does.
+            events.send(Ok(event())).await.ok();
+        }
+    }
+}
+
+fn child(path: &str, index: usize) -> String {
+    if path.is_empty() { index.to_string() } else { format!("{path}/{index}") }
+}

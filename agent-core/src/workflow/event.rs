@@ -1,0 +1,79 @@
+//! What a workflow reports while it runs, and at its end.
+
+use serde::{Deserialize, Serialize};
+
+use super::Change;
+use crate::Usage;
+
+/// One item of [`WorkflowRun::stream`](super::WorkflowRun::stream).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum WorkflowEvent<S> {
+    /// An agent or a code step began.
+    #[non_exhaustive]
+    StepStarted {
+        /// The name of the agent or function.
+        author: String,
+        /// See [`StepReport::path`].
+        path: String,
+    },
+    /// A step ended, a `branch` chose, or a `map` collected its results.
+    StepFinished(StepReport),
+    /// A `repeat` ended.
+    LoopEnded(LoopReport),
+    /// The workflow ended. This is the last event.
+    Finished(WorkflowResult<S>),
+}
+
+/// What a step did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepReport {
+    /// The name of the agent, the function or the rule, or `map`.
+    pub author: String,
+    /// The step's position, which is unique in the run: `1#2/0` is the first step of the second
+    /// pass of the loop that comes second.
+    pub path: String,
+    /// An agent's output, or a code step's message.
+    pub content: Option<String>,
+    /// What it changed in the workflow's state. Empty inside a `map`, whose items have their own.
+    pub change: Change,
+    /// The step had finished before the run was resumed, and did not run again.
+    pub replayed: bool,
+}
+
+/// How a `repeat` went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoopReport {
+    /// Its `name`, or `repeat`.
+    pub name: String,
+    /// See [`StepReport::path`].
+    pub path: String,
+    /// The passes that began.
+    pub passes: u32,
+    /// Why it ended.
+    pub end: LoopEnd,
+}
+
+/// Why a `repeat` ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoopEnd {
+    /// A step left it.
+    Exited,
+    /// It ran `max` passes, and no step left it.
+    Exhausted,
+}
+
+/// A workflow that ran to its end.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WorkflowResult<S> {
+    /// The final state.
+    pub state: S,
+    /// What all its agents spent, also before a resumption.
+    pub usage: Usage,
+    /// Every loop that ran, inner ones first, and otherwise in declared order.
+    pub loops: Vec<LoopReport>,
+}

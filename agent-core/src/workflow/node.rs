@@ -1,0 +1,91 @@
+//! The tree that a workflow runs.
+
+#![allow(missing_docs, reason = "only generated code names these")]
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::Outcome;
+use super::change::{Setter, Setters};
+use crate::{Budget, Error, RunContext, RunState, ToolError};
+
+pub enum Node<S, D: ?Sized> {
+    Step(Step<S, D>),
+    Sequence(Vec<Self>),
+    Parallel(Vec<Self>),
+    Repeat { name: &'static str, max: u32, body: Box<Self> },
+    Branch { name: &'static str, rule: fn(&S) -> bool, arms: Box<[Self; 2]> },
+    Map(Mapping<S>, Box<Self>),
+}
+
+pub struct Step<S, D: ?Sized> {
+    pub(super) name: &'static str,
+    pub(super) writes: Vec<Key<S>>,
+    pub(super) action: Action<S, D>,
+}
+
+/// The outcome has one value for each key that the step writes.
+pub(super) type StepFuture = BoxFuture<'static, Result<Outcome<Vec<Value>>, Error>>;
+pub(super) type Action<S, D> = Box<dyn Fn(RunContext<D>, Input<S>) -> StepFuture + Send + Sync>;
+
+pub(super) struct Input<S> {
+    pub state: Arc<S>,
+    pub prompt: Arc<str>,
+    pub budget: Budget,
+    pub suspended: Option<Box<RunState>>,
+}
+
+pub struct Key<S> {
+    pub name: &'static str,
+    pub set: Setter<S>,
+}
+
+pub struct Mapping<S> {
+    pub items: fn(&S) -> Result<Vec<Value>, ToolError>,
+    pub item: Key<S>,
+    pub result: fn(&S) -> Result<Value, ToolError>,
+    pub into: Key<S>,
+    pub limit: usize,
+}
+
+impl<S: 'static, D: ?Sized + 'static> Node<S, D> {
+    /// The same tree, for deps that provide `D`.
+    pub fn within<Outer: 'static>(self, narrow: fn(RunContext<Outer>) -> RunContext<D>) -> Node<S, Outer> {
+        let each = |nodes: Vec<Self>| nodes.into_iter().map(|node| node.within(narrow)).collect();
+        match self {
+            Self::Step(Step { name, writes, action }) => {
+                Node::Step(Step { name, writes, action: Box::new(move |context, input| action(narrow(context), input)) })
+            }
+            Self::Sequence(parts) => Node::Sequence(each(parts)),
+            Self::Parallel(branches) => Node::Parallel(each(branches)),
+            Self::Repeat { name, max, body } => Node::Repeat { name, max, body: Box::new(body.within(narrow)) },
+            Self::Branch { name, rule, arms } => Node::Branch { name, rule, arms: Box::new(arms.map(|arm| arm.within(narrow))) },
+            Self::Map(mapping, body) => Node::Map(mapping, Box::new(body.within(narrow))),
+        }
+    }
+
+    /// Gathers the setters, and checks the counts that the macro could not see.
+    pub(super) fn prepare(&self, setters: &mut Setters<S>) -> Result<(), Error> {
+        let mut add = |key: &Key<S>| setters.0.extend([(key.name, key.set)]);
+        let children = match self {
+            Self::Repeat { max: 0, .. } | Self::Map(Mapping { limit: 0, .. }, _) => {
+                return Err(Error::config("the `max` of a `repeat` and the `limit` of a `map` must be at least 1"));
+            }
+            Self::Step(step) => {
+                step.writes.iter().for_each(add);
+                &[]
+            }
+            Self::Sequence(nodes) | Self::Parallel(nodes) => nodes.as_slice(),
+            Self::Repeat { body, .. } => std::slice::from_ref(&**body),
+            Self::Branch { arms, .. } => arms.as_slice(),
+            Self::Map(mapping, body) => {
+                add(&mapping.item);
+                add(&mapping.into);
+                std::slice::from_ref(&**body)
+            }
+        };
+        children.iter().try_for_each(|child| child.prepare(setters))
+    }
+}

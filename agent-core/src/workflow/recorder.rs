@@ -1,0 +1,32 @@
+//! Keeps a run's records, and hands each to the journal.
+
+use futures_util::future::BoxFuture;
+use tokio::sync::Mutex;
+
+use super::checkpoint::{Checkpoint, Entry, Record};
+use crate::{Budget, Error};
+
+/// Saves the records of a workflow's run, so that [`Checkpoint::from_records`] can rebuild it.
+pub trait WorkflowJournal: Send + Sync + 'static {
+    /// Saves one record. Calls come in order and one at a time, and the step that made the record
+    /// does not count as finished until this returns. An error stops the workflow.
+    fn append<'a>(&'a self, record: &'a Record) -> BoxFuture<'a, Result<(), Error>>;
+}
+
+pub(super) struct Recorder {
+    pub checkpoint: Mutex<Checkpoint>,
+    pub journal: Option<Box<dyn WorkflowJournal>>,
+    pub budget: Budget,
+}
+
+impl Recorder {
+    pub async fn record(&self, entry: Entry) -> Result<(), Error> {
+        let mut checkpoint = self.checkpoint.lock().await;
+        let record = checkpoint.next_record(entry, self.budget.usage());
+        if let Some(journal) = &self.journal {
+            journal.append(&record).await?;
+        }
+        checkpoint.push(record);
+        Ok(())
+    }
+}

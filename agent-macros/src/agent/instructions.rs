@@ -1,0 +1,71 @@
+//! Generates the function that fills in a template.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::Ident;
+
+use super::options::Options;
+use super::template::{Piece, Placeholder};
+use crate::emit::local;
+use crate::workflow::state::{Read, field, required};
+
+/// The state's fields that a template reads.
+pub fn state_reads(pieces: &[Piece]) -> Vec<Read> {
+    let read = |piece: &Piece| match piece {
+        Piece::Key(key) if deps_path(key).is_none() => {
+            Some(Read { key: key.path[0].clone(), optional: key.optional && key.path.len() == 1 })
+        }
+        _ => None,
+    };
+    pieces.iter().filter_map(read).collect()
+}
+
+/// An expression that adds the template to `builder`.
+pub fn add_template(builder: &Ident, pieces: &[Piece], options: &Options) -> TokenStream {
+    if let [Piece::Text(text)] = pieces {
+        return quote!(#builder.instructions(#text));
+    }
+    let (private, deps) = (options.runtime.private(), options.deps());
+    let (context, text, deps_value, state) = (local("context"), local("text"), local("deps"), local("state"));
+    let bind_state = options.state.as_ref().filter(|_| !state_reads(pieces).is_empty());
+    let bind_state = bind_state.map(|ty| quote!(let #state = #private::state_of::<#ty, _>(#context)?;));
+    let writes = pieces.iter().map(|piece| match piece {
+        Piece::Text(piece) => quote!(#text.push_str(#piece);),
+        Piece::Key(key) => show(key, options),
+    });
+    quote! {
+        #private::with_template(#builder, |#context, #text| {
+            use #private::fields::*;
+            let #deps_value: &#deps = &#context.deps;
+            #bind_state
+            #(#writes)*
+            ::core::result::Result::Ok(())
+        })
+    }
+}
+
+fn deps_path(key: &Placeholder) -> Option<&[Ident]> {
+    key.path.split_first().filter(|(first, rest)| *first == "deps" && !rest.is_empty()).map(|(_, rest)| rest)
+}
+
+fn show(key: &Placeholder, options: &Options) -> TokenStream {
+    let (text, value, runtime) = (local("text"), local("value"), &options.runtime);
+    let from_state = options.state.is_some() && deps_path(key).is_none();
+    let path = deps_path(key).filter(|_| options.state.is_some()).unwrap_or(&key.path);
+    let (last, parents) = path.split_last().expect("a placeholder names a field");
+    let root = local(if from_state { "state" } else { "deps" });
+    let owner = parents.iter().fold(quote!(#root), |owner, parent| {
+        if from_state { required(&owner, parent, runtime) } else { quote!(&(*#owner).#parent) }
+    });
+    let (private, at) = (runtime.private_at(last), last.span());
+    let found = field(&owner, last, runtime);
+    let show = |value: TokenStream| quote_spanned!(at=> #private::Shown(#value).show(#text)?;);
+    if key.optional {
+        let show = show(quote!(#value));
+        quote_spanned!(at=> if let ::core::option::Option::Some(#value) = #found.optional() { #show })
+    } else if from_state {
+        show(required(&owner, last, runtime))
+    } else {
+        show(quote_spanned!(at=> #found.always_set()))
+    }
+}

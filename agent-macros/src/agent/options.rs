@@ -1,0 +1,117 @@
+//! The keys of `#[agent(...)]`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{Expr, Ident, Type};
+
+use super::template::{self, Piece};
+use crate::emit::Runtime;
+use crate::errors::{Errors, unknown};
+use crate::keys::{Conditional, read_keys};
+use crate::syntax::string_literal;
+
+const KEYS: &[&str] = &[
+    "model", "deps", "output", "output_mode", "tools", "required_tools", "instructions", "validators", "retries",
+    "tool_retries", "output_retries", "request_limit", "tool_call_limit", "token_limit", "temperature", "max_tokens",
+    "name", "state", "output_key", "crate",
+];
+const PROVIDERS: &[&str] = &[
+    "ollama", "openai-chat", "openai", "anthropic", "google", "openrouter", "groq", "deepseek", "mistral", "xai",
+    "azure", "llamacpp", "vllm",
+];
+
+pub enum Instructions {
+    Template(Vec<Piece>),
+    /// A function of the context, or text that is not a literal.
+    Computed(Expr),
+}
+
+#[derive(Default)]
+pub struct Options {
+    pub runtime: Runtime,
+    pub deps: Option<Type>,
+    pub output: Option<Type>,
+    pub state: Option<Type>,
+    pub output_key: Option<Ident>,
+    pub tools: Vec<Conditional<Expr>>,
+    pub required_tools: Vec<Expr>,
+    pub validators: Vec<Conditional<Expr>>,
+    pub instructions: Option<Instructions>,
+    output_mode: Option<Ident>,
+    /// Keys that are a method of the builder, with its argument.
+    plain: Vec<(Ident, Expr)>,
+}
+
+impl Options {
+    pub fn read(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let mut options = Self::default();
+        read_keys(tokens, KEYS, errors, |name, key| {
+            match name {
+                "crate" => options.runtime.read(key)?,
+                "deps" => options.deps = Some(key.value("MyDeps")?),
+                "output" => options.output = Some(key.value("MyOutput")?),
+                "state" => options.state = Some(key.value("MyState")?),
+                "output_key" => options.output_key = Some(key.value("field_name")?),
+                "output_mode" => options.output_mode = Some(output_mode(&key.value("native")?)?),
+                "tools" => options.tools = key.list("first_tool, second_tool")?,
+                "required_tools" => options.required_tools = key.list("first_tool")?,
+                "validators" => options.validators = key.list("check_output")?,
+                "instructions" => {
+                    let value = key.value("\"You are ...\"")?;
+                    options.instructions = Some(match string_literal(&value) {
+                        Some(text) => Instructions::Template(template::parse(text)?),
+                        None => Instructions::Computed(value),
+                    });
+                }
+                "model" => options.plain.push((key.name.clone(), model(key.value("\"provider:name\"")?)?)),
+                "name" => options.plain.push((key.name.clone(), key.value("\"support\"")?)),
+                _ => options.plain.push((key.name.clone(), key.value("3")?)),
+            }
+            Ok(())
+        });
+        if let (Some(key), None, true) = (&options.output_key, &options.state, errors.is_empty()) {
+            errors.at(key, "`output_key` names a field of a workflow's state; add `state = MyState`");
+        }
+        // `retries` sets both budgets, so it must not overwrite the keys that set one.
+        options.plain.sort_by_key(|(name, _)| name != "retries");
+        options
+    }
+
+    pub fn deps(&self) -> TokenStream {
+        self.deps.as_ref().map_or_else(|| quote!(()), ToTokens::to_token_stream)
+    }
+
+    pub fn output(&self) -> TokenStream {
+        self.output.as_ref().map_or_else(|| quote!(::std::string::String), ToTokens::to_token_stream)
+    }
+
+    /// Calls on the builder for the keys that need no more than that.
+    pub fn settings(&self) -> TokenStream {
+        let runtime = &self.runtime;
+        let plain = self.plain.iter().map(|(method, value)| quote!(.#method(#value)));
+        let mode = self.output_mode.iter();
+        quote!(#(#plain)* #(.output_mode(#runtime::OutputMode::#mode))*)
+    }
+}
+
+fn output_mode(value: &Expr) -> syn::Result<Ident> {
+    let word = string_literal(value).map_or_else(|| value.to_token_stream().to_string(), syn::LitStr::value);
+    match word.as_str() {
+        "tool" => Ok(format_ident!("Tool")),
+        "native" => Ok(format_ident!("Native")),
+        "prompted" => Ok(format_ident!("Prompted")),
+        _ => Err(syn::Error::new_spanned(value, unknown("output mode", &word, &["tool", "native", "prompted"]))),
+    }
+}
+
+fn model(value: Expr) -> syn::Result<Expr> {
+    let Some(literal) = string_literal(&value) else { return Ok(value) };
+    let text = literal.value();
+    let problem = match text.split_once(':') {
+        None => format!("a model is written `provider:name`, such as \"ollama:{text}\""),
+        Some((provider, _)) if !PROVIDERS.contains(&provider) => unknown("provider", provider, PROVIDERS),
+        Some((provider, name)) if name.trim().is_empty() => format!("write the model's name after `{provider}:`"),
+        Some(_) => return Ok(value),
+    };
+    Err(syn::Error::new(literal.span(), problem))
+}

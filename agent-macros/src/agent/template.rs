@@ -1,0 +1,79 @@
+//! Splits instructions into text and `{key}` placeholders.
+//!
+//! Only a field name between braces is a placeholder, so JSON and code pass through as they are.
+
+use proc_macro2::Span;
+use syn::{Ident, LitStr};
+
+pub enum Piece {
+    Text(String),
+    Key(Placeholder),
+}
+
+pub struct Placeholder {
+    pub path: Vec<Ident>,
+    pub optional: bool,
+}
+
+/// A brace that is text, and still waits for its partner.
+enum Open<'a> {
+    Single { followed_by: &'a str },
+    Doubled,
+}
+
+pub fn parse(literal: &LitStr) -> syn::Result<Vec<Piece>> {
+    // With the literal's own span, rustc would suggest replacing the whole string by a field name.
+    let span = Span::call_site().located_at(literal.span());
+    let source = literal.value();
+    let (mut pieces, mut text, mut open) = (Vec::new(), String::new(), Vec::new());
+    let mut rest = source.as_str();
+    while let Some(at) = rest.find(['{', '}']) {
+        text.push_str(&rest[..at]);
+        let (brace, after) = rest[at..].split_at(1);
+        rest = after;
+        if brace == "}" {
+            if let Some(Open::Doubled) = open.pop() {
+                rest = after.strip_prefix('}').unwrap_or(after);
+            }
+        } else if let Some(after) = after.strip_prefix('{') {
+            open.push(Open::Doubled);
+            rest = after;
+        } else if let Some((placeholder, after)) = placeholder(after, span) {
+            pieces.extend([Piece::Text(std::mem::take(&mut text)), Piece::Key(placeholder)]);
+            rest = after;
+            continue;
+        } else {
+            open.push(Open::Single { followed_by: leading_key(after) });
+        }
+        text.push_str(brace);
+    }
+    for brace in open {
+        if let Open::Single { followed_by: key } = brace
+            && !key.is_empty()
+        {
+            let message = format!("`{{{key}` is never closed; write `{{{key}}}`, or `{{{{` for a brace that is text");
+            return Err(syn::Error::new(literal.span(), message));
+        }
+    }
+    pieces.push(Piece::Text(text + rest));
+    Ok(pieces)
+}
+
+fn leading_key(text: &str) -> &str {
+    let end = text.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(text.len());
+    if text.starts_with(|c: char| c.is_alphabetic() || c == '_') { &text[..end] } else { "" }
+}
+
+fn placeholder(text: &str, span: Span) -> Option<(Placeholder, &str)> {
+    let key = leading_key(text);
+    let rest = &text[key.len()..];
+    let optional = rest.starts_with('?');
+    let rest = rest[usize::from(optional)..].strip_prefix('}')?;
+    let field = |name: &str| {
+        let mut ident: Ident = syn::parse_str(name).or_else(|_| syn::parse_str(&format!("r#{name}"))).ok()?;
+        ident.set_span(span);
+        Some(ident)
+    };
+    let path = key.split('.').map(field).collect::<Option<_>>()?;
+    Some((Placeholder { path, optional }, rest))
+}

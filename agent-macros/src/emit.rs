@@ -1,0 +1,86 @@
+//! Paths, names and spans for generated code.
+
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Ident, Path};
+
+use crate::keys::Key;
+
+/// The path of the `typed-agent` crate, which `crate = path` overrides.
+#[derive(Clone, Default)]
+pub struct Runtime(pub Option<Path>);
+
+impl Runtime {
+    pub fn read(&mut self, key: &Key) -> syn::Result<()> {
+        self.0 = Some(key.value("path::to::typed_agent")?);
+        Ok(())
+    }
+
+    pub fn private(&self) -> TokenStream {
+        quote!(#self::__private)
+    }
+
+    /// The same path, placed so that an error in a call through it points at `tokens`.
+    pub fn private_at(&self, tokens: &impl ToTokens) -> TokenStream {
+        let at = tokens.span();
+        let relocate = |mut token: TokenTree| {
+            token.set_span(token.span().located_at(at));
+            token
+        };
+        self.private().into_iter().map(relocate).collect()
+    }
+}
+
+impl ToTokens for Runtime {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        match &self.0 {
+            Some(path) => path.to_tokens(tokens),
+            None => tokens.extend(quote!(::typed_agent)),
+        }
+    }
+}
+
+/// A span that points at the user's tokens, but that lints and rustc's rewrites treat as generated.
+pub fn blame(tokens: &impl ToTokens) -> Span {
+    Span::call_site().located_at(tokens.span())
+}
+
+/// A variable that the user's code can neither see nor shadow.
+pub fn local(name: &str) -> Ident {
+    Ident::new(&format!("__{name}"), Span::mixed_site())
+}
+
+/// Replaces the identifier `from` wherever it occurs.
+pub fn replace(tokens: TokenStream, from: &str, to: &TokenStream) -> TokenStream {
+    let replace_in = |token| match token {
+        TokenTree::Ident(ident) if ident == from => to.clone(),
+        TokenTree::Group(group) => {
+            let mut replaced = Group::new(group.delimiter(), replace(group.stream(), from, to));
+            replaced.set_span(group.span());
+            replaced.into_token_stream()
+        }
+        token => token.into(),
+    };
+    tokens.into_iter().flat_map(replace_in).collect()
+}
+
+/// A statement for a constant: fails the build at `tokens` if `problem` is `Some` message.
+pub fn fail_with(problem: &TokenStream, tokens: &impl ToTokens) -> TokenStream {
+    let message = local("message");
+    let fail = quote_spanned!(tokens.span()=> ::core::panic!("{}", #message.text()));
+    quote!(if let ::core::option::Option::Some(#message) = #problem { #fail })
+}
+
+/// The bounds that every deps type meets.
+pub fn shareable() -> TokenStream {
+    quote!(::core::marker::Send + ::core::marker::Sync + 'static)
+}
+
+/// Hides a generated method that only other generated code calls.
+pub fn hidden() -> TokenStream {
+    quote! {
+        #[doc(hidden)]
+        #[allow(private_bounds, private_interfaces, deprecated)]
+    }
+}

@@ -1,0 +1,118 @@
+//! The grammar of `steps = [...]`.
+
+use proc_macro2::TokenStream;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{Expr, Ident, LitInt, LitStr, Path, token};
+
+use crate::errors::{Errors, unknown};
+use crate::keys::{Key, comma_separated, read_keys};
+
+pub enum Flow {
+    Entry(Path),
+    Sequence(Vec<Flow>),
+    Parallel(Vec<Flow>),
+    Repeat { name: String, max: Expr, body: Box<Flow> },
+    Branch { rule: Path, then: Box<Flow>, otherwise: Box<Flow> },
+    Map(Box<Map>),
+}
+
+pub struct Map {
+    pub over: Ident,
+    pub item: Ident,
+    pub result: Ident,
+    pub into: Ident,
+    pub limit: Expr,
+    pub body: Flow,
+}
+
+impl Parse for Flow {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let content;
+        if input.peek(token::Bracket) {
+            syn::bracketed!(content in input);
+            return comma_separated(&content).map(Self::Sequence);
+        }
+        if !input.peek2(token::Paren) {
+            return input.parse().map(Self::Entry);
+        }
+        let word: Ident = input.call(syn::ext::IdentExt::parse_any)?;
+        syn::parenthesized!(content in input);
+        let keys = content.parse()?;
+        match word.to_string().as_str() {
+            "parallel" => comma_separated.parse2(keys).map(Self::Parallel),
+            "repeat" => repeat(&word, keys),
+            "branch" => branch(&word, keys),
+            "map" => map(&word, keys),
+            other => Err(syn::Error::new(word.span(), unknown("combinator", other, &["parallel", "repeat", "branch", "map"]))),
+        }
+    }
+}
+
+fn read_all(keys: TokenStream, known: &[&str], read: impl FnMut(&str, &Key) -> syn::Result<()>) -> syn::Result<()> {
+    let mut errors = Errors::default();
+    read_keys(keys, known, &mut errors, read);
+    errors.into_result()
+}
+
+fn needed<T>(value: Option<T>, word: &Ident, advice: &str) -> syn::Result<T> {
+    value.ok_or_else(|| syn::Error::new(word.span(), format!("`{word}` needs {advice}")))
+}
+
+fn count(key: &Key) -> syn::Result<Expr> {
+    let value: Expr = key.value("3")?;
+    if syn::parse2::<LitInt>(quote::quote!(#value)).is_ok_and(|number| number.base10_digits() == "0") {
+        return Err(syn::Error::new_spanned(value, format!("`{}` must be at least 1", key.name)));
+    }
+    Ok(value)
+}
+
+fn repeat(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
+    let (mut name, mut max, mut body) = (word.to_string(), None, None);
+    read_all(keys, &["max", "steps", "name"], |key_name, key| {
+        match key_name {
+            "max" => max = Some(count(key)?),
+            "name" => name = key.value::<LitStr>("\"revise\"")?.value(),
+            _ => body = Some(key.nested("[first, second]")?),
+        }
+        Ok(())
+    })?;
+    let max = needed(max, word, "a maximum number of passes, so that it always ends: `max = 3`")?;
+    Ok(Flow::Repeat { name, max, body: needed(body, word, "`steps = [...]`")? })
+}
+
+fn branch(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
+    let (mut rule, mut then, mut otherwise) = (None, None, Box::new(Flow::Sequence(Vec::new())));
+    read_all(keys, &["when", "then", "otherwise"], |name, key| {
+        match name {
+            "when" => rule = Some(key.value("rule_function")?),
+            "then" => then = Some(key.nested("[first, second]")?),
+            _ => otherwise = key.nested("[first, second]")?,
+        }
+        Ok(())
+    })?;
+    let rule = needed(rule, word, "`when = rule`, a function from `&State` to `bool`")?;
+    Ok(Flow::Branch { rule, then: needed(then, word, "`then = [...]`")?, otherwise })
+}
+
+fn map(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
+    let (mut over, mut item, mut result, mut into, mut limit, mut body) = (None, None, None, None, None, None);
+    read_all(keys, &["over", "item", "result", "into", "limit", "steps"], |name, key| {
+        match name {
+            "over" => over = Some(key.value("field_name")?),
+            "item" => item = Some(key.value("field_name")?),
+            "result" => result = Some(key.value("field_name")?),
+            "into" => into = Some(key.value("field_name")?),
+            "limit" => limit = Some(count(key)?),
+            _ => body = Some(key.nested("[first, second]")?),
+        }
+        Ok(())
+    })?;
+    Ok(Flow::Map(Box::new(Map {
+        over: needed(over, word, "`over = field`, the list to go through")?,
+        item: needed(item, word, "`item = field`, where its steps find the current item")?,
+        result: needed(result, word, "`result = field`, where its steps leave the result for an item")?,
+        into: needed(into, word, "`into = field`, the list that receives the results")?,
+        limit: needed(limit, word, "`limit = 4`, the most items to work on at once")?,
+        body: needed(body, word, "`steps = [...]`")?,
+    })))
+}

@@ -1,0 +1,106 @@
+//! Code that reads and writes the fields of a workflow's state.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Ident, Token, Type};
+
+use crate::emit::{Runtime, blame, local};
+
+pub struct Read {
+    pub key: Ident,
+    pub optional: bool,
+}
+
+/// `key`, or `key?` for a value that is an `Option` and so may leave the key unset.
+pub struct Write {
+    pub key: Ident,
+    pub optional: bool,
+}
+
+impl Parse for Write {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        Ok(Self { key: input.parse()?, optional: input.parse::<Option<Token![?]>>()?.is_some() })
+    }
+}
+
+impl Write {
+    /// The runtime's setter for this field.
+    pub fn key(&self, runtime: &Runtime) -> TokenStream {
+        let (private, name) = (runtime.private(), name_of(&self.key));
+        let (state, value) = (local("state"), local("value"));
+        let place = place(&quote!(#state), &self.key);
+        quote!(#private::Key { name: #name, set: |#state, #value| #private::assign(&mut #place, #value) })
+    }
+
+    /// Checks `value` against the field's type, and serialises it.
+    pub fn encode(&self, value: &Ident, runtime: &Runtime) -> TokenStream {
+        let (state, at) = (local("state"), blame(&self.key));
+        let field = field(&quote!(#state), &self.key, runtime);
+        let mut value = value.clone();
+        value.set_span(value.span().located_at(at));
+        if self.optional {
+            quote_spanned!(at=> #field.maybe_written(#value)?)
+        } else {
+            quote_spanned!(at=> #field.written(#value)?)
+        }
+    }
+}
+
+pub fn name_of(ident: &Ident) -> String {
+    ident.unraw().to_string()
+}
+
+/// Every access has this one form, so that rustc merges its reports of an unknown key into one.
+fn place(owner: &TokenStream, key: &Ident) -> TokenStream {
+    quote!((*#owner).#key)
+}
+
+/// The runtime's `Field`, whose methods tell an `Option` from any other type.
+pub fn field(owner: &TokenStream, key: &Ident, runtime: &Runtime) -> TokenStream {
+    let (private, place) = (runtime.private_at(key), place(owner, key));
+    quote_spanned!(blame(key)=> #private::Field(&#place))
+}
+
+/// A reference to the field's value, or an early return if it is unset.
+pub fn required(owner: &TokenStream, key: &Ident, runtime: &Runtime) -> TokenStream {
+    let (field, name) = (field(owner, key, runtime), name_of(key));
+    quote_spanned!(blame(key)=> #field.required(#name)?)
+}
+
+/// The runtime's description of a read, for the check of the wiring.
+pub fn read_shape(Read { key, optional }: &Read, state: &Type, runtime: &Runtime) -> TokenStream {
+    let (private, name, value) = (runtime.private(), name_of(key), local("state"));
+    let field = field(&quote!(#value), key, runtime);
+    quote! {
+        #private::Read {
+            key: #name,
+            needs_writer: !#optional && #private::starts_unset::<#state, _>(|#value| #field.kind()),
+        }
+    }
+}
+
+pub fn step_shape(
+    name: &Ident,
+    reads: &[Read],
+    writes: &[Write],
+    may_exit: bool,
+    state: &Type,
+    runtime: &Runtime,
+) -> TokenStream {
+    let (private, name) = (runtime.private(), name_of(name));
+    let reads = reads.iter().map(|read| read_shape(read, state, runtime));
+    let writes = writes.iter().map(|Write { key, optional }| {
+        let key = name_of(key);
+        quote!(#private::Write { key: #key, certain: !#optional })
+    });
+    quote! {
+        #private::Shape::Step(#private::StepShape {
+            name: #name,
+            reads: &[#(#reads),*],
+            writes: &[#(#writes),*],
+            may_exit: #may_exit,
+        })
+    }
+}
