@@ -1,0 +1,59 @@
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::tiny::{Tiny, references};
+use crate::load;
+use crate::network::{Network, Sequence};
+
+fn network(tiny: &Tiny, path: &Path) -> Result<Network> {
+    let parts = load::parts(path, &tiny.quantised_dir())?;
+    Network::load(parts.config, &parts.weights)
+}
+
+fn tokens() -> Vec<u32> {
+    (0..45).map(|index| index * 7 % 256).collect()
+}
+
+#[track_caller]
+fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
+    assert!(!expected.is_empty());
+    let distance = actual
+        .iter()
+        .zip(expected)
+        .map(|(a, b)| (a - b).abs())
+        .max_by(f32::total_cmp)
+        .unwrap();
+    assert!(
+        distance < tolerance,
+        "off by {distance}: {actual:?} is not {expected:?}"
+    );
+}
+
+#[test]
+fn each_architecture_in_each_layout_gives_the_logits_of_transformers() -> Result<()> {
+    for reference in references() {
+        let tiny = Tiny::new(reference.config);
+        for path in [tiny.folder(), tiny.gguf()?] {
+            let network = network(&tiny, &path)?;
+            let logits = network.logits(&network.read(&mut Sequence::default(), &tokens())?)?;
+            assert_close(&logits, &reference.logits, 0.08);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_branch_leaves_the_sequence_that_it_shares_pages_with_intact() -> Result<()> {
+    let (tiny, tokens) = (Tiny::llama(), tokens());
+    let network = network(&tiny, &tiny.folder())?;
+    let expected = network.read(&mut Sequence::default(), &tokens)?;
+
+    let mut trunk = Sequence::default();
+    network.read(&mut trunk, &tokens[..40])?;
+    network.read(&mut trunk.prefix(20), &[9; 30])?;
+    let mut resumed = trunk.prefix(35);
+    network.read(&mut resumed, &tokens[35..44])?;
+    assert_close(&network.read(&mut resumed, &tokens[44..])?, &expected, 0.05);
+    Ok(())
+}
