@@ -20,11 +20,8 @@ struct OrderTaker;
 async fn smollm2_extracts_an_order() -> anyhow::Result<()> {
     let model = LocalModel::from_hub("HuggingFaceTB/SmolLM2-360M-Instruct").await?;
     let agent = OrderTaker::builder().model(model).build()?;
-    let order = agent
-        .run("Could you put Jonas down for 14 stools?")
-        .await?
-        .output;
-    assert!(order.product.to_lowercase().contains("stool"), "{order:?}");
-    assert_eq!((order.quantity, order.customer.as_str()), (14, "Jonas"));
+    let order = agent.run("Ines wants 12 lamps.").await?.output;
+    assert!(order.product.to_lowercase().contains("lamp"), "{order:?}");
+    assert_eq!((order.quantity, order.customer.as_str()), (12, "Ines"));
     Ok(())
 }
