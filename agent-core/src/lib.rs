@@ -1,1 +1,47 @@
-//! typed-agent.
+//! Annotate plain functions as tools, declare an agent, and get a validated value of your own type
+//! back, or an error that says why not.
+
+#![forbid(unsafe_code)]
+
+#[doc(hidden)]
+#[path = "macro_support/mod.rs"]
+pub mod __private;
+mod agent;
+mod context;
+mod decode;
+mod error;
+pub mod history;
+mod hook;
+mod message;
+pub mod model;
+mod output;
+pub mod preview;
+pub mod providers;
+pub mod run;
+mod schema;
+pub mod testing;
+mod text;
+mod text_calls;
+pub mod tool;
+mod usage;
+pub mod workflow;
+
+pub use __private::Provides;
+pub use agent::{Agent, AgentBuilder, Event, NoDeps, Run, RunResult, RunStream};
+pub use context::{Dep, IntoDeps, RunContext};
+pub use error::{Error, ErrorKind};
+pub use hook::Hook;
+pub use message::{Content, Media, Message, Part, Prompt, ToolCall, ToolResult};
+pub use model::{AnyModel, Model};
+pub use output::OutputMode;
+pub use preview::Preview;
+pub use run::RunState;
+pub use text::printable;
+pub use tool::{IntoToolset, ModelRetry, Tool, ToolError, Toolset};
+pub use typed_agent_macros::{Preview, Provides, agent, step, tool, toolset, workflow};
+pub use usage::{Budget, Limits, Usage};
+
+/// No lock here guards an invariant that a panic could break, so poisoning is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,196 @@
+//! Defines an agent without the macros.
+
+use std::any::TypeId;
+use std::collections::BTreeSet;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::engine::{AnyOutput, Definition, Engine, Instruction};
+use super::{Agent, narrow};
+use crate::model::Settings;
+use crate::schema::schema_of;
+use crate::{AnyModel, Error, Hook, IntoToolset, Limits, OutputMode, RunContext, ToolError, Toolset, decode, hook};
+
+const DEFAULT_RETRIES: u32 = 3;
+
+/// Defines an [`Agent`]. `#[agent]` fills one in, and everything can still be changed.
+#[must_use]
+pub struct AgentBuilder<D = (), O = String> {
+    definition: Definition,
+    types: PhantomData<fn(D) -> O>,
+}
+
+impl<D: Send + Sync + 'static, O: DeserializeOwned + JsonSchema + Send + 'static> Default for AgentBuilder<D, O> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
+    /// A builder with default settings, and no model yet.
+    pub fn new() -> Self
+    where
+        O: DeserializeOwned + JsonSchema,
+    {
+        let definition = Definition {
+            name: "agent".into(),
+            model: None,
+            instructions: Vec::new(),
+            toolset: Toolset::new(),
+            required_tools: BTreeSet::new(),
+            schema: (TypeId::of::<O>() != TypeId::of::<String>()).then(|| schema_of::<O>().to_value()),
+            parse: |json| Ok(Box::new(decode::from_checked::<O>(json)?)),
+            mode: OutputMode::default(),
+            validators: Vec::new(),
+            hooks: Vec::new(),
+            retries: DEFAULT_RETRIES,
+            tool_retries: None,
+            output_retries: None,
+            limits: Limits::default(),
+            settings: Settings::default(),
+            traces_content: false,
+        };
+        Self { definition, types: PhantomData }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Definition)) -> Self {
+        change(&mut self.definition);
+        self
+    }
+
+    /// The name in traces and workflow events.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        self.with(|agent| agent.name = name.into())
+    }
+
+    /// A `provider:name` string, or any [`Model`](crate::Model).
+    pub fn model(self, model: impl Into<AnyModel>) -> Self {
+        self.with(|agent| agent.model = Some(model.into()))
+    }
+
+    /// Adds text to the instructions. It is no template: braces stay as they are.
+    pub fn instructions(self, text: impl Into<String>) -> Self {
+        self.with(|agent| agent.instructions.push(Instruction::Text(text.into())))
+    }
+
+    /// Adds instructions that are made anew for each request.
+    pub fn instructions_fn(self, make: impl Fn(&RunContext<D>) -> String + Send + Sync + 'static) -> Self {
+        self.instructions_async(move |ctx| std::future::ready(Ok(make(&ctx))))
+    }
+
+    /// Adds instructions that are made anew for each request, and may wait or fail.
+    pub fn instructions_async<F>(self, make: impl Fn(RunContext<D>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, ToolError>> + Send + 'static,
+    {
+        let function = Instruction::Function(Box::new(move |ctx, ()| Box::pin(make(ctx.project(narrow)))));
+        self.with(|agent| agent.instructions.push(function))
+    }
+
+    /// Removes the instructions added so far.
+    pub fn clear_instructions(self) -> Self {
+        self.with(|agent| agent.instructions.clear())
+    }
+
+    /// Adds a tool or a toolset. For a `#[tool]` function `name`, write `.tool(name {})`.
+    pub fn tool(self, tool: impl IntoToolset<D>) -> Self {
+        self.with(|agent| agent.toolset = std::mem::take(&mut agent.toolset).with(tool.into_toolset().project(narrow)))
+    }
+
+    /// Accepts no answer until this tool has returned in the run.
+    pub fn require_tool(self, name: impl Into<String>) -> Self {
+        self.with(|agent| agent.required_tools.extend([name.into()]))
+    }
+
+    /// Adds a check of the output. It may change the value, or send it back with a [`ModelRetry`](crate::ModelRetry).
+    pub fn validator(self, check: impl Fn(&RunContext<D>, O) -> Result<O, ToolError> + Send + Sync + 'static) -> Self {
+        self.validator_async(move |ctx, output| std::future::ready(check(&ctx, output)))
+    }
+
+    /// Adds a check of the output that may wait.
+    pub fn validator_async<F>(self, check: impl Fn(RunContext<D>, O) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        self.with(|agent| {
+            agent.validators.push(Box::new(move |ctx, output| {
+                let checked = check(ctx.project(narrow), super::run::typed(output));
+                Box::pin(async { Ok(Box::new(checked.await?) as AnyOutput) })
+            }));
+        })
+    }
+
+    /// Adds a hook. Hooks run in the order in which they were added.
+    pub fn hook(self, hook: impl Hook<D>) -> Self {
+        self.with(|agent| agent.hooks.push(Box::new(hook::Typed(hook, PhantomData))))
+    }
+
+    /// How the model gives a structured output.
+    pub fn output_mode(self, mode: OutputMode) -> Self {
+        self.with(|agent| agent.mode = mode)
+    }
+
+    /// The default of [`tool_retries`](Self::tool_retries) and [`output_retries`](Self::output_retries); 3 if unset.
+    pub fn retries(self, retries: u32) -> Self {
+        self.with(|agent| agent.retries = retries)
+    }
+
+    /// How many turns in a row each tool may be sent back to the model.
+    pub fn tool_retries(self, retries: u32) -> Self {
+        self.with(|agent| agent.tool_retries = Some(retries))
+    }
+
+    /// How often the output may be sent back to the model.
+    pub fn output_retries(self, retries: u32) -> Self {
+        self.with(|agent| agent.output_retries = Some(retries))
+    }
+
+    /// The most requests of a run; 50 if unset.
+    pub fn request_limit(self, requests: u32) -> Self {
+        self.with(|agent| agent.limits = agent.limits.requests(requests))
+    }
+
+    /// The most tool calls of a run.
+    pub fn tool_call_limit(self, tool_calls: u32) -> Self {
+        self.with(|agent| agent.limits = agent.limits.tool_calls(tool_calls))
+    }
+
+    /// The most input and output tokens of a run.
+    pub fn token_limit(self, tokens: u64) -> Self {
+        self.with(|agent| agent.limits = agent.limits.tokens(tokens))
+    }
+
+    /// The sampling temperature.
+    pub fn temperature(self, temperature: f64) -> Self {
+        self.settings(|settings| settings.temperature = Some(temperature))
+    }
+
+    /// The most tokens of one reply.
+    pub fn max_tokens(self, tokens: u32) -> Self {
+        self.settings(|settings| settings.max_tokens = Some(tokens))
+    }
+
+    /// Changes any of the [`Settings`], as in `.settings(|s| s.seed = Some(7))`.
+    pub fn settings(self, change: impl FnOnce(&mut Settings)) -> Self {
+        self.with(|agent| change(&mut agent.settings))
+    }
+
+    /// Records prompts, replies, arguments and results in the agent's spans. They are left out by default.
+    pub fn trace_content(self) -> Self {
+        self.with(|agent| agent.traces_content = true)
+    }
+
+    /// Checks the definition and the model's configuration. Nothing is sent.
+    pub fn build(self) -> Result<Agent<D, O>, Error> {
+        Ok(Agent { engine: Arc::new(Engine::new(self.definition)?), types: PhantomData })
+    }
+}
+
+impl<D, O> std::fmt::Debug for AgentBuilder<D, O> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("AgentBuilder").field("name", &self.definition.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,102 @@
+//! One batch of tool calls.
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tracing::Instrument;
+
+use super::driver::Driver;
+use super::engine::{Engine, Offer};
+use super::stream::Note;
+use super::{Erased, trace};
+use crate::decode::MAX_TEXT;
+use crate::hook::Moment;
+use crate::run::{Outcome, Record};
+use crate::text::excerpt;
+use crate::tool::{Failure, Signal};
+use crate::{Error, ErrorKind, OutputMode, RunContext, Tool, ToolCall, ToolError, Usage};
+
+impl Driver {
+    pub(super) async fn call(&mut self, indices: Vec<usize>) -> Result<(), Error> {
+        let offer = match self.offer.clone() {
+            Some(offer) => offer,
+            None => self.current_offer().await?,
+        };
+        let facts = self.state.call_facts();
+        let calls = indices.iter().filter_map(|index| {
+            facts.get(*index).map(|(call, is_approved, retry)| (*index, (*call).clone(), *is_approved, *retry))
+        });
+        let calls: Vec<_> = calls.collect();
+        for (_, call, ..) in &calls {
+            self.emit(|| Note::ToolCall(call.clone())).await;
+        }
+        self.reserve(Usage::planned(0, self.state.unstarted(&indices)))?;
+        self.commit(Record::Started(indices)).await?;
+
+        let engine = self.engine.clone();
+        let names_outputs = self.mode == Some(OutputMode::Tool);
+        let mut running = FuturesUnordered::new();
+        for (index, call, is_approved, retry) in &calls {
+            let ctx = self.context_of(Some(call.id.clone()), *is_approved, *retry);
+            let (engine, offer) = (&*engine, &*offer);
+            running.push(async move {
+                let traces_content = engine.definition.traces_content;
+                let span = trace::tool(call, *retry, traces_content);
+                let outcome = match offer.tool(&call.name) {
+                    Some(tool) => run_one(engine, tool, ctx, call).instrument(span.clone()).await,
+                    None => Ok(unknown(call, offer, names_outputs)),
+                };
+                trace::end_tool(&span, outcome.as_ref(), traces_content);
+                (*index, call, outcome)
+            });
+        }
+        while let Some((index, call, outcome)) = running.next().await {
+            let outcome = outcome?;
+            if let Some(outbox) = self.outbox.as_ref().filter(|_| !matches!(outcome, Outcome::NeedsApproval | Outcome::Deferred)) {
+                // The other calls go on meanwhile, so this does not wait for the consumer.
+                outbox.push(Note::ToolResult(outcome.clone().into_result(call)));
+            }
+            self.commit(Record::Ran { call: index, outcome }).await?;
+        }
+        Ok(())
+    }
+}
+
+async fn run_one(engine: &Engine, tool: &Tool<Erased>, ctx: RunContext<Erased>, call: &ToolCall) -> Result<Outcome, Error> {
+    let hooks = &engine.definition.hooks;
+    let result = async {
+        for hook in hooks {
+            hook.run(&ctx, Moment::BeforeTool(call)).await?;
+        }
+        let mut result = tool.call(ctx.clone(), &call.arguments).await?;
+        for hook in hooks {
+            hook.run(&ctx, Moment::AfterTool(call, &mut result)).await?;
+        }
+        Ok(result)
+    };
+    match result.await {
+        Ok(result) if result.len() > MAX_TEXT => {
+            let message = format!("the result of `{}` is longer than the limit of {} MiB", call.name, MAX_TEXT >> 20);
+            Err(Error::new(ErrorKind::TooLarge, message))
+        }
+        Ok(result) => Ok(Outcome::Returned(result)),
+        Err(error) => outcome_of(error).map_err(|error| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))),
+    }
+}
+
+/// The outcome that a failure stands for, unless it ends the run.
+pub(super) fn outcome_of(error: ToolError) -> Result<Outcome, ToolError> {
+    match &error.0 {
+        Failure::Signal(Signal::Retry(retry)) => Ok(Outcome::Retry(retry.message().to_owned())),
+        Failure::Signal(Signal::Malformed(reason)) => Ok(Outcome::Malformed(reason.clone())),
+        Failure::Signal(Signal::NeedsApproval) => Ok(Outcome::NeedsApproval),
+        Failure::Signal(Signal::Deferred) => Ok(Outcome::Deferred),
+        Failure::Fatal(_) => Err(error),
+    }
+}
+
+fn unknown(call: &ToolCall, offer: &Offer, names_outputs: bool) -> Outcome {
+    let specs = if names_outputs { &offer.specs[..] } else { &offer.specs[..offer.tools.len()] };
+    let names: Vec<_> = specs.iter().map(|spec| spec.name()).collect();
+    let real = if names.is_empty() { "Answer without one.".into() } else { format!("The tools are: {}.", names.join(", ")) };
+    Outcome::Unknown(format!("There is no tool named `{}`. {real}", excerpt(&call.name, 80)))
+}

@@ -1,0 +1,143 @@
+//! The typed shell. It erases its types once, and one non-generic driver does the rest.
+
+mod ask;
+mod blocking;
+mod builder;
+mod call;
+mod check;
+mod driver;
+mod engine;
+mod run;
+mod stream;
+mod trace;
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+pub(crate) use blocking::block_on;
+pub use builder::AgentBuilder;
+use engine::Engine;
+pub use run::{Run, RunResult};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+pub use stream::{Event, RunStream};
+
+use crate::{AnyModel, Dep, IntoDeps, Message, Prompt, RunContext, RunState, Tool};
+
+/// A `Dep<D>` of the agent's `D`.
+pub(crate) type Erased = Box<dyn Any + Send + Sync>;
+
+pub(crate) fn narrow<D: 'static>(deps: &Erased) -> &D {
+    deps.downcast_ref::<Dep<D>>().expect("a run is given the deps of its agent")
+}
+
+/// An agent with dependencies `D` and output `O`. It is cheap to clone, and serves any number of runs at once.
+///
+/// ```
+/// use typed_agent::{Agent, model::Response, testing::ScriptedModel};
+///
+/// let model = ScriptedModel::new([Response::output(r#"{"value": [2, 3, 5]}"#)]);
+/// let agent = Agent::<(), Vec<u32>>::builder().model(model).build()?;
+/// assert_eq!(agent.run("The first three primes?").blocking()?.output, [2, 3, 5]);
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
+pub struct Agent<D = (), O = String> {
+    engine: Arc<Engine>,
+    types: PhantomData<fn(D) -> O>,
+}
+
+/// The dependencies of an agent that needs none.
+#[diagnostic::on_unimplemented(
+    message = "this agent needs its deps, a `{Self}`",
+    label = "write `run_with(prompt, deps)`"
+)]
+pub trait NoDeps {
+    #[doc(hidden)]
+    fn nothing() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl NoDeps for () {
+    fn nothing() {}
+}
+
+impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
+    /// A builder with default settings.
+    pub fn builder() -> AgentBuilder<D, O>
+    where
+        O: DeserializeOwned + JsonSchema,
+    {
+        AgentBuilder::new()
+    }
+
+    /// Prepares a run of an agent without dependencies.
+    pub fn run(&self, prompt: impl Into<Prompt>) -> Run<D, O>
+    where
+        D: NoDeps,
+    {
+        self.run_with(prompt, D::nothing())
+    }
+
+    /// Prepares a run with these dependencies, by value or in an `Arc`.
+    pub fn run_with(&self, prompt: impl Into<Prompt>, deps: impl IntoDeps<D>) -> Run<D, O> {
+        Run::new(self, driver::Start::Prompt(Message::user(prompt)), deps.into_deps())
+    }
+
+    /// Prepares to go on with a run that paused or failed, here or in another process.
+    pub fn resume(&self, state: RunState, deps: impl IntoDeps<D>) -> Run<D, O> {
+        Run::new(self, driver::Start::Resume(Box::new(state)), deps.into_deps())
+    }
+
+    /// The agent's name in traces and workflow events.
+    pub fn name(&self) -> &str {
+        &self.engine.name
+    }
+
+    /// The agent's model.
+    pub fn model(&self) -> &AnyModel {
+        &self.engine.model
+    }
+
+    /// Whether any tool that is known before a run has an approval rule.
+    pub fn needs_approval(&self) -> bool {
+        self.engine.offer.tools.iter().any(Tool::needs_approval)
+    }
+
+    /// This agent as another's tool, on the same dependencies, usage and limits.
+    ///
+    /// If it pauses, the outer run fails, and the waiting call is not run.
+    pub fn as_tool(&self, name: impl Into<String>, description: impl Into<String>) -> Tool<D>
+    where
+        O: Serialize,
+    {
+        #[derive(Deserialize, JsonSchema)]
+        struct Delegation {
+            /// The task, with all that is needed to do it.
+            prompt: String,
+        }
+        let agent = self.clone();
+        let delegate = move |ctx: RunContext<D>, Delegation { prompt }| {
+            let mut run = agent.run_with(prompt, ctx.deps.clone()).budget(&ctx.budget());
+            run.setup.state.clone_from(&ctx.position.state);
+            async { Ok(run.await?.output) }
+        };
+        // The inner run has limits on its own waits.
+        let tool = Tool::new(name, description, delegate).timeout(std::time::Duration::MAX);
+        if self.needs_approval() { tool.may_need_approval() } else { tool }
+    }
+}
+
+impl<D, O> Clone for Agent<D, O> {
+    fn clone(&self) -> Self {
+        Self { engine: self.engine.clone(), types: PhantomData }
+    }
+}
+
+impl<D, O> std::fmt::Debug for Agent<D, O> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Engine { name, model, offer, .. } = &*self.engine;
+        f.debug_struct("Agent").field("name", name).field("model", &model.name()).field("tools", &offer.tools).finish()
+    }
+}

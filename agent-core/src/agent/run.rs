@@ -1,0 +1,136 @@
+//! A run before it starts, and its result.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::driver::{self, Finished, Setup, Start};
+use super::engine::AnyOutput;
+use super::{Agent, Erased, RunStream};
+use crate::run::{Action, Journal, Record};
+use crate::{AnyModel, Budget, Dep, Error, IntoDeps, Limits, Message, RunState, Usage};
+
+/// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run it
+/// [`blocking`](Self::blocking). Dropping its future cancels its request and its async tools.
+#[must_use = "a run does nothing until it is awaited, streamed or run blocking"]
+pub struct Run<D = (), O = String> {
+    pub(super) setup: Setup,
+    types: PhantomData<fn(D) -> O>,
+}
+
+/// What a successful run gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunResult<O = String> {
+    /// The value. It has passed its type, its constraints and its validators.
+    pub output: O,
+    /// What the run spent.
+    pub usage: Usage,
+    /// The whole conversation, to give to [`Run::history`].
+    pub messages: Vec<Message>,
+    first_new: usize,
+}
+
+impl<O: 'static> RunResult<O> {
+    /// The messages of this run, without the history that it was given.
+    pub fn new_messages(&self) -> &[Message] {
+        self.messages.get(self.first_new..).unwrap_or_default()
+    }
+
+    pub(super) fn new(Finished { output, state }: Finished) -> Self {
+        Self { output: typed(output), usage: state.usage(), first_new: state.first_new, messages: state.messages }
+    }
+}
+
+pub(super) fn typed<O: 'static>(output: AnyOutput) -> O {
+    *output.downcast().expect("an agent's output has its type")
+}
+
+impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
+    pub(super) fn new(agent: &Agent<D, O>, start: Start, deps: Dep<D>) -> Self {
+        let deps = IntoDeps::<Erased>::into_deps(Box::new(deps) as Erased);
+        Self { setup: Setup::new(agent.engine.clone(), start, deps), types: PhantomData }
+    }
+
+    /// The conversation so far. A call in it that has no result is answered with a stand-in.
+    pub fn history(mut self, messages: impl Into<Vec<Message>>) -> Self {
+        self.setup.history = messages.into();
+        self
+    }
+
+    /// Another model for this run.
+    pub fn model(mut self, model: impl Into<AnyModel>) -> Self {
+        self.setup.model = model.into();
+        self
+    }
+
+    /// Other limits for this run, in place of all the agent's.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.setup.limits = Some(limits);
+        self
+    }
+
+    /// Also counts the run against a budget that it shares with others.
+    pub fn budget(mut self, budget: &Budget) -> Self {
+        self.setup.budget = Some(budget.clone());
+        self
+    }
+
+    /// The workflow state that the agent's instructions read, when it runs alone.
+    pub fn state<S: Any + Send + Sync>(mut self, state: Arc<S>) -> Self {
+        self.setup.state = Some(state);
+        self
+    }
+
+    /// Saves each step before the run goes on.
+    pub fn journal(mut self, journal: impl Journal) -> Self {
+        self.setup.journal = Some(Arc::new(journal));
+        self
+    }
+
+    /// Ends the run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) once `signal` completes.
+    /// Unlike dropping the run, this keeps its messages and usage.
+    pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.setup.cancel = Some(Box::pin(signal));
+        self
+    }
+
+    /// Runs it as a stream of events.
+    pub fn stream(self) -> RunStream<O> {
+        RunStream::new(self.setup)
+    }
+
+    /// Runs it on this thread, in a program with no async runtime. Inside a runtime it is an error.
+    pub fn blocking(self) -> Result<RunResult<O>, Error> {
+        super::block_on(self.into_future())?
+    }
+
+    /// For an engine that drives the run itself: its state before the first step.
+    pub fn begin(mut self) -> Result<RunState, Error> {
+        self.setup.begin()
+    }
+
+    /// For an engine that drives the run itself: does one action of a [resumed](Agent::resume) run,
+    /// and returns the records to [apply](RunState::apply).
+    pub async fn perform(self, action: Action) -> Result<Vec<Record>, Error> {
+        driver::perform(self.setup, action).await
+    }
+}
+
+impl<D, O: Send + 'static> IntoFuture for Run<D, O> {
+    type Output = Result<RunResult<O>, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let run = driver::drive(self.setup);
+        Box::pin(async { run.await.map(RunResult::new) })
+    }
+}
+
+impl<D, O> std::fmt::Debug for Run<D, O> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Run").field("agent", &self.setup.engine.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,109 @@
+//! Finds serde's aliases, which no schema mentions, by asking the type.
+//!
+//! A key is an alias of a field if the type takes it in the field's place, and refuses the two
+//! together. The question is put with a tiny sample value, so its cost does not grow with the reply.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Accept;
+use super::sample::sample;
+use super::shape::{NodeId, Others, Shape};
+
+const MOST_QUESTIONS: usize = 256;
+const LONGEST_NAME: usize = 128;
+
+/// One level of the way from the root to a value.
+pub(super) struct Frame {
+    pub node: NodeId,
+    pub step: Step,
+}
+
+pub(super) enum Step {
+    Field(usize),
+    Key(String),
+    Item(usize),
+}
+
+pub(super) struct Aliases<'a> {
+    shape: &'a Shape,
+    accept: Accept<'a>,
+    answers: HashMap<(NodeId, String), Option<usize>>,
+}
+
+impl<'a> Aliases<'a> {
+    pub fn new(shape: &'a Shape, accept: Accept<'a>) -> Self {
+        Self { shape, accept, answers: HashMap::new() }
+    }
+
+    /// The index of the field that `key` is another name of.
+    pub fn field(&mut self, path: &[Frame], id: NodeId, key: &str) -> Option<usize> {
+        let shape = self.shape;
+        let fields = &shape[id].fields;
+        if fields.is_empty() {
+            return None;
+        }
+        self.remembered(id, key, |this| {
+            let base = sample(shape, id).filter(Value::is_object)?;
+            fields.iter().position(|field| {
+                let mut object = base.clone();
+                let value = sample(shape, field.node).unwrap_or_default();
+                object[&field.name] = value.clone();
+                object[key] = value;
+                let Err(error) = this.ask(path, object.clone()) else { return false };
+                if error.to_string().starts_with(&format!("duplicate field `{}`", field.name)) {
+                    return true;
+                }
+                // An untagged enum hides the reason. A map's values can fail for other reasons.
+                object.as_object_mut().map(|object| object.shift_remove(&field.name));
+                !matches!(shape[id].others, Others::Kept(_)) && this.ask(path, object).is_ok()
+            })
+        })
+    }
+
+    /// Whether the enum at `path` knows `name`, and does not just take any text.
+    pub fn is_variant(&mut self, path: &[Frame], id: NodeId, name: &str) -> bool {
+        let is_known = |this: &mut Self| this.ask(path, name.into()).is_ok() && this.ask(path, "\0".into()).is_err();
+        self.remembered(id, name, |this| is_known(this).then_some(0)).is_some()
+    }
+
+    fn remembered(&mut self, id: NodeId, name: &str, find: impl FnOnce(&mut Self) -> Option<usize>) -> Option<usize> {
+        if name.len() > LONGEST_NAME {
+            return None;
+        }
+        let question = (id, name.to_owned());
+        if !self.answers.contains_key(&question) && self.answers.len() < MOST_QUESTIONS {
+            let answer = find(self);
+            self.answers.insert(question.clone(), answer);
+        }
+        self.answers.get(&question).copied().flatten()
+    }
+
+    /// Deserialises a sample of the whole type with `value` at `path`.
+    fn ask(&mut self, path: &[Frame], mut value: Value) -> Result<(), serde_json::Error> {
+        for Frame { node: id, step } in path.iter().rev() {
+            let node = &self.shape[*id];
+            let mut outer = sample(self.shape, *id).unwrap_or_default();
+            let name = match step {
+                Step::Field(index) => &node.fields[*index].name,
+                Step::Key(key) => key,
+                Step::Item(index) => {
+                    let mut items = outer.as_array().cloned().unwrap_or_default();
+                    match items.get_mut(if *index < node.tuple.len() { *index } else { node.tuple.len() }) {
+                        Some(item) => *item = value,
+                        None => items.push(value),
+                    }
+                    value = items.into();
+                    continue;
+                }
+            };
+            if !outer.is_object() {
+                outer = Value::Null;
+            }
+            outer[name] = value;
+            value = outer;
+        }
+        (self.accept)(&value.to_string())
+    }
+}

@@ -1,0 +1,144 @@
+//! Finds the one value in a reply that may also hold reasoning, prose and fences.
+
+use super::conform::Conformer;
+use super::parse::{Cause, Failure, Json, MAX_DEPTH, parse_prefix, parse_whole};
+use super::shape::{Kind, Shape};
+use super::{Accept, Invalid};
+use crate::text::excerpt;
+
+const REASONING_TAGS: [(&str, &str); 5] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<thought>", "</thought>"),
+    ("[THINK]", "[/THINK]"),
+];
+
+/// The clean JSON of the reply's only reading.
+pub(super) fn only_reading(shape: &Shape, text: &str, accept: Accept<'_>) -> Result<String, Invalid> {
+    let mut conformer = Conformer::new(shape, text.len(), accept);
+    let text = without_reasoning(text).ok_or_else(unfinished_reasoning)?;
+    let bare = unfenced(text);
+    if let Some(value) = parse_whole(bare) {
+        return conformer.conform(&value);
+    }
+    if shape.choices(shape.root).any(|node| node.values.is_some())
+        && let Ok(json) = conformer.conform(&Json::String(bare.into()))
+    {
+        return Ok(json);
+    }
+    let (mut reading, mut stray) = (None::<String>, None);
+    for value in scan(shape, text)? {
+        match conformer.conform(&value) {
+            Ok(json) if reading.as_ref().is_some_and(|earlier| *earlier != json) => {
+                return Err(Invalid::whole("the reply holds two different values; give exactly one"));
+            }
+            Ok(json) => reading = Some(json),
+            // It may be the model's last word, so a valid draft beside it does not win.
+            Err(invalid) if is_attempt(shape, &value) => return Err(invalid),
+            Err(invalid) => stray = Some(invalid),
+        }
+    }
+    let expected = &shape[shape.root].expected;
+    reading.ok_or_else(|| stray.unwrap_or_else(|| Invalid::whole(format!("expected JSON ({expected}), but the reply holds none"))))
+}
+
+/// What follows any leading reasoning blocks. `None` if one is never closed.
+pub(crate) fn without_reasoning(mut text: &str) -> Option<&str> {
+    loop {
+        text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        match REASONING_TAGS.iter().find(|(open, _)| text.starts_with(open)) {
+            Some((_, close)) => text = text.split_once(close)?.1,
+            None => return Some(text),
+        }
+    }
+}
+
+/// The inside of a text that is one code fence, or else the text, trimmed.
+pub(crate) fn unfenced(text: &str) -> &str {
+    let text = text.trim();
+    let Some(inside) = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else { return text };
+    let after_language = inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim();
+    if after_language.is_empty() { inside.trim() } else { after_language }
+}
+
+fn unfinished_reasoning() -> Invalid {
+    Invalid::whole("the reply ends inside its reasoning and has no answer")
+}
+
+/// Every object and array that stands in the prose. No byte is parsed twice.
+fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Json<'a>>, Invalid> {
+    let (mut values, mut broken, mut at) = (Vec::new(), None, 0);
+    while let Some(offset) = memchr::memchr3(b'{', b'[', b'<', &text.as_bytes()[at..]) {
+        at += offset;
+        let rest = &text[at..];
+        if let Some((_, close)) = REASONING_TAGS.iter().find(|(open, _)| rest.starts_with(open)) {
+            at += rest.find(close).ok_or_else(unfinished_reasoning)? + close.len();
+        } else if REASONING_TAGS.iter().any(|(_, close)| rest.starts_with(close)) {
+            // Some templates open the block in the prompt: all before this was reasoning.
+            (values, broken, at) = (Vec::new(), None, at + 1);
+        } else if rest.starts_with('<') {
+            at += 1;
+        } else {
+            match parse_prefix(rest) {
+                Ok((value, length)) => {
+                    at += length;
+                    if continues(&text[at..]) {
+                        broken.get_or_insert(Invalid::whole("the JSON is closed before its last fields"));
+                    }
+                    values.push(value);
+                }
+                Err(failure) if failure.cause != Cause::Syntax => return Err(explain(&failure, rest)),
+                Err(failure) => {
+                    at += failure.at;
+                    if is_broken_attempt(shape, &failure) {
+                        broken.get_or_insert_with(|| explain(&failure, rest));
+                    } else if !failure.keys.is_empty() {
+                        // Broken JSON of something else: what is nested in it is not the answer.
+                        at += text[at..].find(['}', '<']).unwrap_or(text.len() - at);
+                    }
+                }
+            }
+        }
+    }
+    broken.map_or(Ok(values), Err)
+}
+
+/// Whether more fields follow a closing bracket, as in `{"a": 1}, "b": 2}`.
+fn continues(after: &str) -> bool {
+    let key = after.strip_prefix(',').unwrap_or(after).trim_start().strip_prefix('"');
+    let after_key = key.map(|key| key.trim_start_matches(|c: char| c.is_alphanumeric() || "_- ".contains(c)));
+    after_key.is_some_and(|rest| rest.starts_with("\":"))
+}
+
+fn explain(failure: &Failure<'_>, text: &str) -> Invalid {
+    Invalid::whole(match failure.cause {
+        Cause::CutOff => "the JSON is cut off; write all of it".to_owned(),
+        Cause::TooDeep => format!("the JSON is nested deeper than the limit of {MAX_DEPTH} levels"),
+        Cause::Syntax => {
+            let from = text.floor_char_boundary(failure.at.saturating_sub(30));
+            format!("invalid JSON near `{}`", excerpt(&text[from..], 50))
+        }
+    })
+}
+
+fn is_own_key(shape: &Shape, key: &str) -> bool {
+    shape.choices(shape.root).any(|node| node.admits(Kind::Object) && (node.fields.is_empty() || node.field(key).is_some()))
+}
+
+fn wants_array(shape: &Shape) -> bool {
+    shape.choices(shape.root).any(|node| node.admits(Kind::Array))
+}
+
+fn is_broken_attempt(shape: &Shape, failure: &Failure<'_>) -> bool {
+    failure.keys.iter().any(|key| is_own_key(shape, key)) || (wants_array(shape) && (failure.has_values || !failure.keys.is_empty()))
+}
+
+/// Whether a value was meant as the answer, and is not a quoted schema or some other JSON.
+fn is_attempt(shape: &Shape, value: &Json<'_>) -> bool {
+    match value {
+        Json::Array(items) => wants_array(shape) || items.iter().any(|item| is_attempt(shape, item)),
+        _ if value.get("type").and_then(Json::as_str) == Some("object") && value.get("properties").is_some() => false,
+        _ => value.entries().iter().any(|(key, _)| is_own_key(shape, key)),
+    }
+}

@@ -1,0 +1,111 @@
+//! Turns model text into a typed value: the one decoder of tool arguments and output.
+//!
+//! It repairs what has exactly one reading, and refuses the rest with every wrong path named.
+
+mod alias;
+mod candidates;
+mod clean;
+mod conform;
+mod constraint;
+mod format;
+mod number;
+mod parse;
+mod sample;
+mod shape;
+
+use std::fmt;
+
+pub(crate) use candidates::{unfenced, without_reasoning};
+pub(crate) use parse::{Cause, Json, MAX_DEPTH, parse_prefix, unescape};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use shape::Shape;
+
+/// The most bytes of one reply, call or tool result.
+pub(crate) const MAX_TEXT: usize = 16 << 20;
+const MOST_PROBLEMS_SHOWN: usize = 50;
+
+/// Deserialises clean JSON into the target type, and keeps the value.
+pub(crate) type Accept<'a> = &'a mut dyn FnMut(&str) -> Result<(), serde_json::Error>;
+
+/// One thing that is wrong with a reply.
+#[derive(Clone, Debug)]
+struct Problem {
+    path: String,
+    message: String,
+}
+
+/// Everything that is wrong with a reply, in words for the model.
+#[derive(Clone, Debug)]
+pub(crate) struct Invalid(Vec<Problem>);
+
+impl Invalid {
+    pub(crate) fn whole(message: impl Into<String>) -> Self {
+        Self(vec![Problem { path: String::new(), message: message.into() }])
+    }
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, Problem { path, message }) in self.0.iter().take(MOST_PROBLEMS_SHOWN).enumerate() {
+            let separator = if index == 0 { "" } else { "\n" };
+            let colon = if path.is_empty() { "" } else { ": " };
+            write!(f, "{separator}- {path}{colon}{message}")?;
+        }
+        if self.0.len() > MOST_PROBLEMS_SHOWN {
+            write!(f, "\n- and more")?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Decoder(Shape);
+
+impl Decoder {
+    /// Compiles a schema in normal form.
+    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
+        Shape::compile(schema).map(Self)
+    }
+
+    pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str) -> Result<T, Invalid> {
+        let mut value = None;
+        self.read(text, &mut |json| from_checked(json).map(|read| value = Some(read)))?;
+        Ok(value.expect("`read` ends on a call of `accept` that succeeded"))
+    }
+
+    /// On success, the last call of `accept` had the reply's value. Earlier calls are probes.
+    pub(crate) fn read(&self, text: &str, accept: Accept<'_>) -> Result<(), Invalid> {
+        if text.len() > MAX_TEXT {
+            return Err(Invalid::whole(format!("the reply is longer than the limit of {} MiB", MAX_TEXT >> 20)));
+        }
+        if clean::is_clean(&self.0, text) && accept(text).is_ok() {
+            return Ok(());
+        }
+        let json = candidates::only_reading(&self.0, text, accept)?;
+        // What remains is a rule of the type's own `Deserialize`, such as a parsed string.
+        accept(&json).map_err(|error| {
+            let read = if error.line() == 0 { "" } else { &json[..json.floor_char_boundary(error.column())] };
+            let message = crate::text::excerpt(&without_position(error).to_string(), 300).into_owned();
+            Invalid(vec![Problem { path: crate::preview::path_at_end(read), message }])
+        })
+    }
+
+    /// The JSON of a small value that fits the schema, where no pattern stands in the way.
+    pub(crate) fn sample(&self) -> String {
+        sample::sample(&self.0, self.0.root).unwrap_or_default().to_string()
+    }
+}
+
+/// Deserialises JSON whose nesting has been checked.
+pub(crate) fn from_checked<T: DeserializeOwned>(json: &str) -> Result<T, serde_json::Error> {
+    let mut deserializer = serde_json::Deserializer::from_str(json);
+    deserializer.disable_recursion_limit();
+    T::deserialize(&mut deserializer)
+}
+
+/// For an error in text that the model did not write as it stands.
+pub(crate) fn without_position(error: serde_json::Error) -> serde_json::Error {
+    let message = error.to_string();
+    serde::de::Error::custom(message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message))
+}

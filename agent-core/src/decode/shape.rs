@@ -1,0 +1,187 @@
+//! A normal schema, compiled for checking values against it.
+
+use std::collections::HashMap;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::constraint::{Constraint, compile_pattern};
+use crate::schema::{describe, is_required, list, properties, types};
+
+pub(super) type NodeId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Null,
+    Boolean,
+    Integer,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+#[derive(Debug)]
+pub(super) struct Shape {
+    nodes: Vec<Node>,
+    pub root: NodeId,
+}
+
+/// The node that admits anything.
+pub(super) const ANY: NodeId = 0;
+
+#[derive(Debug, Default)]
+pub(super) struct Node {
+    /// Empty if any kind will do.
+    pub kinds: Vec<Kind>,
+    pub values: Option<Vec<Value>>,
+    pub variants: Vec<NodeId>,
+    pub fields: Vec<Field>,
+    pub patterned: Vec<(Regex, NodeId)>,
+    pub others: Others,
+    pub key_names: Option<NodeId>,
+    pub tuple: Vec<NodeId>,
+    pub items: NodeId,
+    pub contains: Option<NodeId>,
+    pub constraints: Vec<Constraint>,
+    pub example: Option<Value>,
+    /// What fits, in words.
+    pub expected: String,
+}
+
+#[derive(Debug)]
+pub(super) struct Field {
+    pub name: String,
+    pub node: NodeId,
+    pub required: bool,
+}
+
+/// What becomes of keys that are no field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Others {
+    /// A struct, which would lose them without a word.
+    Ignored,
+    Denied,
+    Kept(NodeId),
+}
+
+impl Default for Others {
+    fn default() -> Self {
+        Self::Kept(ANY)
+    }
+}
+
+impl Node {
+    pub fn admits(&self, kind: Kind) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&kind)
+    }
+
+    pub fn field(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+
+    pub fn item(&self, index: usize) -> NodeId {
+        self.tuple.get(index).copied().unwrap_or(self.items)
+    }
+}
+
+impl std::ops::Index<NodeId> for Shape {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+impl Shape {
+    pub fn compile(root: &Value) -> Result<Self, String> {
+        let mut compiler = Compiler { root, nodes: vec![Node::default()], definitions: HashMap::new() };
+        let root = compiler.node(root)?;
+        Ok(Self { nodes: compiler.nodes, root })
+    }
+
+    /// The node itself, or the variants of a union.
+    pub fn choices(&self, id: NodeId) -> impl Iterator<Item = &Node> {
+        let node = &self[id];
+        node.variants.iter().map(|id| &self[*id]).chain(node.variants.is_empty().then_some(node))
+    }
+}
+
+struct Compiler<'a> {
+    root: &'a Value,
+    nodes: Vec<Node>,
+    definitions: HashMap<&'a str, NodeId>,
+}
+
+impl<'a> Compiler<'a> {
+    fn node(&mut self, mut schema: &'a Value) -> Result<NodeId, String> {
+        let id = self.nodes.len();
+        while let Some(target) = schema["$ref"].as_str() {
+            match self.definitions.insert(target, id) {
+                Some(known) if known == id => return Err(format!("`{target}` is defined as itself")),
+                Some(known) => {
+                    self.definitions.insert(target, known);
+                    return Ok(known);
+                }
+                None => schema = &self.root["$defs"][target.trim_start_matches("#/$defs/")],
+            }
+        }
+        self.nodes.push(Node::default());
+        let mut fields = Vec::new();
+        for (name, field) in properties(schema) {
+            fields.push(Field { name: name.clone(), node: self.node(field)?, required: is_required(schema, name) });
+        }
+        let mut patterned = Vec::new();
+        for (pattern, values) in schema["patternProperties"].as_object().into_iter().flatten() {
+            patterned.push((compile_pattern(pattern)?, self.node(values)?));
+        }
+        let others = match &schema["additionalProperties"] {
+            Value::Bool(false) => Others::Denied,
+            Value::Null if !fields.is_empty() => Others::Ignored,
+            others => Others::Kept(self.optional(others)?.unwrap_or(ANY)),
+        };
+        for name in list(schema, "required").iter().filter_map(Value::as_str) {
+            if schema["properties"].get(name).is_none() {
+                let node = if let Others::Kept(node) = others { node } else { ANY };
+                fields.push(Field { name: name.to_owned(), node, required: true });
+            }
+        }
+        self.nodes[id] = Node {
+            kinds: types(schema).filter_map(kind_named).collect(),
+            values: schema["enum"].as_array().cloned(),
+            variants: self.all(list(schema, "anyOf"))?,
+            fields,
+            patterned,
+            others,
+            key_names: self.optional(&schema["propertyNames"])?,
+            tuple: self.all(list(schema, "prefixItems"))?,
+            items: self.optional(&schema["items"])?.unwrap_or(ANY),
+            contains: self.optional(&schema["contains"])?,
+            constraints: Constraint::all(schema)?,
+            example: list(schema, "examples").first().cloned(),
+            expected: describe::kind(schema),
+        };
+        Ok(id)
+    }
+
+    fn optional(&mut self, schema: &'a Value) -> Result<Option<NodeId>, String> {
+        schema.is_object().then(|| self.node(schema)).transpose()
+    }
+
+    fn all(&mut self, schemas: &'a [Value]) -> Result<Vec<NodeId>, String> {
+        schemas.iter().map(|schema| self.node(schema)).collect()
+    }
+}
+
+fn kind_named(name: &str) -> Option<Kind> {
+    Some(match name {
+        "null" => Kind::Null,
+        "boolean" => Kind::Boolean,
+        "integer" => Kind::Integer,
+        "number" => Kind::Number,
+        "string" => Kind::String,
+        "array" => Kind::Array,
+        "object" => Kind::Object,
+        _ => return None,
+    })
+}

@@ -1,0 +1,154 @@
+//! Tool calls under a grammar, for models whose own tool calling is missing or has failed.
+
+mod menu;
+mod relay;
+mod transcript;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use menu::Menu;
+use relay::Relay;
+
+use super::{Answer, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
+use crate::output::is_output_tool;
+use crate::{Error, Message, text_calls};
+
+/// After this many failures in a row, runs start under the grammar.
+const PATIENCE: u32 = 2;
+/// Even then, every so many runs the model's own tool calling gets another try.
+const SECOND_CHANCE: u32 = 16;
+
+/// Gives tool calling to any model that can enforce a schema.
+///
+/// The tools are listed briefly in the prompt, and each turn is constrained to one call of one of
+/// them. `ollama:` and `llamacpp:` models have this layer already.
+#[derive(Debug)]
+pub struct Grammar<M> {
+    inner: M,
+    lacks_tools: AtomicBool,
+    /// Runs in a row in which the model's own tool calling failed or was not tried.
+    failures: AtomicU32,
+}
+
+impl<M: Model> Grammar<M> {
+    /// Keeps the model's own tool calling where it works, and takes over where it is missing or has just failed.
+    pub fn new(inner: M) -> Self {
+        Self { lacks_tools: (!inner.profile().tools).into(), inner, failures: AtomicU32::new(0) }
+    }
+
+    /// Never uses the model's own tool calling. It sees only user and assistant text, and a schema.
+    pub fn always(inner: M) -> Self {
+        Self { lacks_tools: true.into(), ..Self::new(inner) }
+    }
+
+    fn should_constrain(&self, request: &Request<'_>) -> bool {
+        let has_functions = request.tools.iter().any(|tool| !is_output_tool(tool.name()));
+        match request.answer {
+            _ if self.lacks_tools.load(Relaxed) => true,
+            Answer::Enforced(_) => true,
+            Answer::Call if !has_functions => true,
+            Answer::Text if !has_functions => false,
+            _ if request.has_stumbled => true,
+            // The server reports a call, but not that one was left out: only a missing answer shows a failure.
+            Answer::Text => false,
+            _ => has_functions && self.is_distrusted(request),
+        }
+    }
+
+    fn is_distrusted(&self, request: &Request<'_>) -> bool {
+        let failures = self.failures.load(Relaxed);
+        let is_first_turn = this_run(request).next().is_none();
+        let is_distrusted = failures >= PATIENCE && !(is_first_turn && failures.is_multiple_of(SECOND_CHANCE));
+        if is_distrusted && is_first_turn {
+            self.failures.fetch_add(1, Relaxed);
+        }
+        is_distrusted
+    }
+
+    /// `None` if the server says that the model cannot call tools.
+    async fn unconstrained(&self, request: Request<'_>) -> Result<Option<Response>, Error> {
+        let mut response = match self.inner.request(request).await {
+            Err(error) if crate::providers::is_lack_of_tools(&error) => {
+                self.lacks_tools.store(true, Relaxed);
+                return Ok(None);
+            }
+            Err(error) if crate::providers::is_unparsed_call(&error) => Response::default(),
+            response => response?,
+        };
+        text_calls::recover(&mut response, &request);
+        let has_calls = response.calls().next().is_some();
+        let has_failed = match (&response.finish, request.answer) {
+            _ if request.tools.is_empty() => false,
+            (_, Answer::Text) => response.parts.is_empty() && response.finish == Finish::Stop,
+            (Finish::Stop, _) => !has_calls && !is_grounded_answer(&request, &response.answer()),
+            // A model that rambles up to the limit, not one that spent it on reasoning or on a call.
+            (Finish::Length, _) => !has_calls && !response.answer().is_empty(),
+            _ => false,
+        };
+        if has_failed {
+            self.failures.fetch_add(1, Relaxed);
+            response.finish = Finish::Discarded;
+        } else if has_calls {
+            self.failures.store(0, Relaxed);
+        }
+        Ok(Some(response))
+    }
+
+    async fn constrained(&self, request: Request<'_>) -> Result<Response, Error> {
+        let menu = Menu::new(&request);
+        let messages = transcript::flatten(request.messages, menu.as_ref());
+        let plain = Request { messages: &messages, tools: &[], answer: Answer::Text, cache: None, ..request };
+        let Some(menu) = menu else { return self.inner.request(plain).await };
+        let instructions = [request.instructions, &menu.prompt()].join("\n\n");
+        let schema = Arc::new(ToolSpec::new("reply".into(), String::new(), menu.schema()));
+        let relay = request.sink.map(|sink| Relay::new(sink, &menu));
+        let constrained = Request {
+            instructions: instructions.trim_start(),
+            answer: Answer::Enforced(&schema),
+            sink: relay.as_ref().map(|relay| relay as &dyn Sink),
+            ..plain
+        };
+        let mut response = self.inner.request(constrained).await?;
+        if response.finish == Finish::Stop && response.calls().next().is_none() {
+            relay.inspect(Relay::finish);
+            menu.read(&mut response);
+        }
+        Ok(response)
+    }
+}
+
+/// The messages since the user last spoke, newest first.
+fn this_run<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a Message> {
+    request.messages.iter().rev().take_while(|message| !matches!(message, Message::User { .. }))
+}
+
+/// Whether text is the output. Before any tool has returned, it is more likely a model that
+/// cannot call tools and makes the facts up.
+fn is_grounded_answer(request: &Request<'_>, text: &str) -> bool {
+    let fits = |spec: &ToolSpec| spec.decoder().is_ok_and(|decoder| decoder.read(text, &mut |_| Ok(())).is_ok());
+    this_run(request).flat_map(Message::results).any(|result| !result.is_error)
+        && match request.answer {
+            Answer::Described(spec) => fits(spec),
+            _ => request.tools.iter().any(|tool| is_output_tool(tool.name()) && fits(tool)),
+        }
+}
+
+impl<M: Model> Model for Grammar<M> {
+    fn name(&self) -> &str {
+        self.inner.name()
+    }
+
+    fn profile(&self) -> Profile {
+        Profile { tools: true, schema_with_tools: false, ..self.inner.profile() }
+    }
+
+    async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
+        if !self.should_constrain(&request)
+            && let Some(response) = self.unconstrained(request).await?
+        {
+            return Ok(response);
+        }
+        Box::pin(self.constrained(request)).await
+    }
+}

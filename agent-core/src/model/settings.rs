@@ -1,0 +1,60 @@
+//! How a model generates.
+
+use serde_json::{Map, Value};
+
+/// How a model generates. What is unset is not sent, so the provider's default holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Sampling temperature.
+    pub temperature: Option<f64>,
+    /// Nucleus sampling.
+    pub top_p: Option<f64>,
+    /// The most tokens of one reply, reasoning included.
+    pub max_tokens: Option<u32>,
+    /// A sampling seed, where the provider takes one.
+    pub seed: Option<u64>,
+    /// Texts that end the reply.
+    pub stop: Vec<String>,
+    /// How much the model reasons.
+    pub thinking: Option<Thinking>,
+    /// Whether one turn may hold several calls, where the provider takes that.
+    pub parallel_tool_calls: Option<bool>,
+    /// Any other fields of the request body. Objects are merged, and `null` removes a field.
+    pub extra_body: Map<String, Value>,
+}
+
+/// How much a model reasons before it answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Thinking {
+    /// Not at all.
+    Off,
+    /// A little.
+    Low,
+    /// A moderate amount.
+    Medium,
+    /// A lot.
+    High,
+}
+
+impl Thinking {
+    pub(crate) fn effort(self) -> &'static str {
+        match self {
+            Self::Off => "none",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+
+    /// For providers that take a number of tokens.
+    pub(crate) fn budget(self) -> u32 {
+        match self {
+            Self::Off => 0,
+            Self::Low => 1024,
+            Self::Medium => 4096,
+            Self::High => 16384,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The rules that keep a history acceptable to every provider.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use crate::{Message, Part, ToolResult};
+
+pub(super) const NO_RESULT: &str = "The call was not run.";
+
+/// The call ids of a conversation.
+#[derive(Clone, Debug, Default)]
+pub(super) struct CallIds {
+    seen: HashSet<String>,
+    messages_read: usize,
+}
+
+impl CallIds {
+    /// Gives an id to each call of a new reply that has none of its own.
+    pub fn make_unique(&mut self, earlier: &[Message], parts: &mut [Part]) {
+        let unread = earlier.get(self.messages_read..).unwrap_or_default();
+        self.seen.extend(unread.iter().flat_map(Message::calls).map(|call| call.id.clone()));
+        self.messages_read = earlier.len() + 1;
+        for part in parts {
+            let Part::Call(call) = part else { continue };
+            let mut number = self.seen.len();
+            while call.id.is_empty() || !self.seen.insert(call.id.clone()) {
+                number += 1;
+                call.id = format!("call_{number}");
+            }
+        }
+    }
+}
+
+/// Makes each call be followed by exactly one result. A result whose call is gone is left out.
+pub(super) fn repair(messages: Vec<Message>, ids: &mut CallIds) -> Vec<Message> {
+    let mut repaired = Vec::with_capacity(messages.len() + 4);
+    let mut messages = messages.into_iter().peekable();
+    while let Some(mut message) = messages.next() {
+        let mut given: HashMap<String, VecDeque<ToolResult>> = HashMap::new();
+        while let Some(Message::Tool { results }) = messages.next_if(|next| matches!(next, Message::Tool { .. })) {
+            results.into_iter().for_each(|result| given.entry(result.id.clone()).or_default().push_back(result));
+        }
+        let answer = |call: &crate::ToolCall| {
+            let result = given.get_mut(&call.id).and_then(VecDeque::pop_front);
+            result.unwrap_or_else(|| ToolResult::new(call, NO_RESULT, true))
+        };
+        let mut results: Vec<_> = message.calls().map(answer).collect();
+        match &mut message {
+            Message::Tool { .. } => continue,
+            Message::Assistant { parts, .. } => ids.make_unique(&repaired, parts),
+            _ => {}
+        }
+        results.iter_mut().zip(message.calls()).for_each(|(result, call)| result.id.clone_from(&call.id));
+        repaired.push(message);
+        repaired.extend((!results.is_empty()).then_some(Message::Tool { results }));
+    }
+    repaired
+}

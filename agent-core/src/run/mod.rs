@@ -1,0 +1,244 @@
+//! The run as a state machine with no I/O, clock or task in it.
+//!
+//! [`RunState::next`] says what to do, and [`RunState::apply`] takes a [`Record`] of what happened.
+//! Retry budgets, limits and history rules live here alone. Applications rarely need this module:
+//! it is for stores and for other engines that drive a run.
+
+mod decide;
+pub(crate) mod history;
+mod record;
+mod turn;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use decide::{PendingCall, Waiting};
+pub use record::{CallPolicy, Decision, FormatVersion, Journal, Outcome, Record};
+use serde::{Deserialize, Serialize};
+use turn::{Slot, Status};
+
+use crate::{Error, ErrorKind, Limits, Message, ToolCall, ToolResult, Usage};
+
+/// A run between two steps. It serialises, and holds no deps and no keys.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunState {
+    version: FormatVersion,
+    pub(crate) id: Arc<str>,
+    /// How many records a journal of this run holds.
+    pub(crate) sequence: u64,
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) limits: Limits,
+    pub(crate) messages: Vec<Message>,
+    pub(crate) first_new: usize,
+    /// What the model is sent in place of `messages`, once a hook has rewritten the history.
+    window: Option<Vec<Message>>,
+    usage: Usage,
+    /// Turns in a row that each tool was sent back. Unknown tools count under the empty name.
+    tool_retries: BTreeMap<String, u32>,
+    pub(crate) output_retries: u32,
+    /// The required tools that have not returned yet.
+    pub(crate) missing_tools: BTreeSet<String>,
+    pub(crate) has_stumbled: bool,
+    pub(crate) is_repeat: bool,
+    phase: Phase,
+    /// Decisions that have been applied, and that a journal has yet to see.
+    pub(crate) unsaved: Vec<Record>,
+    #[serde(skip)]
+    call_ids: history::CallIds,
+}
+
+/// What the agent's definition means for its runs.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Rules {
+    pub output_retries: u32,
+    pub required_tools: BTreeSet<String>,
+    pub has_output_tools: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Phase {
+    Asking,
+    /// The last message is a reply, with one slot for each of its calls.
+    Answering(Vec<Slot>),
+    Done,
+    Failed(ErrorKind, String),
+}
+
+/// What a run needs next.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Ask the model.
+    Ask,
+    /// Run these calls of the last reply, by index, concurrently.
+    Call(Vec<usize>),
+    /// Decode and validate the output in the last reply.
+    Check,
+    /// The output has been accepted.
+    Finish,
+}
+
+pub(crate) fn new_id() -> Arc<str> {
+    format!("{:032x}", fastrand::u128(..)).into()
+}
+
+impl RunState {
+    pub(crate) fn new(rules: Arc<Rules>, limits: Limits, history: Vec<Message>, prompt: Message) -> Self {
+        let mut call_ids = history::CallIds::default();
+        let mut messages = history::repair(history, &mut call_ids);
+        let first_new = messages.len();
+        messages.push(prompt);
+        Self {
+            version: FormatVersion,
+            id: new_id(),
+            sequence: 0,
+            missing_tools: rules.required_tools.clone(),
+            rules,
+            limits,
+            messages,
+            first_new,
+            window: None,
+            usage: Usage::default(),
+            tool_retries: BTreeMap::new(),
+            output_retries: 0,
+            has_stumbled: false,
+            is_repeat: false,
+            phase: Phase::Asking,
+            unsaved: Vec::new(),
+            call_ids,
+        }
+    }
+
+    /// Rebuilds a run from all that its [`Journal`] was given, in order.
+    pub fn replay(records: impl IntoIterator<Item = Record>) -> Result<Self, Error> {
+        let mut records = records.into_iter();
+        let Some(Record::Began(mut state)) = records.next() else { return Err(misplaced("the first record")) };
+        state.sequence = 1;
+        records.try_for_each(|record| state.apply(record))?;
+        Ok(*state)
+    }
+
+    /// What to do next. A pause, a limit and a failure are errors.
+    pub fn next(&self) -> Result<Action, Error> {
+        let (action, planned) = match &self.phase {
+            Phase::Asking => (Action::Ask, Usage::planned(1, 0)),
+            Phase::Done => return Ok(Action::Finish),
+            Phase::Failed(kind, message) => return Err(Error::new(*kind, message)),
+            Phase::Answering(slots) => match turn::next_batch(slots) {
+                batch if !batch.is_empty() => {
+                    let new_calls = self.unstarted(&batch);
+                    (Action::Call(batch), Usage::planned(0, new_calls))
+                }
+                _ if slots.iter().any(Slot::is_open) => return Err(self.paused()),
+                _ => (Action::Check, Usage::default()),
+            },
+        };
+        self.limits.check(self.usage, planned).map(|()| action)
+    }
+
+    /// Moves the run on. A record that does not fit the run's position is an error, and changes nothing.
+    pub fn apply(&mut self, record: Record) -> Result<(), Error> {
+        match (record, &mut self.phase) {
+            (Record::Spent(usage), _) => self.usage += usage,
+            (Record::Rewritten(messages), Phase::Asking) => {
+                self.window = Some(history::repair(messages, &mut history::CallIds::default()));
+            }
+            (Record::Replied { response, policies }, Phase::Asking) if policies.len() == response.calls().count() => {
+                self.replied(response, policies);
+            }
+            (Record::Started(calls), Phase::Answering(slots))
+                if calls.iter().all(|call| slots.get(*call).is_some_and(Slot::may_start)) =>
+            {
+                for call in calls {
+                    self.usage.tool_calls = self.usage.tool_calls.saturating_add(u32::from(!slots[call].has_started));
+                    (slots[call].has_started, slots[call].status) = (true, Status::Running);
+                }
+            }
+            (Record::Ran { call, outcome }, Phase::Answering(slots))
+                if slots.get(call).is_some_and(|slot| matches!(slot.status, Status::Running)) =>
+            {
+                slots[call].status = Status::Ran(outcome);
+                self.settle();
+            }
+            (Record::Checked(outcome), Phase::Answering(slots)) if !slots.iter().any(Slot::is_open) => self.checked(outcome),
+            (Record::Decided { call_id, decision }, _) => self.decided(&call_id, decision)?,
+            _ => return Err(misplaced("a record")),
+        }
+        self.sequence += 1;
+        Ok(())
+    }
+
+    /// The run's unique id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// What the run has spent.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// The conversation, whose last calls may be unanswered.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// A call of the reply that is being answered, and how it is to be run.
+    pub fn call(&self, index: usize) -> Option<(&ToolCall, CallPolicy)> {
+        self.open_calls().nth(index).map(|(call, slot)| (call, slot.policy))
+    }
+
+    pub(crate) fn sent_messages(&self) -> &[Message] {
+        self.window.as_ref().unwrap_or(&self.messages)
+    }
+
+    pub(crate) fn closed_messages(&self) -> Vec<Message> {
+        let mut messages = self.messages.clone();
+        let results: Vec<_> = self.open_calls().map(|(call, slot)| slot.clone().into_result(call)).collect();
+        messages.extend((!results.is_empty()).then_some(Message::Tool { results }));
+        messages
+    }
+
+    pub(crate) fn last_reply(&self) -> Option<&Message> {
+        self.messages.iter().rfind(|message| matches!(message, Message::Assistant { .. }))
+    }
+
+    /// Each call of the reply that is being answered, whether it is approved, and its tool's retry count.
+    pub(crate) fn call_facts(&self) -> Vec<(&ToolCall, bool, u32)> {
+        let retries = |call: &ToolCall| self.tool_retries.get(&call.name).copied().unwrap_or(0);
+        self.open_calls().map(|(call, slot)| (call, slot.is_approved, retries(call))).collect()
+    }
+
+    pub(crate) fn unstarted(&self, calls: &[usize]) -> u32 {
+        calls.iter().filter(|call| self.slots().get(**call).is_some_and(|slot| !slot.has_started)).count() as u32
+    }
+
+    fn slots(&self) -> &[Slot] {
+        match &self.phase {
+            Phase::Answering(slots) => slots,
+            _ => &[],
+        }
+    }
+
+    fn open_calls(&self) -> impl Iterator<Item = (&ToolCall, &Slot)> {
+        self.messages.last().into_iter().flat_map(Message::calls).zip(self.slots())
+    }
+
+    fn push(&mut self, message: Message) {
+        if let Some(window) = &mut self.window {
+            window.push(message.clone());
+        }
+        self.messages.push(message);
+    }
+
+    fn push_results(&mut self, results: Vec<ToolResult>) {
+        if !results.is_empty() {
+            self.push(Message::Tool { results });
+        }
+    }
+}
+
+fn misplaced(what: &str) -> Error {
+    Error::new(ErrorKind::Storage, format!("{what} does not fit the run's position; its journal is damaged or out of order"))
+}

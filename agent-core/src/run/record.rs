@@ -1,0 +1,130 @@
+//! What happens in a run, as data.
+
+use futures_util::future::BoxFuture;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::RunState;
+use crate::model::Response;
+use crate::{Error, Message, Usage};
+
+/// One thing that happened. [`RunState::replay`] rebuilds a run from these.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Record {
+    /// The run as it stood when its journal began.
+    Began(Box<RunState>),
+    /// A hook rewrote what the model is sent.
+    Rewritten(Vec<Message>),
+    /// The model replied.
+    Replied {
+        /// The reply.
+        response: Response,
+        /// One for each of its calls.
+        policies: Vec<CallPolicy>,
+    },
+    /// These calls, by index, are about to run.
+    Started(Vec<usize>),
+    /// A call ended.
+    Ran {
+        /// Its index in the reply.
+        call: usize,
+        /// How it ended.
+        outcome: Outcome,
+    },
+    /// The output was decoded and validated. `Returned` means accepted.
+    Checked(Outcome),
+    /// The caller decided on a waiting call.
+    Decided {
+        /// The call's id.
+        call_id: String,
+        /// The decision.
+        decision: Decision,
+    },
+    /// An agent that ran inside a tool or a hook spent this.
+    Spent(Usage),
+}
+
+/// How a call or a check ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// With this result.
+    Returned(String),
+    /// User code sent it back to the model.
+    Retry(String),
+    /// It did not decode.
+    Malformed(String),
+    /// It names no tool on offer.
+    Unknown(String),
+    /// The caller denied it. That costs no retry.
+    Denied(String),
+    /// It waits for approval.
+    NeedsApproval,
+    /// It waits for its result.
+    Deferred,
+}
+
+/// What the caller can say about a waiting call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Decision {
+    /// Run it.
+    Approve,
+    /// Run it with these arguments, as JSON text. They are validated like the model's.
+    Edit(String),
+    /// Do not run it, and tell the model this.
+    Deny(String),
+    /// Do not run it, and give the model this as its result.
+    Supply(String),
+}
+
+/// How one call is to be run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CallPolicy {
+    /// Its tool's retry budget.
+    pub retries: u32,
+    /// It runs alone.
+    pub is_sequential: bool,
+    /// It may be run again after an interruption.
+    pub is_idempotent: bool,
+}
+
+/// Saves a run as it goes. The run waits for each record to be saved before it acts on it.
+pub trait Journal: Send + Sync + 'static {
+    /// Saves the run's record number `sequence`, counted from 0.
+    ///
+    /// It must fail if that number is taken: this is what keeps two processes from both running an approved call.
+    fn append<'a>(&'a self, sequence: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>>;
+}
+
+/// The version of the stored format. It serialises as [`Self::CURRENT`], and refuses to read any other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FormatVersion;
+
+impl FormatVersion {
+    /// The version that this release writes.
+    pub const CURRENT: u32 = 1;
+}
+
+impl Serialize for FormatVersion {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u32(Self::CURRENT)
+    }
+}
+
+impl<'de> Deserialize<'de> for FormatVersion {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match u32::deserialize(deserializer)? {
+            Self::CURRENT => Ok(Self),
+            other => Err(D::Error::custom(format!(
+                "stored in format {other}, but this release reads format {}; upgrade typed-agent",
+                Self::CURRENT
+            ))),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! One turn: a reply, the answers to its calls, and what they cost in retries.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::history::NO_RESULT;
+use super::{CallPolicy, Outcome, Phase, RunState};
+use crate::model::{Finish, Response};
+use crate::output::is_output_tool;
+use crate::text::excerpt;
+use crate::{ErrorKind, Message, ToolCall, ToolResult, Usage};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Slot {
+    pub policy: CallPolicy,
+    pub status: Status,
+    pub is_approved: bool,
+    pub has_started: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Status {
+    Ready,
+    /// Seen between steps, this means that the call was interrupted.
+    Running,
+    Ran(Outcome),
+    /// A call of an output tool, which is answered by the check.
+    Output,
+}
+
+impl Slot {
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, Status::Ready | Status::Running | Status::Ran(Outcome::NeedsApproval | Outcome::Deferred))
+    }
+
+    pub fn may_start(&self) -> bool {
+        matches!(self.status, Status::Ready | Status::Running)
+    }
+
+    pub fn is_runnable(&self) -> bool {
+        matches!(self.status, Status::Ready) || (matches!(self.status, Status::Running) && self.policy.is_idempotent)
+    }
+
+    pub fn into_result(self, call: &ToolCall) -> ToolResult {
+        match self.status {
+            Status::Ran(outcome) => outcome.into_result(call),
+            Status::Running => ToolResult::new(call, "The call was interrupted. It may or may not have taken effect.", true),
+            Status::Ready | Status::Output => ToolResult::new(call, NO_RESULT, true),
+        }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn into_result(self, call: &ToolCall) -> ToolResult {
+        match self {
+            Self::Returned(content) => ToolResult::new(call, content, false),
+            Self::Retry(reason) | Self::Malformed(reason) | Self::Unknown(reason) | Self::Denied(reason) => {
+                ToolResult::new(call, reason, true)
+            }
+            Self::NeedsApproval | Self::Deferred => ToolResult::new(call, NO_RESULT, true),
+        }
+    }
+
+    /// What the model is told, if this costs a retry.
+    pub(crate) fn correction(&self) -> Option<&str> {
+        match self {
+            Self::Retry(reason) | Self::Malformed(reason) | Self::Unknown(reason) => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+/// The calls that can run now. Nothing passes a sequential call, and it passes nothing.
+pub(super) fn next_batch(slots: &[Slot]) -> Vec<usize> {
+    let mut batch = Vec::new();
+    for (position, (index, slot)) in slots.iter().enumerate().filter(|(_, slot)| slot.is_open()).enumerate() {
+        if slot.is_runnable() && (position == 0 || !slot.policy.is_sequential) {
+            batch.push(index);
+        }
+        if slot.policy.is_sequential {
+            break;
+        }
+    }
+    batch
+}
+
+impl RunState {
+    pub(super) fn replied(&mut self, response: Response, policies: Vec<CallPolicy>) {
+        let Response { mut parts, finish, usage, provider } = response;
+        self.usage += Usage { requests: 1, tool_calls: 0, ..usage };
+        self.is_repeat = finish == Finish::Discarded;
+        let failure = match finish {
+            Finish::Stop => None,
+            Finish::Discarded => return self.has_stumbled = true,
+            Finish::Length => Some((
+                ErrorKind::Truncated,
+                format!("the model stopped at its token limit, after {} tokens; raise `max_tokens`", usage.output_tokens),
+            )),
+            Finish::ContentFilter => Some((ErrorKind::ContentFilter, "the provider's content filter blocked the exchange".into())),
+            Finish::Refusal(words) => Some((ErrorKind::Refusal, format!("the model refused: {}", excerpt(&words, 500)))),
+        };
+        self.call_ids.make_unique(&self.messages, &mut parts);
+        let reply = Message::Assistant { parts, provider };
+        let slot = |(call, policy): (&ToolCall, CallPolicy)| {
+            let is_output = self.rules.has_output_tools && is_output_tool(&call.name);
+            let status = if is_output { Status::Output } else { Status::Ready };
+            Slot { policy, status, is_approved: false, has_started: false }
+        };
+        let slots: Vec<_> = reply.calls().zip(policies).map(slot).collect();
+        self.push(reply);
+        self.phase = Phase::Answering(slots);
+        match failure {
+            Some((kind, message)) => self.end_turn(None, Phase::Failed(kind, message)),
+            None => self.settle(),
+        }
+    }
+
+    /// Ends the turn once its calls are answered, unless it has an output to check.
+    pub(super) fn settle(&mut self) {
+        if self.slots().iter().any(Slot::is_open) {
+            return;
+        }
+        let has_output = self.slots().is_empty() || self.slots().iter().any(|slot| matches!(slot.status, Status::Output));
+        let is_premature = has_output && !self.missing_tools.is_empty();
+        let has_failed_calls = self.slots().iter().any(|slot| {
+            matches!(&slot.status, Status::Ran(outcome) if !matches!(outcome, Outcome::Returned(_)))
+        });
+        let refusal = |reason: &str| Some(Outcome::Retry(format!("Not accepted: {reason}, then answer again.")));
+        match self.count_tool_retries() {
+            Some(failure) => self.end_turn(None, failure),
+            None if has_output && has_failed_calls => {
+                self.end_turn(refusal("another call of this turn failed. Deal with that"), Phase::Asking);
+            }
+            None if is_premature && self.missing_tools.is_empty() => {
+                self.end_turn(refusal("it came before the results. Read them"), Phase::Asking);
+            }
+            None if is_premature => {
+                let names: Vec<_> = self.missing_tools.iter().map(String::as_str).collect();
+                self.checked(Outcome::Malformed(format!("You may not answer yet. First call {}.", names.join(" and "))));
+            }
+            None if has_output => {}
+            None => self.end_turn(None, Phase::Asking),
+        }
+    }
+
+    /// Counts once for each tool in a turn, and resets a count only on success.
+    fn count_tool_retries(&mut self) -> Option<Phase> {
+        let Phase::Answering(slots) = &self.phase else { return None };
+        let mut sent_back = BTreeMap::new();
+        let outcomes = || {
+            let calls = self.messages.last().into_iter().flat_map(Message::calls).zip(slots);
+            calls.filter_map(|(call, slot)| match &slot.status {
+                Status::Ran(outcome) => Some((call, slot.policy.retries, outcome)),
+                _ => None,
+            })
+        };
+        for (call, budget, outcome) in outcomes() {
+            self.has_stumbled |= matches!(outcome, Outcome::Malformed(_) | Outcome::Unknown(_));
+            if let Some(reason) = outcome.correction() {
+                let name = if matches!(outcome, Outcome::Unknown(_)) { "" } else { &call.name };
+                sent_back.insert(name, (call, budget, reason));
+            }
+        }
+        for (call, ..) in outcomes().filter(|(.., outcome)| matches!(outcome, Outcome::Returned(_))) {
+            self.missing_tools.remove(&call.name);
+            for name in [&call.name, ""].into_iter().filter(|name| !sent_back.contains_key(name)) {
+                self.tool_retries.remove(name);
+            }
+        }
+        sent_back.into_iter().find_map(|(name, (call, budget, reason))| {
+            let count = self.tool_retries.entry(name.to_owned()).or_default();
+            *count += 1;
+            let what = || format!("the call of `{}`", excerpt(&call.name, 80));
+            (*count > budget).then(|| exhausted(&what(), budget, "tool_retries", &call.arguments, reason))
+        })
+    }
+
+    pub(super) fn checked(&mut self, outcome: Outcome) {
+        let Some(reason) = outcome.correction() else {
+            return self.end_turn(Some(Outcome::Returned("Accepted.".into())), Phase::Done);
+        };
+        self.has_stumbled |= !matches!(outcome, Outcome::Retry(_));
+        self.output_retries += 1;
+        let budget = self.rules.output_retries;
+        let next = match self.messages.last() {
+            Some(reply) if self.output_retries > budget => {
+                let call = reply.calls().find(|call| is_output_tool(&call.name));
+                let text = call.map_or_else(|| reply.text(), |call| call.arguments.clone());
+                exhausted("the output", budget, "output_retries", &text, reason)
+            }
+            _ => Phase::Asking,
+        };
+        self.end_turn(Some(outcome), next);
+    }
+
+    /// Answers every call of the turn, the output calls with `verdict`.
+    fn end_turn(&mut self, verdict: Option<Outcome>, next: Phase) {
+        let Phase::Answering(slots) = std::mem::replace(&mut self.phase, next) else { return };
+        if let (true, Some(text)) = (slots.is_empty(), verdict.as_ref().and_then(Outcome::correction)) {
+            return self.push(Message::Correction { text: text.to_owned() });
+        }
+        let result = |(call, slot): (&ToolCall, Slot)| match (&slot.status, &verdict) {
+            (Status::Output, Some(verdict)) => verdict.clone().into_result(call),
+            _ => slot.into_result(call),
+        };
+        let results = self.messages.last().into_iter().flat_map(Message::calls).zip(slots).map(result).collect();
+        self.push_results(results);
+    }
+}
+
+fn exhausted(what: &str, budget: u32, setting: &str, reply: &str, reason: &str) -> Phase {
+    let (reply, reason) = (excerpt(reply, 500), excerpt(reason, 4000));
+    let message = format!(
+        "{what} was still wrong after {budget} retries (`retries` or `{setting}` allows more).\nThe model wrote: {reply}\nWhat was wrong: {reason}"
+    );
+    Phase::Failed(ErrorKind::RetriesExhausted, message)
+}

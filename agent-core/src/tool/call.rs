@@ -1,0 +1,84 @@
+//! The steps of one call: decoding, running user code safely, and rendering the result.
+
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Signal, ToolError};
+use crate::model::ToolSpec;
+
+/// A call's arguments, as the model wrote them.
+#[derive(Clone)]
+pub struct Arguments {
+    pub(crate) spec: Arc<ToolSpec>,
+    pub(crate) text: String,
+    pub(crate) lacks_approval: bool,
+}
+
+impl Arguments {
+    /// The arguments as an `A`. Only valid arguments are put up for approval.
+    pub fn decode<A: DeserializeOwned>(&self) -> Result<A, ToolError> {
+        let arguments = self.peek()?;
+        if self.lacks_approval { Err(ToolError::needs_approval()) } else { Ok(arguments) }
+    }
+
+    pub(super) fn peek<A: DeserializeOwned>(&self) -> Result<A, ToolError> {
+        let decoded = self.spec.decoder()?.decode(or_empty_object(&self.text));
+        decoded.map_err(|invalid| malformed(&invalid))
+    }
+}
+
+fn malformed(invalid: &crate::decode::Invalid) -> ToolError {
+    ToolError::signal(Signal::Malformed(format!("The arguments are invalid:\n{invalid}\nFix them and call again.")))
+}
+
+/// Servers spell "no arguments" in several ways.
+pub(crate) fn or_empty_object(arguments: &str) -> &str {
+    if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments }
+}
+
+/// What the model reads of a returned value: a string as it is, anything else as JSON.
+pub fn render<T: Serialize + ?Sized>(value: &T) -> Result<String, ToolError> {
+    let json = serde_json::to_string(value)?;
+    Ok(if json.starts_with('"') { serde_json::from_str(&json)? } else { json })
+}
+
+pub(crate) fn render_owned<T: Serialize + 'static>(mut value: T) -> Result<String, ToolError> {
+    match (&mut value as &mut dyn Any).downcast_mut() {
+        Some(text) => Ok(std::mem::take(text)),
+        None => render(&value),
+    }
+}
+
+/// Runs sync code on tokio's blocking threads, so that it stalls no other run.
+pub async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    let span = tracing::Span::current();
+    let task = tokio::task::spawn_blocking(move || span.in_scope(work));
+    // Work that still waits for a thread must not start after its run is dropped.
+    let _unstarted = AbortOnDrop(task.abort_handle());
+    task.await.map_err(|error| error.try_into_panic().map_or_else(ToolError::from, |panic| panicked(&*panic)))?
+}
+
+struct AbortOnDrop(tokio::task::AbortHandle);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// Turns a panic in user code into its error.
+pub(crate) async fn guarded<T>(work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| panicked(&*panic))?
+}
+
+fn panicked(panic: &(dyn Any + Send)) -> ToolError {
+    let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+    format!("it panicked: {}", message.unwrap_or("no message")).into()
+}

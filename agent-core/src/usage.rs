@@ -1,0 +1,170 @@
+//! What a run has spent, and how much it may.
+
+use std::ops::AddAssign;
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind, lock};
+
+/// What a run has spent, including the agents that its tools ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Replies from the model. Attempts that failed in the network do not count.
+    pub requests: u32,
+    /// Calls of tools, the output tool aside.
+    pub tool_calls: u32,
+    /// Prompt tokens, cached ones included.
+    pub input_tokens: u64,
+    /// Generated tokens, reasoning included.
+    pub output_tokens: u64,
+    /// The part of `input_tokens` that was read from the provider's cache.
+    pub cached_tokens: u64,
+    /// The part of `output_tokens` that was reasoning.
+    pub reasoning_tokens: u64,
+}
+
+impl Usage {
+    /// The usage of one reply.
+    pub fn tokens(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens, ..Self::default() }
+    }
+
+    /// Input and output tokens together.
+    pub fn total_tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    pub(crate) fn planned(requests: u32, tool_calls: u32) -> Self {
+        Self { requests, tool_calls, ..Self::default() }
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl AddAssign for Usage {
+    // Saturating, since the counts come from servers.
+    fn add_assign(&mut self, other: Self) {
+        self.requests = self.requests.saturating_add(other.requests);
+        self.tool_calls = self.tool_calls.saturating_add(other.tool_calls);
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.reasoning_tokens = self.reasoning_tokens.saturating_add(other.reasoning_tokens);
+    }
+}
+
+/// How much a run may spend. By default: 50 requests, and any number of calls and tokens in them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    requests: u32,
+    tool_calls: Option<u32>,
+    tokens: Option<u64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { requests: 50, tool_calls: None, tokens: None }
+    }
+}
+
+impl Limits {
+    /// The most requests to the model.
+    #[must_use]
+    pub fn requests(self, requests: u32) -> Self {
+        Self { requests, ..self }
+    }
+
+    /// The most tool calls. A batch that would pass the limit is not started.
+    #[must_use]
+    pub fn tool_calls(self, tool_calls: u32) -> Self {
+        Self { tool_calls: Some(tool_calls), ..self }
+    }
+
+    /// The most input and output tokens together, checked after each reply.
+    #[must_use]
+    pub fn tokens(self, tokens: u64) -> Self {
+        Self { tokens: Some(tokens), ..self }
+    }
+
+    /// Fails if `planned` on top of `spent` passes a limit.
+    pub(crate) fn check(&self, mut spent: Usage, planned: Usage) -> Result<(), Error> {
+        spent += planned;
+        let limits = [
+            (spent.requests.into(), Some(self.requests.into()), "requests", "request_limit"),
+            (spent.tool_calls.into(), self.tool_calls.map(u64::from), "tool calls", "tool_call_limit"),
+            (spent.total_tokens(), self.tokens, "tokens", "token_limit"),
+        ];
+        for (spent, limit, unit, setting) in limits {
+            if let Some(limit) = limit.filter(|limit| spent > *limit) {
+                let message = format!("the run needs more than its limit of {limit} {unit}; raise `{setting}`");
+                return Err(Error::new(ErrorKind::LimitExceeded, message));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Usage and limits that several runs share, on top of each run's own. Clones are the same budget.
+#[derive(Clone, Debug)]
+pub struct Budget(Arc<Account>);
+
+#[derive(Debug)]
+struct Account {
+    limits: Limits,
+    spent: Mutex<Spent>,
+    parent: Option<Budget>,
+}
+
+#[derive(Debug)]
+struct Spent {
+    total: Usage,
+    unreported: Usage,
+}
+
+impl Budget {
+    /// A budget of which nothing is spent.
+    pub fn new(limits: Limits) -> Self {
+        Self::nested(limits, Usage::default(), None)
+    }
+
+    pub(crate) fn nested(limits: Limits, total: Usage, parent: Option<Self>) -> Self {
+        let spent = Mutex::new(Spent { total, unreported: Usage::default() });
+        Self(Arc::new(Account { limits, spent, parent }))
+    }
+
+    /// What its runs have spent so far.
+    pub fn usage(&self) -> Usage {
+        lock(&self.0.spent).total
+    }
+
+    /// Checks and charges in one step, so that concurrent runs cannot overdraw together.
+    pub(crate) fn reserve(&self, planned: Usage) -> Result<(), Error> {
+        let mut spent = lock(&self.0.spent);
+        self.0.limits.check(spent.total, planned)?;
+        if let Some(parent) = &self.0.parent {
+            parent.reserve(planned)?;
+        }
+        spent.total += planned;
+        spent.unreported += planned;
+        Ok(())
+    }
+
+    pub(crate) fn charge(&self, usage: Usage) {
+        let mut spent = lock(&self.0.spent);
+        spent.total += usage;
+        spent.unreported += usage;
+        if let Some(parent) = &self.0.parent {
+            parent.charge(usage);
+        }
+    }
+
+    /// What was spent since the last call.
+    pub(crate) fn take_unreported(&self) -> Usage {
+        std::mem::take(&mut lock(&self.0.spent).unreported)
+    }
+}

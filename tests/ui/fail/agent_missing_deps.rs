@@ -1,0 +1,18 @@
+use typed_agent::{RunContext, agent, tool};
+
+struct Db;
+
+/// Counts the orders.
+#[tool]
+fn count(_ctx: RunContext<Db>) -> u32 {
+    0
+}
+
+#[agent(
+    tools = [count], // here
+)]
+struct Support;
+
+fn main() {
+    let _ = Support::build();
+}

@@ -1,0 +1,6 @@
+use typed_agent::agent;
+
+#[agent] // here
+fn support() {}
+
+fn main() {}

@@ -1,0 +1,19 @@
+use typed_agent::{agent, tool};
+
+struct Answer;
+
+/// Adds two numbers.
+#[tool]
+fn add(a: i64, b: i64) -> i64 {
+    a + b
+}
+
+#[agent(
+    tools = [add],
+    output = Vec<Answer>, // here
+)]
+struct Support;
+
+fn main() {
+    let _ = Support::build();
+}

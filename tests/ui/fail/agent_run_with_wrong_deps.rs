@@ -1,0 +1,11 @@
+use typed_agent::agent;
+
+struct Db;
+
+#[agent(deps = Db)]
+struct Support;
+
+fn main() {
+    let agent = Support::build().unwrap();
+    let _ = agent.run_with("Hello", String::new()); // here
+}

@@ -1,0 +1,19 @@
+use typed_agent::agent;
+
+struct Db;
+
+struct Deps {
+    team: String,
+    nickname: Option<String>,
+    db: Db,
+}
+
+#[agent(
+    deps = Deps,
+    instructions = "You use {db}.", // here
+)]
+struct Support;
+
+fn main() {
+    let _ = Support::build();
+}

@@ -1,0 +1,6 @@
+use typed_agent::agent;
+
+#[agent]
+struct Support { team: String } // here
+
+fn main() {}

@@ -1,0 +1,12 @@
+use typed_agent::tool;
+
+struct OrderId(u32);
+
+/// Looks up an order.
+#[tool]
+fn look_up(ids: Option<Vec<OrderId>>) -> String { // here
+    let _ = ids;
+    todo!()
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use typed_agent::tool;
+
+/// Looks up an order.
+#[tool(sequential = true)] // here
+fn look_up(id: u32) -> String {
+    let _ = id;
+    todo!()
+}
+
+fn main() {}

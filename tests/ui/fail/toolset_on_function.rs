@@ -1,0 +1,6 @@
+use typed_agent::toolset;
+
+#[toolset] // here
+fn count() {}
+
+fn main() {}

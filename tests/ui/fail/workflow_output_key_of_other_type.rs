@@ -1,0 +1,19 @@
+use serde::{Deserialize, Serialize};
+use typed_agent::{agent, workflow};
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Post {
+    topic: String,
+    draft: Option<String>,
+    review: Option<String>,
+}
+
+#[agent(state = Post, output = u32, output_key = draft)] // here
+struct Writer;
+
+#[workflow(state = Post, steps = [
+    Writer,
+])]
+struct Publish;
+
+fn main() {}

@@ -1,0 +1,43 @@
+use typed_agent::{RunContext, agent, tool, toolset};
+
+trait HasUser {
+    fn user(&self) -> &str;
+}
+
+/// Names the user.
+#[tool]
+async fn whoami<D: HasUser>(ctx: RunContext<D>) -> String {
+    ctx.deps.user().to_owned()
+}
+
+struct Greeter<T>(T);
+
+#[toolset]
+impl<T> Greeter<T>
+where
+    T: std::fmt::Display,
+{
+    /// Greets the user.
+    #[tool]
+    fn greet<D>(&self, ctx: &RunContext<D>) -> String
+    where
+        D: HasUser,
+    {
+        format!("{} {}", self.0, ctx.deps.user())
+    }
+}
+
+struct Deps;
+
+impl HasUser for Deps {
+    fn user(&self) -> &str {
+        "Ada"
+    }
+}
+
+#[agent(deps = Deps, tools = [whoami, Greeter("Hello")])]
+struct Host;
+
+fn main() {
+    let _ = Host::builder();
+}
