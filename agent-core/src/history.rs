@@ -13,7 +13,11 @@ use crate::{Agent, AnyModel, Content, Error, Hook, Message, Part, RunContext, To
 pub struct KeepTokens(pub usize);
 
 impl<D: Send + Sync + 'static> Hook<D> for KeepTokens {
-    async fn rewrite_history(&self, _: &RunContext<D>, messages: &[Message]) -> Result<Option<Vec<Message>>, ToolError> {
+    async fn rewrite_history(
+        &self,
+        _: &RunContext<D>,
+        messages: &[Message],
+    ) -> Result<Option<Vec<Message>>, ToolError> {
         Ok(split(messages, self.0, self.0 / 4 * 3).map(|(_, kept)| kept))
     }
 }
@@ -38,7 +42,11 @@ impl Summarise {
 }
 
 impl<D: Send + Sync + 'static> Hook<D> for Summarise {
-    async fn rewrite_history(&self, ctx: &RunContext<D>, messages: &[Message]) -> Result<Option<Vec<Message>>, ToolError> {
+    async fn rewrite_history(
+        &self,
+        ctx: &RunContext<D>,
+        messages: &[Message],
+    ) -> Result<Option<Vec<Message>>, ToolError> {
         let Some((old, mut kept)) = split(messages, self.tokens, self.tokens / 2) else { return Ok(None) };
         let summary = self.writer.run(transcript(&old)).budget(&ctx.budget()).await?.output;
         kept.insert(0, Message::Correction { text: format!("Summary of the earlier conversation:\n{summary}") });
@@ -65,9 +73,12 @@ fn split(messages: &[Message], budget: usize, target: usize) -> Option<(Vec<&Mes
         }
         size -= if index == task { 0 } else { tokens(message) };
     }
-    let (old, kept): (Vec<_>, Vec<_>) = messages.iter().enumerate().partition(|(index, _)| *index < cut && *index != task);
+    let (old, kept): (Vec<_>, Vec<_>) =
+        messages.iter().enumerate().partition(|(index, _)| *index < cut && *index != task);
     let is_worth_it = old.iter().any(|(_, message)| !matches!(message, Message::Correction { .. }));
-    is_worth_it.then(|| (old.into_iter().map(|(_, old)| old).collect(), kept.into_iter().map(|(_, kept)| kept.clone()).collect()))
+    is_worth_it.then(|| {
+        (old.into_iter().map(|(_, old)| old).collect(), kept.into_iter().map(|(_, kept)| kept.clone()).collect())
+    })
 }
 
 fn tokens(message: &Message) -> usize {

@@ -39,12 +39,20 @@ pub trait Hook<D = ()>: Send + Sync + 'static {
     }
 
     /// Before each request.
-    fn before_request(&self, ctx: &RunContext<D>, request: Request<'_>) -> impl Future<Output = Result<(), ToolError>> + Send {
+    fn before_request(
+        &self,
+        ctx: &RunContext<D>,
+        request: Request<'_>,
+    ) -> impl Future<Output = Result<(), ToolError>> + Send {
         async { Ok(()) }
     }
 
     /// After each reply, which it may change. A stream has already shown the reply's text.
-    fn after_response(&self, ctx: &RunContext<D>, response: &mut Response) -> impl Future<Output = Result<(), ToolError>> + Send {
+    fn after_response(
+        &self,
+        ctx: &RunContext<D>,
+        response: &mut Response,
+    ) -> impl Future<Output = Result<(), ToolError>> + Send {
         async { Ok(()) }
     }
 
@@ -83,7 +91,9 @@ impl<D: Send + Sync + 'static, H: Hook<D>> ErasedHook for Typed<H, D> {
         Box::pin(guarded(async move {
             let (hook, ctx) = (&self.0, &ctx.project(narrow::<D>));
             match moment {
-                Moment::History(messages, rewritten) => hook.rewrite_history(ctx, messages).await.map(|new| *rewritten = new),
+                Moment::History(messages, rewritten) => {
+                    hook.rewrite_history(ctx, messages).await.map(|new| *rewritten = new)
+                }
                 Moment::Request(request) => hook.before_request(ctx, request).await,
                 Moment::Response(response) => hook.after_response(ctx, response).await,
                 Moment::BeforeTool(call) => hook.before_tool(ctx, call).await,

@@ -49,13 +49,9 @@ impl Message {
     /// The message's text, without reasoning, calls or attachments.
     pub fn text(&self) -> String {
         match self {
-            Self::User { content } => {
-                content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n")
-            }
+            Self::User { content } => content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n"),
             Self::Assistant { parts, .. } => text_of(parts),
-            Self::Tool { results } => {
-                results.iter().map(|result| &*result.content).collect::<Vec<_>>().join("\n")
-            }
+            Self::Tool { results } => results.iter().map(|result| &*result.content).collect::<Vec<_>>().join("\n"),
             Self::Correction { text } => text.clone(),
         }
     }

@@ -127,7 +127,8 @@ fn auto_reply(request: Request<'_>) -> Result<Response, Error> {
         (Answer::Enforced(spec) | Answer::Described(spec), _) => Response::text(spec.decoder()?.sample()),
         (_, Some(output)) => Response::new([call(output)?]),
         _ => {
-            let results: serde_json::Map<_, _> = results().map(|result| (result.name.clone(), (&*result.content).into())).collect();
+            let results: serde_json::Map<_, _> =
+                results().map(|result| (result.name.clone(), (&*result.content).into())).collect();
             Response::text(Value::from(results).to_string())
         }
     })

@@ -1,9 +1,9 @@
 //! Tool calls that a model wrote as text, which small models often do.
 
+use crate::Part;
 use crate::decode::{Json, parse_prefix, without_reasoning};
 use crate::model::{Finish, Request, Response};
 use crate::output::is_output_tool;
-use crate::Part;
 
 const TAGS: [&str; 3] = ["<tool_call>", "[TOOL_CALLS]", "<|python_tag|>"];
 const PADDING: [&str; 6] = ["</tool_call>", "<|im_end|>", "```json", "```", ",", ";"];
@@ -37,7 +37,8 @@ fn calls_in(text: &str, request: &Request<'_>) -> Option<Vec<Part>> {
     let are_offered = names().all(|name| request.tools.iter().any(|tool| tool.name() == name));
     // Prose may only be talking about a call, and a text answer may show one in a fence.
     let before = &text[..start];
-    let stands_alone = rest.is_empty() && if request.requires_call() { skip_padding(before) } else { before }.is_empty();
+    let stands_alone =
+        rest.is_empty() && if request.requires_call() { skip_padding(before) } else { before }.is_empty();
     let is_tagged = tag == Some(start) && rest.is_empty() && !before.contains("```");
     let is_answer = names().all(is_output_tool) && !rest.contains(['{', '[']);
     (!calls.is_empty() && (is_tagged || (are_offered && (stands_alone || is_answer)))).then_some(calls)

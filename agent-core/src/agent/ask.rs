@@ -8,7 +8,7 @@ use super::driver::Driver;
 use super::engine::{Engine, Instruction, join_instructions};
 use super::trace;
 use crate::hook::Moment;
-use crate::model::{Answer, Finish, Request, RunCache, Sink};
+use crate::model::{Answer, Request, RunCache, Sink};
 use crate::run::{CallPolicy, Record};
 use crate::tool::guarded;
 use crate::{Error, ErrorKind, OutputMode, ToolError, Usage, text_calls};
@@ -77,12 +77,15 @@ impl Driver {
         text_calls::recover(&mut response, &request);
         let mut refusal = None;
         for (hook, ctx) in hooks.iter().zip(ctx.iter().cycle()) {
-            if refusal.is_none() && response.finish != Finish::Discarded {
+            if refusal.is_none() && !response.finish.is_void() {
                 refusal = hook.run(ctx, Moment::Response(&mut response)).await.err().map(hook_failed);
             }
         }
         if response.calls().nth(MOST_CALLS).is_some() {
-            refusal = Some(Error::new(ErrorKind::TooLarge, format!("the reply has more than the limit of {MOST_CALLS} tool calls")));
+            refusal = Some(Error::new(
+                ErrorKind::TooLarge,
+                format!("the reply has more than the limit of {MOST_CALLS} tool calls"),
+            ));
         }
         if let Some(refusal) = refusal {
             self.commit(Record::Spent(Usage { requests: 1, ..usage })).await?;

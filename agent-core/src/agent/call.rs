@@ -51,7 +51,9 @@ impl Driver {
         }
         while let Some((index, call, outcome)) = running.next().await {
             let outcome = outcome?;
-            if let Some(outbox) = self.outbox.as_ref().filter(|_| !matches!(outcome, Outcome::NeedsApproval | Outcome::Deferred)) {
+            if let Some(outbox) =
+                self.outbox.as_ref().filter(|_| !matches!(outcome, Outcome::NeedsApproval | Outcome::Deferred))
+            {
                 // The other calls go on meanwhile, so this does not wait for the consumer.
                 outbox.push(Note::ToolResult(outcome.clone().into_result(call)));
             }
@@ -61,7 +63,12 @@ impl Driver {
     }
 }
 
-async fn run_one(engine: &Engine, tool: &Tool<Erased>, ctx: RunContext<Erased>, call: &ToolCall) -> Result<Outcome, Error> {
+async fn run_one(
+    engine: &Engine,
+    tool: &Tool<Erased>,
+    ctx: RunContext<Erased>,
+    call: &ToolCall,
+) -> Result<Outcome, Error> {
     let hooks = &engine.definition.hooks;
     let result = async {
         for hook in hooks {
@@ -79,7 +86,8 @@ async fn run_one(engine: &Engine, tool: &Tool<Erased>, ctx: RunContext<Erased>, 
             Err(Error::new(ErrorKind::TooLarge, message))
         }
         Ok(result) => Ok(Outcome::Returned(result)),
-        Err(error) => outcome_of(error).map_err(|error| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))),
+        Err(error) => outcome_of(error)
+            .map_err(|error| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))),
     }
 }
 
@@ -97,6 +105,7 @@ pub(super) fn outcome_of(error: ToolError) -> Result<Outcome, ToolError> {
 fn unknown(call: &ToolCall, offer: &Offer, names_outputs: bool) -> Outcome {
     let specs = if names_outputs { &offer.specs[..] } else { &offer.specs[..offer.tools.len()] };
     let names: Vec<_> = specs.iter().map(|spec| spec.name()).collect();
-    let real = if names.is_empty() { "Answer without one.".into() } else { format!("The tools are: {}.", names.join(", ")) };
+    let real =
+        if names.is_empty() { "Answer without one.".into() } else { format!("The tools are: {}.", names.join(", ")) };
     Outcome::Unknown(format!("There is no tool named `{}`. {real}", excerpt(&call.name, 80)))
 }

@@ -43,7 +43,9 @@ impl Driver {
             output = match guarded(async { validator(ctx, output).await }).await {
                 Ok(output) => output,
                 Err(error) if error.retry_message().is_some() => {
-                    return outcome_of(error).map(Err).map_err(|error| error.into_run_error(ErrorKind::Callback, "a validator"));
+                    return outcome_of(error)
+                        .map(Err)
+                        .map_err(|error| error.into_run_error(ErrorKind::Callback, "a validator"));
                 }
                 Err(error) => return Err(error.into_run_error(ErrorKind::Callback, "a validator")),
             };
@@ -59,7 +61,9 @@ impl Driver {
             candidates.push((None, &text));
         }
         let advise = |invalid: Invalid| match self.mode {
-            Some(OutputMode::Tool) => format!("The answer is invalid:\n{invalid}\nFix this and call {}.", output.names()),
+            Some(OutputMode::Tool) => {
+                format!("The answer is invalid:\n{invalid}\nFix this and call {}.", output.names())
+            }
             _ => format!("The answer is invalid:\n{invalid}\nFix this and reply with the JSON alone."),
         };
         let (mut value, mut readings) = (None, Vec::new());
@@ -76,7 +80,9 @@ impl Driver {
             readings.push(reading);
         }
         let is_one = readings.iter().all(|reading| *reading == readings[0]);
-        value.filter(|_| is_one).ok_or_else(|| advise(Invalid::whole("there are two different answers; give exactly one")))
+        value
+            .filter(|_| is_one)
+            .ok_or_else(|| advise(Invalid::whole("there are two different answers; give exactly one")))
     }
 }
 

@@ -81,7 +81,9 @@ impl Setup {
                 RunState::new(rules, limits, std::mem::take(&mut self.history), prompt)
             }
             Start::Resume(state) if self.history.is_empty() => *state,
-            Start::Resume(state) => return Err(Error::config("a resumed run has its history already").with_state(*state)),
+            Start::Resume(state) => {
+                return Err(Error::config("a resumed run has its history already").with_state(*state));
+            }
         };
         state.limits = self.limits.unwrap_or(state.limits);
         Ok(state)
@@ -98,7 +100,20 @@ impl Setup {
         };
         let Self { engine, deps, model, budget, state: shared_state, journal, outbox, .. } = self;
         let (cache, offer, inner_budget) = (RunCache::default(), None, None);
-        Ok(Box::new(Driver { engine, model, state, mode, cache, outbox, offer, deps, shared_state, budget, inner_budget, journal }))
+        Ok(Box::new(Driver {
+            engine,
+            model,
+            state,
+            mode,
+            cache,
+            outbox,
+            offer,
+            deps,
+            shared_state,
+            budget,
+            inner_budget,
+            journal,
+        }))
     }
 }
 
@@ -224,7 +239,11 @@ impl Driver {
     }
 
     fn take_inner_usage(&mut self) -> Option<Record> {
-        self.inner_budget.take().map(|budget| budget.take_unreported()).filter(|spent| !spent.is_zero()).map(Record::Spent)
+        self.inner_budget
+            .take()
+            .map(|budget| budget.take_unreported())
+            .filter(|spent| !spent.is_zero())
+            .map(Record::Spent)
     }
 
     /// The context of the run as a whole.

@@ -15,7 +15,8 @@ use crate::run::Rules;
 use crate::{AnyModel, Error, Limits, OutputMode, RunContext, Tool, ToolError, Toolset};
 
 pub(super) type AnyOutput = Box<dyn Any + Send>;
-type Callback<In, Out> = Box<dyn Fn(RunContext<Erased>, In) -> BoxFuture<'static, Result<Out, ToolError>> + Send + Sync>;
+type Callback<In, Out> =
+    Box<dyn Fn(RunContext<Erased>, In) -> BoxFuture<'static, Result<Out, ToolError>> + Send + Sync>;
 
 pub(super) enum Instruction {
     Text(String),
@@ -118,8 +119,12 @@ impl Engine {
         let has_tools = !self.offer.tools.is_empty() || !self.is_offer_constant;
         let problem = match self.output.as_ref().map(|_| self.definition.mode) {
             _ if has_tools && !profile.tools => "cannot call tools",
-            Some(OutputMode::Tool) if !profile.tools => "cannot call tools; set `output_mode` to `native` or `prompted`",
-            Some(OutputMode::Native) if !profile.schema => "cannot enforce a schema; set `output_mode` to `tool` or `prompted`",
+            Some(OutputMode::Tool) if !profile.tools => {
+                "cannot call tools; set `output_mode` to `native` or `prompted`"
+            }
+            Some(OutputMode::Native) if !profile.schema => {
+                "cannot enforce a schema; set `output_mode` to `tool` or `prompted`"
+            }
             Some(OutputMode::Native) if has_tools && !profile.schema_with_tools => return Ok(Some(OutputMode::Tool)),
             mode => return Ok(mode),
         };

@@ -15,7 +15,7 @@ use futures_util::{Stream, StreamExt};
 
 use super::RunResult;
 use super::driver::{self, Finished, Setup};
-use crate::model::{Answer, Delta, Finish, Response, Sink};
+use crate::model::{Answer, Delta, Response, Sink};
 use crate::output::{OUTPUT_TOOL, is_output_tool};
 use crate::preview::{Preview, Scanner};
 use crate::{Error, Message, Part, ToolCall, ToolResult, lock};
@@ -93,7 +93,7 @@ impl Outbox {
 
     /// Shows the reply of a model that does not stream.
     pub fn end_reply(&self, response: &Response) {
-        if response.finish == Finish::Discarded {
+        if response.finish.is_void() {
             return self.send(Delta::Restart);
         }
         if lock(&self.0).has_streamed {
@@ -111,7 +111,10 @@ impl Outbox {
     /// Tells of the answers that these new messages send back.
     pub fn report_corrections(&self, messages: &[Message], has_output_tools: bool) {
         for message in messages {
-            let refused = message.results().iter().find(|result| has_output_tools && result.is_error && is_output_tool(&result.name));
+            let refused = message
+                .results()
+                .iter()
+                .find(|result| has_output_tools && result.is_error && is_output_tool(&result.name));
             if let Some(result) = refused {
                 lock(&self.0).retry(&result.content);
             } else if let Message::Correction { text } = message {
@@ -194,7 +197,16 @@ impl<O: 'static> RunStream<O> {
         let is_split = setup.engine.definition.mode == crate::OutputMode::Tool
             && output.is_some_and(|output| output.tools()[0].spec.name() != OUTPUT_TOOL);
         let run = Some(driver::drive(setup));
-        Self { run, ending: None, outbox, draft: String::new(), preview: None, is_wrapped, is_split, output: PhantomData }
+        Self {
+            run,
+            ending: None,
+            outbox,
+            draft: String::new(),
+            preview: None,
+            is_wrapped,
+            is_split,
+            output: PhantomData,
+        }
     }
 
     /// The next event, with no need to import a stream trait.

@@ -74,12 +74,15 @@ pub(super) fn end_request(span: Span, response: Result<&Response, &Error>, with_
         Finish::Stop => "stop",
         Finish::Length => "length",
         Finish::ContentFilter | Finish::Refusal(_) => "content_filter",
-        Finish::Discarded => "error",
+        Finish::Discarded | Finish::Repeated => "error",
     };
     span.record("gen_ai.response.finish_reasons", json!([reason]).to_string());
     if with_content {
         let parts: Value = response.parts.iter().map(part).collect();
-        span.record("gen_ai.output.messages", json!([{"role": "assistant", "parts": parts, "finish_reason": reason}]).to_string());
+        span.record(
+            "gen_ai.output.messages",
+            json!([{"role": "assistant", "parts": parts, "finish_reason": reason}]).to_string(),
+        );
     }
 }
 
@@ -128,9 +131,12 @@ fn fail(span: &Span, kind: &str) {
 }
 
 fn message(message: &Message) -> Value {
-    let answer = |result: &crate::ToolResult| json!({"type": "tool_call_response", "id": result.id, "response": result.content});
+    let answer =
+        |result: &crate::ToolResult| json!({"type": "tool_call_response", "id": result.id, "response": result.content});
     match message {
-        Message::Assistant { parts, .. } => json!({"role": "assistant", "parts": parts.iter().map(part).collect::<Value>()}),
+        Message::Assistant { parts, .. } => {
+            json!({"role": "assistant", "parts": parts.iter().map(part).collect::<Value>()})
+        }
         Message::Tool { results } => json!({"role": "tool", "parts": results.iter().map(answer).collect::<Value>()}),
         _ => json!({"role": "user", "parts": [{"type": "text", "content": message.text()}]}),
     }

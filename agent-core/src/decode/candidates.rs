@@ -40,7 +40,9 @@ pub(super) fn only_reading(shape: &Shape, text: &str, accept: Accept<'_>) -> Res
         }
     }
     let expected = &shape[shape.root].expected;
-    reading.ok_or_else(|| stray.unwrap_or_else(|| Invalid::whole(format!("expected JSON ({expected}), but the reply holds none"))))
+    reading.ok_or_else(|| {
+        stray.unwrap_or_else(|| Invalid::whole(format!("expected JSON ({expected}), but the reply holds none")))
+    })
 }
 
 /// What follows any leading reasoning blocks. `None` if one is never closed.
@@ -123,7 +125,9 @@ fn explain(failure: &Failure<'_>, text: &str) -> Invalid {
 }
 
 fn is_own_key(shape: &Shape, key: &str) -> bool {
-    shape.choices(shape.root).any(|node| node.admits(Kind::Object) && (node.fields.is_empty() || node.field(key).is_some()))
+    shape
+        .choices(shape.root)
+        .any(|node| node.admits(Kind::Object) && (node.fields.is_empty() || node.field(key).is_some()))
 }
 
 fn wants_array(shape: &Shape) -> bool {
@@ -131,7 +135,8 @@ fn wants_array(shape: &Shape) -> bool {
 }
 
 fn is_broken_attempt(shape: &Shape, failure: &Failure<'_>) -> bool {
-    failure.keys.iter().any(|key| is_own_key(shape, key)) || (wants_array(shape) && (failure.has_values || !failure.keys.is_empty()))
+    failure.keys.iter().any(|key| is_own_key(shape, key))
+        || (wants_array(shape) && (failure.has_values || !failure.keys.is_empty()))
 }
 
 /// Whether a value was meant as the answer, and is not a quoted schema or some other JSON.

@@ -111,7 +111,9 @@ impl<'de> Visitor<'de> for Check<'_> {
                     seen |= 1 << index;
                     (node.fields[index].node, seen != before)
                 }
-                (None, Others::Kept(child)) if node.fields.is_empty() => (child, others.get_or_insert_default().insert(key)),
+                (None, Others::Kept(child)) if node.fields.is_empty() => {
+                    (child, others.get_or_insert_default().insert(key))
+                }
                 (None, _) => return require(false),
             };
             require(is_new)?;

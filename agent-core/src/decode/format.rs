@@ -107,7 +107,10 @@ fn is_date_and(text: &str, is_time: fn(&str) -> bool) -> bool {
 
 fn is_duration(text: &str) -> bool {
     !text.ends_with(['P', 'T'])
-        && matches_pattern!(text, r"^-?P([0-9]+Y)?([0-9]+M)?([0-9]+W)?([0-9]+D)?(T([0-9]+H)?([0-9]+M)?([0-9]+(\.[0-9]+)?S)?)?$")
+        && matches_pattern!(
+            text,
+            r"^-?P([0-9]+Y)?([0-9]+M)?([0-9]+W)?([0-9]+D)?(T([0-9]+H)?([0-9]+M)?([0-9]+(\.[0-9]+)?S)?)?$"
+        )
 }
 
 fn is_hostname(text: &str) -> bool {
@@ -120,8 +123,7 @@ fn is_hostname(text: &str) -> bool {
 }
 
 fn is_email(text: &str) -> bool {
-    let is_atom = |atom: &str| {
-        !atom.is_empty() && atom.chars().all(|c| c.is_alphanumeric() || "!#$%&'*+/=?^_`{|}~-".contains(c))
-    };
+    let is_atom =
+        |atom: &str| !atom.is_empty() && atom.chars().all(|c| c.is_alphanumeric() || "!#$%&'*+/=?^_`{|}~-".contains(c));
     text.split_once('@').is_some_and(|(local, host)| local.split('.').all(is_atom) && is_hostname(host))
 }

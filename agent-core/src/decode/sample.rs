@@ -49,7 +49,9 @@ fn build(node: &Node, child: &mut dyn FnMut(NodeId) -> Option<Value>) -> Option<
             });
             example.unwrap_or_else(|| "a".repeat(least.max(1))).into()
         }
-        Some(Kind::Array) => (0..least.max(node.tuple.len())).map(|index| child(node.item(index))).collect::<Option<_>>()?,
+        Some(Kind::Array) => {
+            (0..least.max(node.tuple.len())).map(|index| child(node.item(index))).collect::<Option<_>>()?
+        }
         Some(Kind::Object) => {
             let required = node.fields.iter().filter(|field| field.required);
             required.map(|field| Some((field.name.clone(), child(field.node)?))).collect::<Option<Map<_, _>>>()?.into()

@@ -36,7 +36,14 @@ impl Model for Fallback {
         use ErrorKind::{Connection, ContextOverflow, Incomplete, Protocol, Provider, Timeout};
         let [first, second] = &self.0;
         let failure = match first.request(request).await {
-            Err(error) if matches!(error.kind(), Connection | Timeout | Provider | Protocol | Incomplete | ContextOverflow) => error,
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    Connection | Timeout | Provider | Protocol | Incomplete | ContextOverflow
+                ) =>
+            {
+                error
+            }
             answer => return answer,
         };
         tracing::warn!(model = first.name(), error.type = ?failure.kind(), "falling back");

@@ -22,7 +22,7 @@ pub struct Request<'a> {
     pub(crate) sink: Option<&'a dyn Sink>,
     /// Whether a reply in this run was malformed or discarded.
     pub(crate) has_stumbled: bool,
-    /// Whether the last reply was discarded.
+    /// Whether the last reply was thrown away for repeating a call.
     pub(crate) is_repeat: bool,
     pub(crate) cache: Option<&'a RunCache>,
 }

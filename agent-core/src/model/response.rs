@@ -87,4 +87,12 @@ pub enum Finish {
     Refusal(String),
     /// A layer threw the reply away, and will ask in another way. It costs no retry.
     Discarded,
+    /// Likewise, because the reply only repeated a call that had just been answered.
+    Repeated,
+}
+
+impl Finish {
+    pub(crate) fn is_void(&self) -> bool {
+        matches!(self, Self::Discarded | Self::Repeated)
+    }
 }

@@ -62,7 +62,8 @@ impl RunState {
 
     /// Gives a pending call its result, without running the tool.
     pub fn supply(&mut self, call_id: &str, result: impl Serialize) -> Result<(), Error> {
-        let result = crate::tool::render(&result).map_err(|error| error.into_run_error(ErrorKind::Config, "the result"))?;
+        let result =
+            crate::tool::render(&result).map_err(|error| error.into_run_error(ErrorKind::Config, "the result"))?;
         self.decide(call_id, Decision::Supply(result))
     }
 
@@ -86,7 +87,8 @@ impl RunState {
         slot.status = match decision {
             Decision::Approve => Status::Ready,
             Decision::Edit(arguments) => {
-                let replies = self.messages.last_mut().into_iter().chain(self.window.as_mut().and_then(|sent| sent.last_mut()));
+                let replies =
+                    self.messages.last_mut().into_iter().chain(self.window.as_mut().and_then(|sent| sent.last_mut()));
                 replies.for_each(|reply| set_arguments(reply, call_id, &arguments));
                 Status::Ready
             }

@@ -161,7 +161,9 @@ impl RunState {
                 slots[call].status = Status::Ran(outcome);
                 self.settle();
             }
-            (Record::Checked(outcome), Phase::Answering(slots)) if !slots.iter().any(Slot::is_open) => self.checked(outcome),
+            (Record::Checked(outcome), Phase::Answering(slots)) if !slots.iter().any(Slot::is_open) => {
+                self.checked(outcome)
+            }
             (Record::Decided { call_id, decision }, _) => self.decided(&call_id, decision)?,
             _ => return Err(misplaced("a record")),
         }
@@ -240,5 +242,8 @@ impl RunState {
 }
 
 fn misplaced(what: &str) -> Error {
-    Error::new(ErrorKind::Storage, format!("{what} does not fit the run's position; its journal is damaged or out of order"))
+    Error::new(
+        ErrorKind::Storage,
+        format!("{what} does not fit the run's position; its journal is damaged or out of order"),
+    )
 }

@@ -46,7 +46,9 @@ impl Slot {
     pub fn into_result(self, call: &ToolCall) -> ToolResult {
         match self.status {
             Status::Ran(outcome) => outcome.into_result(call),
-            Status::Running => ToolResult::new(call, "The call was interrupted. It may or may not have taken effect.", true),
+            Status::Running => {
+                ToolResult::new(call, "The call was interrupted. It may or may not have taken effect.", true)
+            }
             Status::Ready | Status::Output => ToolResult::new(call, NO_RESULT, true),
         }
     }
@@ -90,16 +92,24 @@ impl RunState {
     pub(super) fn replied(&mut self, response: Response, policies: Vec<CallPolicy>) {
         let Response { mut parts, finish, usage, provider } = response;
         self.usage += Usage { requests: 1, tool_calls: 0, ..usage };
-        self.is_repeat = finish == Finish::Discarded;
+        self.is_repeat = finish == Finish::Repeated;
         let failure = match finish {
             Finish::Stop => None,
-            Finish::Discarded => return self.has_stumbled = true,
+            Finish::Discarded | Finish::Repeated => return self.has_stumbled = true,
             Finish::Length => Some((
                 ErrorKind::Truncated,
-                format!("the model stopped at its token limit, after {} tokens; raise `max_tokens`", usage.output_tokens),
+                format!(
+                    "the model stopped at its token limit, after {} tokens; raise `max_tokens`",
+                    usage.output_tokens
+                ),
             )),
-            Finish::ContentFilter => Some((ErrorKind::ContentFilter, "the provider's content filter blocked the exchange".into())),
-            Finish::Refusal(words) => Some((ErrorKind::Refusal, format!("the model refused: {}", excerpt(&words, 500)))),
+            Finish::ContentFilter => {
+                Some((ErrorKind::ContentFilter, "the provider's content filter blocked the exchange".into()))
+            }
+            Finish::Refusal(words) if words.is_empty() => Some((ErrorKind::Refusal, "the model refused".into())),
+            Finish::Refusal(words) => {
+                Some((ErrorKind::Refusal, format!("the model refused: {}", excerpt(&words, 500))))
+            }
         };
         self.call_ids.make_unique(&self.messages, &mut parts);
         let reply = Message::Assistant { parts, provider };
@@ -122,11 +132,13 @@ impl RunState {
         if self.slots().iter().any(Slot::is_open) {
             return;
         }
-        let has_output = self.slots().is_empty() || self.slots().iter().any(|slot| matches!(slot.status, Status::Output));
+        let has_output =
+            self.slots().is_empty() || self.slots().iter().any(|slot| matches!(slot.status, Status::Output));
         let is_premature = has_output && !self.missing_tools.is_empty();
-        let has_failed_calls = self.slots().iter().any(|slot| {
-            matches!(&slot.status, Status::Ran(outcome) if !matches!(outcome, Outcome::Returned(_)))
-        });
+        let has_failed_calls = self
+            .slots()
+            .iter()
+            .any(|slot| matches!(&slot.status, Status::Ran(outcome) if !matches!(outcome, Outcome::Returned(_))));
         let refusal = |reason: &str| Some(Outcome::Retry(format!("Not accepted: {reason}, then answer again.")));
         match self.count_tool_retries() {
             Some(failure) => self.end_turn(None, failure),
@@ -138,7 +150,10 @@ impl RunState {
             }
             None if is_premature => {
                 let names: Vec<_> = self.missing_tools.iter().map(String::as_str).collect();
-                self.checked(Outcome::Malformed(format!("You may not answer yet. First call {}.", names.join(" and "))));
+                self.checked(Outcome::Malformed(format!(
+                    "You may not answer yet. First call {}.",
+                    names.join(" and ")
+                )));
             }
             None if has_output => {}
             None => self.end_turn(None, Phase::Asking),

@@ -4,8 +4,18 @@ use serde_json::{Value, json};
 
 use super::{Object, children, describe, is_required, list, properties, types};
 
-const STRUCTURE: [&str; 10] =
-    ["type", "description", "properties", "required", "additionalProperties", "items", "enum", "anyOf", "$ref", "$defs"];
+const STRUCTURE: [&str; 10] = [
+    "type",
+    "description",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "enum",
+    "anyOf",
+    "$ref",
+    "$defs",
+];
 const COMMON_FORMATS: &[&str] = &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 
 /// What a provider understands. Every other constraint moves into the description.
@@ -27,19 +37,43 @@ enum Objects {
 /// For schemas that are shown to the model and not enforced.
 pub(crate) const PLAIN: Dialect = Dialect {
     keywords: &[
-        "prefixItems", "patternProperties", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
-        "minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems", "contains", "default", "examples",
+        "prefixItems",
+        "patternProperties",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "minLength",
+        "maxLength",
+        "pattern",
+        "minItems",
+        "maxItems",
+        "uniqueItems",
+        "contains",
+        "default",
+        "examples",
     ],
     formats: COMMON_FORMATS,
     objects: Objects::AsDeclared,
     recursion: true,
 };
 pub(crate) const OPENAI_STRICT: Dialect = Dialect {
-    keywords: &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern", "minItems", "maxItems"],
+    keywords: &[
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "pattern",
+        "minItems",
+        "maxItems",
+    ],
     objects: Objects::ClosedAndAllRequired,
     ..PLAIN
 };
-pub(crate) const ANTHROPIC_STRICT: Dialect = Dialect { keywords: &[], objects: Objects::Closed, recursion: false, ..PLAIN };
+pub(crate) const ANTHROPIC_STRICT: Dialect =
+    Dialect { keywords: &[], objects: Objects::Closed, recursion: false, ..PLAIN };
 pub(crate) const GEMINI: Dialect = Dialect {
     keywords: &["prefixItems", "minimum", "maximum", "minItems", "maxItems"],
     formats: &["date-time", "date", "time"],

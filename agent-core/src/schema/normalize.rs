@@ -35,7 +35,10 @@ pub(crate) fn normalize(root: &Value) -> Result<Value, String> {
 enum Seen {
     /// Being expanded. It has a name once it has been met inside itself.
     Open(Option<String>),
-    Done { schema: Value, recursive: bool },
+    Done {
+        schema: Value,
+        recursive: bool,
+    },
 }
 
 struct Normalizer<'a> {
@@ -63,7 +66,9 @@ impl Normalizer<'_> {
         let annotations: Vec<_> = ANNOTATIONS.iter().filter_map(|key| schema.shift_remove_entry(*key)).collect();
         let mut normal = if let Some(Value::String(target)) = schema.shift_remove("$ref") {
             self.reference(target, schema)?
-        } else if let Some(Value::Array(variants)) = schema.shift_remove("oneOf").or_else(|| schema.shift_remove("anyOf")) {
+        } else if let Some(Value::Array(variants)) =
+            schema.shift_remove("oneOf").or_else(|| schema.shift_remove("anyOf"))
+        {
             let variants = variants.into_iter().map(|variant| self.schema(merge(variant, schema.clone())));
             union(variants.collect::<Result<_, _>>()?)
         } else if let Some(Value::Array(members)) = schema.shift_remove("allOf") {
@@ -112,9 +117,9 @@ impl Normalizer<'_> {
             }
             None => {}
         }
-        let found = target.strip_prefix('#').and_then(|pointer| {
-            self.root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
-        });
+        let found = target
+            .strip_prefix('#')
+            .and_then(|pointer| self.root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy()));
         let found = found.ok_or_else(|| format!("the reference `{target}` leads nowhere in the schema"))?;
         self.seen.insert(key.clone(), Seen::Open(None));
         let mut schema = self.schema(merge(found.clone(), siblings))?;

@@ -208,7 +208,8 @@ impl<D: ?Sized + 'static> Tool<D> {
         let lacks_approval = self.options.always_needs_approval && !ctx.position.is_approved;
         let arguments = Arguments { spec: self.spec.clone(), text: arguments.into(), lacks_approval };
         let limit = self.options.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let timed = async { tokio::time::timeout(limit, (self.function)(ctx, arguments)).await.map_err(|_| timed_out(limit))? };
+        let timed =
+            async { tokio::time::timeout(limit, (self.function)(ctx, arguments)).await.map_err(|_| timed_out(limit))? };
         guarded(timed).await
     }
 

@@ -79,7 +79,10 @@ impl<D: ?Sized + 'static> Toolset<D> {
             let (inner, length) = (filter.clone(), prefix.len());
             *filter = Arc::new(move |ctx, spec| inner(ctx, &spec.renamed(spec.name()[length..].to_owned())));
         }
-        self.map(move |tool| Tool { spec: Arc::new(tool.spec.renamed(format!("{prefix}{}", tool.spec.name()))), ..tool })
+        self.map(move |tool| Tool {
+            spec: Arc::new(tool.spec.renamed(format!("{prefix}{}", tool.spec.name()))),
+            ..tool
+        })
     }
 
     /// Offers a tool only while `keep` is true, which is asked before each step. A hidden tool cannot be called.

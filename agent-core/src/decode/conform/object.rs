@@ -37,7 +37,9 @@ impl Conformer<'_> {
         for (index, (field, value)) in node.fields.iter().zip(&given).enumerate() {
             self.inside(id, Step::Field(index), |this| match value {
                 // Models write null for a defaulted field that they mean to leave out.
-                Some(Json::Null) if !field.required && !shape.choices(field.node).any(|node| node.admits(Kind::Null)) => {
+                Some(Json::Null)
+                    if !field.required && !shape.choices(field.node).any(|node| node.admits(Kind::Null)) =>
+                {
                     this.conversions += 1;
                 }
                 Some(value) => this.entry(&mut count, &field.name, field.node, value),

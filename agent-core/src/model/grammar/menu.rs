@@ -11,7 +11,7 @@ use crate::decode::{Json, parse_prefix, unfenced, without_reasoning};
 use crate::model::{Answer, Request, Response, ToolSpec};
 use crate::output::{OUTPUT_TOOL, is_output_tool};
 use crate::schema::{self, Object, describe};
-use crate::{Part, text_calls};
+use crate::{Message, Part, text_calls};
 
 /// Under the key `name`, small models try to name the thing that they are asked about.
 pub(super) const FUNCTION: &str = "function";
@@ -45,13 +45,21 @@ impl Menu {
             Answer::Enforced(spec) | Answer::Described(spec) => (Some(spec), Ending::Json),
             Answer::Call => (None, Ending::Call),
         };
-        Some(Self { choices: request.tools.iter().chain(output).cloned().collect(), ending })
+        let mut choices: Vec<_> = request.tools.iter().chain(output).cloned().collect();
+        // A model that repeats an answered call would go on doing so. Without that tool, it moves on.
+        let answered = request.messages.last().filter(|_| request.is_repeat).map_or(&[][..], Message::results);
+        let is_fresh =
+            |choice: &Arc<ToolSpec>| answered.iter().all(|result| result.is_error || result.name != choice.name());
+        if choices.iter().any(is_fresh) {
+            choices.retain(is_fresh);
+        }
+        Some(Self { choices, ending })
     }
 
     /// The output, if there is nothing else to choose. It is then written with no call around it.
     pub fn only_output(&self) -> Option<&ToolSpec> {
         match &self.choices[..] {
-            [only] if is_output_tool(only.name()) || self.ending == Ending::Json => Some(only),
+            [only] if is_output_tool(only.name()) && self.ending != Ending::Text => Some(only),
             _ => None,
         }
     }
@@ -62,7 +70,8 @@ impl Menu {
         }
         let mut prompt = String::from("You can call these functions:\n\n");
         for choice in &self.choices {
-            let _ = write!(prompt, "{}: {}{}\n\n", choice.name(), choice.description(), describe::fields(choice.schema()));
+            let _ =
+                write!(prompt, "{}: {}{}\n\n", choice.name(), choice.description(), describe::fields(choice.schema()));
         }
         prompt + &format!("Reply with one function call, as a JSON object with \"{FUNCTION}\" and \"{ARGUMENTS}\".")
     }
@@ -118,7 +127,9 @@ impl Menu {
         let call = part.as_call()?;
         match self.ending {
             Ending::Json if call.name == OUTPUT_TOOL => Some(Part::text(&call.arguments)),
-            Ending::Text if call.name == OUTPUT_TOOL => value.get(ARGUMENTS)?.get(TEXT).and_then(Json::as_str).map(Part::text),
+            Ending::Text if call.name == OUTPUT_TOOL => {
+                value.get(ARGUMENTS)?.get(TEXT).and_then(Json::as_str).map(Part::text)
+            }
             _ => Some(part),
         }
     }

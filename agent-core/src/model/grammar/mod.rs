@@ -4,15 +4,16 @@ mod menu;
 mod relay;
 mod transcript;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use menu::Menu;
 use relay::Relay;
 
 use super::{Answer, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
 use crate::output::is_output_tool;
-use crate::{Error, Message, text_calls};
+use crate::{Error, Message, ToolCall, lock, text_calls};
 
 /// After this many failures in a row, runs start under the grammar.
 const PATIENCE: u32 = 2;
@@ -28,18 +29,24 @@ pub struct Grammar<M> {
     inner: M,
     lacks_tools: AtomicBool,
     /// Runs in a row in which the model's own tool calling failed or was not tried.
-    failures: AtomicU32,
+    failures: Arc<AtomicU32>,
 }
 
 impl<M: Model> Grammar<M> {
     /// Keeps the model's own tool calling where it works, and takes over where it is missing or has just failed.
     pub fn new(inner: M) -> Self {
-        Self { lacks_tools: (!inner.profile().tools).into(), inner, failures: AtomicU32::new(0) }
+        Self { lacks_tools: (!inner.profile().tools).into(), inner, failures: Arc::default() }
     }
 
     /// Never uses the model's own tool calling. It sees only user and assistant text, and a schema.
     pub fn always(inner: M) -> Self {
         Self { lacks_tools: true.into(), ..Self::new(inner) }
+    }
+
+    /// Shares what it learns with every layer of the same `identity`, so that a new agent does not learn it anew.
+    pub(crate) fn remembered(inner: M, identity: String) -> Self {
+        static FAILURES: Mutex<BTreeMap<String, Arc<AtomicU32>>> = Mutex::new(BTreeMap::new());
+        Self { failures: lock(&FAILURES).entry(identity).or_default().clone(), ..Self::new(inner) }
     }
 
     fn should_constrain(&self, request: &Request<'_>) -> bool {
@@ -113,6 +120,9 @@ impl<M: Model> Grammar<M> {
         if response.finish == Finish::Stop && response.calls().next().is_none() {
             relay.inspect(Relay::finish);
             menu.read(&mut response);
+            if !request.is_repeat && response.calls().any(|call| was_just_answered(&request, call)) {
+                response.finish = Finish::Repeated;
+            }
         }
         Ok(response)
     }
@@ -121,6 +131,15 @@ impl<M: Model> Grammar<M> {
 /// The messages since the user last spoke, newest first.
 fn this_run<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a Message> {
     request.messages.iter().rev().take_while(|message| !matches!(message, Message::User { .. }))
+}
+
+/// Whether the last turn made this very call, and got its result.
+fn was_just_answered(request: &Request<'_>, call: &ToolCall) -> bool {
+    let [.., reply, Message::Tool { results }] = request.messages else { return false };
+    let parsed = |call: &ToolCall| serde_json::from_str::<serde_json::Value>(&call.arguments).ok();
+    let is_same = |earlier: &ToolCall| earlier.name == call.name && parsed(earlier) == parsed(call);
+    !is_output_tool(&call.name)
+        && reply.calls().zip(results).any(|(earlier, result)| !result.is_error && is_same(earlier))
 }
 
 /// Whether text is the output. Before any tool has returned, it is more likely a model that

@@ -42,7 +42,9 @@ fn write_result(ToolResult { name, content, is_error, .. }: &ToolResult) -> Stri
         _ if *is_error => format!("{name} failed: {content}"),
         // Small models cannot count.
         Ok(items) => format!("{name} returned a list of {} items:\n{}", items.len(), spaced(content)),
-        Err(_) if serde_json::from_str::<&RawValue>(content).is_ok() => format!("{name} returned:\n{}", spaced(content)),
+        Err(_) if serde_json::from_str::<&RawValue>(content).is_ok() => {
+            format!("{name} returned:\n{}", spaced(content))
+        }
         Err(_) => format!("{name} returned:\n{content}"),
     }
 }

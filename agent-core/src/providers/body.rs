@@ -1,0 +1,142 @@
+//! Builds request bodies. Each message is encoded once in a run, and then not even copied.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use bytes::Bytes;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::codec::Draft;
+use crate::decode::parse_prefix;
+use crate::{Error, lock};
+
+/// Appends literals as they are, and every other expression as a JSON value.
+macro_rules! put {
+    ($out:expr $(,)?) => {};
+    ($out:expr, $raw:literal $(, $($rest:tt)*)?) => {{
+        $out.extend_from_slice($raw.as_bytes());
+        put!($out $(, $($rest)*)?);
+    }};
+    ($out:expr, $value:expr $(, $($rest:tt)*)?) => {{
+        serde_json::to_writer(&mut *$out, &$value).expect("plain data serialises");
+        put!($out $(, $($rest)*)?);
+    }};
+}
+
+/// The body of a run's last request. The messages come last, so the next one only appends.
+pub(crate) struct EncodedHistory {
+    body: Bytes,
+    head_length: usize,
+    messages: usize,
+}
+
+pub(super) fn encode(model_id: u64, draft: &Draft<'_>) -> Result<Bytes, Error> {
+    let Draft { target, request, .. } = draft;
+    let head = head(draft)?;
+    let head_length = head.len();
+    let earlier = request.cache.and_then(|cache| lock(&cache.encoded).remove(&model_id));
+    let (mut out, done) = match earlier {
+        Some(earlier) if earlier.messages <= request.messages.len() => {
+            // This takes the buffer back without a copy, unless the last request still holds it.
+            let mut out = Vec::from(earlier.body);
+            out.truncate(out.len() - "]}".len());
+            out.push(b',');
+            if out[..earlier.head_length] != head {
+                out.splice(..earlier.head_length, head);
+            }
+            (out, earlier.messages)
+        }
+        _ => (head, 0),
+    };
+    for message in &request.messages[done..] {
+        target.provider.codec.message(target, message, &mut out)?;
+    }
+    let has_messages = out.len() > head_length;
+    close(&mut out, "]}");
+    let body = Bytes::from(out);
+    if let Some(cache) = request.cache.filter(|_| has_messages) {
+        let messages = request.messages.len();
+        lock(&cache.encoded).insert(model_id, EncodedHistory { body: body.clone(), head_length, messages });
+    }
+    Ok(body)
+}
+
+fn head(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {
+    let (codec, extra) = (draft.target.provider.codec, &draft.request.settings.extra_body);
+    let mut fields = codec.fields(draft)?.0;
+    if let Some(name) =
+        ["messages", "input", "contents", "tools", "stream"].iter().find(|name| extra.contains_key(**name))
+    {
+        return Err(Error::config(format!("`extra_body` cannot set `{name}`, which the run writes itself")));
+    }
+    merge(&mut fields, extra);
+    let tools: Vec<_> = draft.request.tools.iter().map(|tool| codec.tool(draft.target, tool)).collect();
+    let mut out =
+        Vec::with_capacity(tools.iter().map(|tool| tool.len()).sum::<usize>() + draft.instructions.len() + 768);
+    out.push(b'{');
+    for (name, value) in &fields {
+        put!(&mut out, name, ":", value, ",");
+    }
+    if !tools.is_empty() {
+        let [before, after] = codec.around_tools();
+        out.extend_from_slice(before.as_bytes());
+        for tool in tools {
+            out.extend_from_slice(tool.as_bytes());
+            out.push(b',');
+        }
+        close(&mut out, after);
+        out.push(b',');
+    }
+    codec.open_messages(draft, &mut out);
+    Ok(out)
+}
+
+/// Ends a list or an object whose items were each followed by a comma.
+pub(super) fn close(out: &mut Vec<u8>, ending: &str) {
+    out.pop_if(|last| *last == b',');
+    out.extend_from_slice(ending.as_bytes());
+}
+
+fn merge(fields: &mut Map<String, Value>, extra: &Map<String, Value>) {
+    for (name, value) in extra {
+        match (fields.get_mut(name), value) {
+            (_, Value::Null) => drop(fields.shift_remove(name)),
+            (Some(Value::Object(fields)), Value::Object(extra)) => merge(fields, extra),
+            _ => drop(fields.insert(name.clone(), value.clone())),
+        }
+    }
+}
+
+/// A call's arguments as a valid object, since servers refuse a history with anything else.
+pub(super) fn arguments_object(arguments: &str) -> Cow<'_, RawValue> {
+    let arguments = crate::tool::or_empty_object(arguments).trim();
+    let is_object = arguments.starts_with('{');
+    if let (true, Ok(raw)) = (is_object, serde_json::from_str::<&RawValue>(arguments)) {
+        return Cow::Borrowed(raw);
+    }
+    let loose = parse_prefix(arguments).ok().filter(|(_, length)| is_object && *length == arguments.len());
+    let repaired = loose.and_then(|(value, _)| RawValue::from_string(value.to_string()).ok());
+    Cow::Owned(
+        repaired.unwrap_or_else(|| serde_json::value::to_raw_value(&json!({"raw": arguments})).expect("it serialises")),
+    )
+}
+
+/// An id that every provider takes: the call's own if it is one, or else a digest of it.
+pub(super) fn legal_id(id: &str, needs_nine_characters: bool) -> Cow<'_, str> {
+    let is_legal = if needs_nine_characters {
+        id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    } else {
+        (1..=40).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    };
+    if is_legal {
+        return id.into();
+    }
+    let mut hasher = DefaultHasher::new();
+    id.hash(&mut hasher);
+    format!("{:09x}", hasher.finish() >> 28).into()
+}
+
+pub(super) fn data_url(media: &crate::Media) -> String {
+    format!("data:{};base64,{}", media.media_type, media.base64)
+}

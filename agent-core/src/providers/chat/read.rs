@@ -1,0 +1,221 @@
+//! Reads Chat Completions replies. Only what is used is decoded, and every field may be missing.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::Finish;
+use crate::providers::codec::{Str, arguments_text, parse, reported, text, unreadable};
+use crate::providers::reply::Reply;
+use crate::{Error, ErrorKind, Usage};
+
+pub(super) const REASONING_CONTENT: &str = "reasoning_content";
+
+#[derive(Deserialize)]
+struct Completion<'a> {
+    #[serde(borrow)]
+    choices: Option<Vec<Choice<'a>>>,
+    usage: Option<Counts>,
+    x_groq: Option<Groq>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Groq {
+    usage: Option<Counts>,
+}
+
+#[derive(Deserialize)]
+struct Choice<'a> {
+    #[serde(borrow)]
+    message: Option<Turn<'a>>,
+    delta: Option<Turn<'a>>,
+    finish_reason: Option<Str<'a>>,
+    native_finish_reason: Option<Str<'a>>,
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Turn<'a> {
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    refusal: Option<Str<'a>>,
+    reasoning: Option<Str<'a>>,
+    reasoning_content: Option<Str<'a>>,
+    reasoning_details: Option<Vec<Value>>,
+    extra_content: Option<&'a RawValue>,
+    tool_calls: Option<Vec<Call<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct Call<'a> {
+    index: Option<u64>,
+    #[serde(borrow)]
+    id: Option<Str<'a>>,
+    function: Option<Function<'a>>,
+    extra_content: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct Function<'a> {
+    #[serde(borrow)]
+    name: Option<Str<'a>>,
+    arguments: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    prompt_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+    prompt_cache_hit_tokens: Option<u64>,
+    prompt_tokens_details: Option<Details>,
+    completion_tokens_details: Option<Details>,
+}
+
+#[derive(Deserialize)]
+struct Details {
+    cached_tokens: Option<u64>,
+    reasoning_tokens: Option<u64>,
+}
+
+pub(super) fn body(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
+    if read(json, true, reply)? { Ok(()) } else { Err(unreadable(json, &"it has no choices")) }
+}
+
+pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
+    reply.has_ended = json == "[DONE]";
+    if reply.has_ended { Ok(()) } else { read(json, false, reply).map(drop) }
+}
+
+/// Whether there was a choice.
+fn read(json: &str, is_whole: bool, reply: &mut Reply<'_>) -> Result<bool, Error> {
+    let completion: Completion<'_> = parse(json)?;
+    if completion.error.is_some() {
+        return Err(reported(json));
+    }
+    if let Some(counts) = completion.usage.or(completion.x_groq.and_then(|groq| groq.usage)) {
+        reply.usage = counts.into_usage();
+    }
+    let Some(choice) = completion.choices.as_deref().and_then(<[_]>::first) else { return Ok(false) };
+    if let Some(error) = choice.error {
+        return Err(reported(error.get()));
+    }
+    if let Some(turn) = choice.delta.as_ref().filter(|_| !is_whole).or(choice.message.as_ref()) {
+        read_turn(turn, is_whole, reply)?;
+    }
+    match (text(&choice.finish_reason), text(&choice.native_finish_reason)) {
+        ("", _) => {}
+        ("length" | "model_length", _) | (_, "length" | "max_tokens" | "max_output_tokens" | "MAX_TOKENS") => {
+            reply.stop(Finish::Length)
+        }
+        ("content_filter" | "sensitive", _) => reply.stop(Finish::ContentFilter),
+        (reason @ ("error" | "abort" | "insufficient_system_resource" | "network_error"), _) => {
+            return Err(Error::new(ErrorKind::Provider, format!("the server broke off the reply ({reason})")));
+        }
+        _ => reply.stop(Finish::Stop),
+    }
+    Ok(true)
+}
+
+fn read_turn(turn: &Turn<'_>, is_whole: bool, reply: &mut Reply<'_>) -> Result<(), Error> {
+    let details = turn.reasoning_details.as_deref().unwrap_or_default();
+    // These fields repeat each other.
+    match (text(&turn.reasoning_content), text(&turn.reasoning)) {
+        ("", "") => details
+            .iter()
+            .filter_map(|part| part["text"].as_str().or(part["summary"].as_str()))
+            .for_each(|text| reply.thinking(text)),
+        ("", reasoning) => reply.thinking(reasoning),
+        (reasoning, _) => {
+            reply.thinking(reasoning);
+            if !reply.echo.contains_key(REASONING_CONTENT) {
+                reply.echo.insert(REASONING_CONTENT.into(), true.into());
+            }
+        }
+    }
+    details.iter().for_each(|detail| keep_detail(detail, is_whole, reply));
+    if let Some(extra) = turn.extra_content {
+        reply.echo.insert("extra_content".into(), parse(extra.get())?);
+    }
+    match turn.content {
+        Some(pieces) if pieces.get().starts_with('[') => {
+            for piece in parse::<Vec<Value>>(pieces.get())? {
+                let thoughts = piece["thinking"].as_array().into_iter().flatten();
+                thoughts.filter_map(|thought| thought["text"].as_str()).for_each(|text| reply.thinking(text));
+                reply.text(piece["text"].as_str().unwrap_or_default());
+            }
+        }
+        Some(content) => reply.text(&parse::<Str<'_>>(content.get())?.0),
+        None => {}
+    }
+    reply.refuse(text(&turn.refusal));
+    turn.tool_calls.iter().flatten().for_each(|call| read_call(call, is_whole, reply));
+    Ok(())
+}
+
+fn read_call(call: &Call<'_>, is_whole: bool, reply: &mut Reply<'_>) {
+    let nothing = Function::default();
+    let function = call.function.as_ref().unwrap_or(&nothing);
+    let (id, name, arguments) = (text(&call.id), text(&function.name), arguments_text(function.arguments));
+    // Some servers give every call the index 0, or none; some repeat the id and name on each fragment.
+    let is_new = is_whole
+        || reply.call(call.index).is_none_or(|(_, open)| {
+            let is_other_id = !id.is_empty() && !open.id.is_empty() && id != open.id;
+            let is_complete =
+                || open.arguments.ends_with('}') && serde_json::from_str::<IgnoredAny>(&open.arguments).is_ok();
+            let starts_over = || name != open.name || ((id.is_empty() || arguments.starts_with('{')) && is_complete());
+            is_other_id || (!name.is_empty() && !open.name.is_empty() && starts_over())
+        });
+    if is_new {
+        reply.open_call(call.index.unwrap_or(0), id, name);
+    }
+    if let Some((_, open)) = reply.call(call.index) {
+        for (field, late) in [(&mut open.id, id), (&mut open.name, name)] {
+            if field.is_empty() {
+                *field += late;
+            }
+        }
+        if let Some(extra) = call.extra_content {
+            open.replay = Some(extra.get().to_owned());
+        }
+    }
+    reply.arguments(call.index, &arguments);
+}
+
+/// Joins the streamed fragments of `reasoning_details`, which hold signatures.
+fn keep_detail(detail: &Value, is_whole: bool, reply: &mut Reply<'_>) {
+    reply.size += detail.to_string().len();
+    let Value::Array(kept) = reply.echo.entry("reasoning_details").or_insert(Value::Array(Vec::new())) else { return };
+    let continues = |last: &&mut Value| {
+        !is_whole
+            && detail.get("data").is_none()
+            && ["type", "index"].iter().all(|key| last.get(key) == detail.get(key))
+    };
+    let (Some(Value::Object(last)), Some(fields)) = (kept.last_mut().filter(continues), detail.as_object()) else {
+        return kept.push(detail.clone());
+    };
+    for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+        match (name.as_str(), last.get_mut(name), value) {
+            ("text" | "summary" | "signature", Some(Value::String(text)), Value::String(more)) => *text += more,
+            _ => drop(last.insert(name.clone(), value.clone())),
+        }
+    }
+}
+
+impl Counts {
+    fn into_usage(self) -> Usage {
+        let input = self.prompt_tokens.unwrap_or(0);
+        // Some servers count reasoning only in the total.
+        let output = self.completion_tokens.unwrap_or(0).max(self.total_tokens.unwrap_or(0).saturating_sub(input));
+        let cached =
+            self.prompt_tokens_details.and_then(|details| details.cached_tokens).or(self.prompt_cache_hit_tokens);
+        let reasoning = self.completion_tokens_details.and_then(|details| details.reasoning_tokens);
+        Usage {
+            cached_tokens: cached.unwrap_or(0),
+            reasoning_tokens: reasoning.unwrap_or(0),
+            ..Usage::tokens(input, output)
+        }
+    }
+}

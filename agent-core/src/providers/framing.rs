@@ -1,0 +1,91 @@
+//! Cuts a body into its events, wherever the network's chunks end.
+//!
+//! The SSE crates have no cap on an event's size, and drop an unfinished last event without a word.
+
+use super::codec::{Codec, unreadable};
+use super::reply::{Reply, too_large};
+use crate::{Error, ErrorKind};
+
+/// The most bytes of one body or one event.
+pub(super) const MAX_EVENT: usize = 64 << 20;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) struct Reader {
+    codec: &'static dyn Codec,
+    framing: Framing,
+    /// The start of a line, or all of a body so far.
+    pending: Vec<u8>,
+    /// The `data` lines of the current event.
+    data: Vec<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Framing {
+    Whole,
+    Events,
+    Lines,
+}
+
+impl Reader {
+    pub fn new(codec: &'static dyn Codec, framing: Framing) -> Self {
+        Self { codec, framing, pending: Vec::new(), data: Vec::new() }
+    }
+
+    pub fn feed(&mut self, mut chunk: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+        while let Some(end) = (self.framing != Framing::Whole).then(|| memchr::memchr(b'\n', chunk)).flatten() {
+            if self.pending.is_empty() {
+                self.line(&chunk[..end], reply)?;
+            } else {
+                let mut line = std::mem::take(&mut self.pending);
+                line.extend_from_slice(&chunk[..end]);
+                self.line(&line, reply)?;
+            }
+            chunk = &chunk[end + 1..];
+        }
+        self.pending.extend_from_slice(chunk);
+        if self.pending.len() + self.data.len() > MAX_EVENT {
+            return Err(too_large("the server's message", MAX_EVENT));
+        }
+        reply.check_size()
+    }
+
+    /// The body has ended properly. That does not mean that the reply has.
+    pub fn finish(&mut self, reply: &mut Reply<'_>) -> Result<(), Error> {
+        let rest = std::mem::take(&mut self.pending);
+        if self.framing == Framing::Whole {
+            self.codec.body(as_text(rest.strip_prefix(BOM).unwrap_or(&rest))?, reply)?;
+            return reply.check_size();
+        }
+        match self.line(&rest, reply).and_then(|()| self.line(b"", reply)) {
+            Err(error) if error.kind() != ErrorKind::Protocol => Err(error),
+            Ok(()) if reply.has_ended || reply.has_stopped => reply.check_size(),
+            _ => Err(Error::new(ErrorKind::Incomplete, "the stream ended before the reply did")),
+        }
+    }
+
+    fn line(&mut self, line: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+        let line = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end();
+        if self.framing == Framing::Lines {
+            return dispatch(self.codec, line, reply);
+        }
+        if let Some(data) = line.strip_prefix(b"data:") {
+            self.data.extend_from_slice(data);
+            self.data.push(b'\n');
+        } else if line.is_empty() {
+            dispatch(self.codec, &self.data, reply)?;
+            self.data.clear();
+        }
+        Ok(())
+    }
+}
+
+fn dispatch(codec: &dyn Codec, event: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+    match event.trim_ascii() {
+        event if event.is_empty() || reply.has_ended => Ok(()),
+        event => codec.event(as_text(event)?, reply),
+    }
+}
+
+fn as_text(bytes: &[u8]) -> Result<&str, Error> {
+    str::from_utf8(bytes).map_err(|error| unreadable(&String::from_utf8_lossy(bytes), &error))
+}

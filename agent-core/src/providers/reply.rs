@@ -1,0 +1,160 @@
+//! Collects a reply from its pieces, and passes them on to a sink.
+
+use serde_json::Value;
+
+use super::codec::Target;
+use crate::decode::MAX_TEXT;
+use crate::model::{Delta, Finish, Response, Sink};
+use crate::{Error, ErrorKind, Part, ToolCall, Usage};
+
+/// What a part costs besides its text, so that endless empty parts reach the size limit too.
+const PART_SIZE: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Reply<'a> {
+    sink: Option<&'a dyn Sink>,
+    pub parts: Vec<Part>,
+    /// The parts as the server finally gave them, where it does. They replace the streamed ones.
+    pub final_parts: Vec<Part>,
+    pub usage: Usage,
+    pub finish: Finish,
+    pub refusal: String,
+    /// The server has said why the model stopped.
+    pub has_stopped: bool,
+    /// The server has said that nothing follows.
+    pub has_ended: bool,
+    /// The protocol's index of each call, and the call's place in `parts`.
+    calls: Vec<(u64, usize)>,
+    /// Fields that the server wants back on this message.
+    pub echo: serde_json::Map<String, Value>,
+    /// Prompt tokens that were fresh, and that were written to the cache, where events give them apart.
+    pub uncached_tokens: [u64; 2],
+    pub size: usize,
+    final_size: usize,
+}
+
+impl<'a> Reply<'a> {
+    pub fn new(sink: Option<&'a dyn Sink>) -> Self {
+        Self { sink, ..Self::default() }
+    }
+
+    fn send(&mut self, delta: Delta<'_>, length: usize) {
+        self.size += length;
+        if let Some(sink) = self.sink {
+            sink.send(delta);
+        }
+    }
+
+    pub fn open(&mut self, part: Part) {
+        self.size += PART_SIZE;
+        self.parts.push(part);
+    }
+
+    pub fn text(&mut self, more: &str) {
+        match self.parts.last_mut() {
+            _ if more.is_empty() => return,
+            Some(Part::Text { text, replay: None }) => *text += more,
+            _ => self.open(Part::text(more)),
+        }
+        self.send(Delta::Text(more), more.len());
+    }
+
+    pub fn thinking(&mut self, more: &str) {
+        match self.parts.last_mut() {
+            _ if more.is_empty() => return,
+            Some(Part::Thinking { text, replay: None }) => *text += more,
+            _ => self.open(Part::Thinking { text: more.to_owned(), replay: None }),
+        }
+        self.send(Delta::Thinking(more), more.len());
+    }
+
+    pub fn refuse(&mut self, more: &str) {
+        self.size += more.len();
+        self.refusal += more;
+    }
+
+    /// Adds to the opaque data of the last part.
+    pub fn sign(&mut self, more: &str) {
+        if let (
+            false,
+            Some(Part::Text { replay, .. } | Part::Thinking { replay, .. } | Part::Call(ToolCall { replay, .. })),
+        ) = (more.is_empty(), self.parts.last_mut())
+        {
+            self.size += more.len();
+            replay.get_or_insert_default().push_str(more);
+        }
+    }
+
+    pub fn open_call(&mut self, index: u64, id: &str, name: &str) {
+        self.calls.push((index, self.parts.len()));
+        self.size += id.len() + name.len();
+        self.open(Part::Call(ToolCall { id: id.to_owned(), name: name.to_owned(), ..ToolCall::default() }));
+    }
+
+    /// The latest call with this index, or with none, the latest of all.
+    pub fn call(&mut self, index: Option<u64>) -> Option<(usize, &mut ToolCall)> {
+        let (_, place) = *self.calls.iter().rfind(|(known, _)| index.is_none_or(|index| index == *known))?;
+        match &mut self.parts[place] {
+            Part::Call(call) => Some((place, call)),
+            _ => None,
+        }
+    }
+
+    pub fn arguments(&mut self, index: Option<u64>, json: &str) {
+        let sink = self.sink;
+        let Some((place, call)) = self.call(index) else { return };
+        call.arguments += json;
+        if let Some(sink) = sink {
+            sink.send(Delta::Arguments { call: place, name: &call.name, json });
+        }
+        self.size += json.len();
+    }
+
+    pub fn whole_call(&mut self, id: &str, name: &str, arguments: &str) {
+        self.open_call(0, id, name);
+        self.arguments(None, arguments);
+    }
+
+    /// Adds a part in its final form.
+    pub fn keep(&mut self, part: Part) {
+        let (Part::Text { text, replay }
+        | Part::Thinking { text, replay }
+        | Part::Call(ToolCall { arguments: text, replay, .. })) = &part;
+        self.final_size += PART_SIZE + text.len() + replay.as_ref().map_or(0, String::len);
+        self.size = self.size.max(self.final_size);
+        self.final_parts.push(part);
+    }
+
+    /// Takes back the text so far.
+    pub fn void_text(&mut self) {
+        self.calls.clear();
+        self.parts.retain(|part| part.as_text().is_none());
+        self.send(Delta::Restart, 0);
+    }
+
+    pub fn stop(&mut self, finish: Finish) {
+        self.has_stopped = true;
+        if finish != Finish::Stop {
+            self.finish = finish;
+        }
+    }
+
+    pub fn check_size(&self) -> Result<(), Error> {
+        if self.size > MAX_TEXT { Err(too_large("the reply", MAX_TEXT)) } else { Ok(()) }
+    }
+
+    pub fn into_response(mut self, target: &Target) -> Response {
+        let mut parts = if self.final_parts.is_empty() { self.parts } else { self.final_parts };
+        if !self.echo.is_empty() {
+            parts.insert(0, Part::Thinking { text: String::new(), replay: Some(Value::from(self.echo).to_string()) });
+        }
+        if !self.refusal.is_empty() {
+            self.finish = Finish::Refusal(self.refusal);
+        }
+        Response { parts, finish: self.finish, usage: self.usage, provider: Some(target.origin.clone()) }
+    }
+}
+
+pub(super) fn too_large(what: &str, limit: usize) -> Error {
+    Error::new(ErrorKind::TooLarge, format!("{what} is longer than the limit of {} MiB", limit >> 20))
+}
