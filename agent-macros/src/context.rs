@@ -2,9 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{PatType, Type};
 
-use crate::emit::{Runtime, blame, local};
+use crate::emit::{Runtime, local};
 use crate::errors::Errors;
 use crate::syntax::{argument_of, bare_type, is_unit, mentions, named};
 
@@ -56,5 +57,5 @@ impl Context {
 /// The `where` predicate that the run's deps, `__Deps`, provide `needs`.
 pub fn provides(needs: &Type, runtime: &Runtime) -> TokenStream {
     let private = runtime.private_at(needs);
-    quote_spanned!(blame(needs)=> __Deps: #private::Provides<#needs>)
+    quote_spanned!(needs.span()=> __Deps: #private::Provides<#needs>)
 }

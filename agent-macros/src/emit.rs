@@ -21,14 +21,13 @@ impl Runtime {
         quote!(#self::__private)
     }
 
-    /// The same path, placed so that an error in a call through it points at `tokens`.
-    pub fn private_at(&self, tokens: &impl ToTokens) -> TokenStream {
+    /// The same path, placed so that an error in code that starts with it points at `tokens`.
+    pub fn private_at(&self, tokens: &impl Spanned) -> TokenStream {
         let at = tokens.span();
-        let relocate = |mut token: TokenTree| {
-            token.set_span(token.span().located_at(at));
-            token
-        };
-        self.private().into_iter().map(relocate).collect()
+        match &self.0 {
+            Some(path) => quote_spanned!(at=> #path::__private),
+            None => quote_spanned!(at=> ::typed_agent::__private),
+        }
     }
 }
 
@@ -48,7 +47,12 @@ pub fn blame(tokens: &impl ToTokens) -> Span {
 
 /// A variable that the user's code can neither see nor shadow.
 pub fn local(name: &str) -> Ident {
-    Ident::new(&format!("__{name}"), Span::mixed_site())
+    located(name, Span::call_site())
+}
+
+/// A mention of the same variable, where an error about it should point.
+pub fn located(name: &str, at: Span) -> Ident {
+    Ident::new(&format!("__{name}"), Span::mixed_site().located_at(at))
 }
 
 /// Replaces the identifier `from` wherever it occurs.

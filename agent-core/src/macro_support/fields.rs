@@ -13,6 +13,14 @@ use crate::{RunContext, ToolError};
 
 pub struct Field<'a, T: ?Sized>(pub &'a T);
 
+pub trait AsField {
+    fn __field(&self) -> Field<'_, Self> {
+        Field(self)
+    }
+}
+
+impl<T: ?Sized> AsField for T {}
+
 /// Whether a field is an `Option`, as a type, so that a constant can ask.
 pub struct Kind<const OPTIONAL: bool>;
 

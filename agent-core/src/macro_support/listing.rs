@@ -14,6 +14,7 @@ pub trait ToolNames {
     const NAMES: &'static [&'static str];
 }
 
+#[diagnostic::do_not_recommend]
 impl ToolNames for () {
     const NAMES: &'static [&'static str] = &[];
 }

@@ -8,37 +8,15 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, forward_to_deserialize_any};
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Map;
+
+use super::argument::Checked;
 
 pub trait Parameters: 'static {
     const NAMES: &'static [&'static str];
     const DESCRIPTIONS: &'static [&'static str];
-}
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be an argument of a tool",
-    label = "the model fills this in, so it needs `Deserialize` and `JsonSchema`",
-    note = "put `#[derive(serde::Deserialize, schemars::JsonSchema)]` on your type; deps come through `ctx: RunContext<Deps>`"
-)]
-pub trait ToolArgument: DeserializeOwned + JsonSchema + 'static {}
-
-#[diagnostic::do_not_recommend]
-impl<T: DeserializeOwned + JsonSchema + 'static> ToolArgument for T {}
-
-/// Proof that a parameter's type was checked. Behind `impl Trait` it holds even where the check
-/// failed, so a bad type is reported once and not by everything that uses it.
-pub trait Checked: 'static {
-    type Value: DeserializeOwned + JsonSchema + 'static;
-}
-
-impl<T: ToolArgument> Checked for PhantomData<T> {
-    type Value = T;
-}
-
-pub fn tool_argument<T: ToolArgument>() -> impl Checked<Value = T> {
-    PhantomData
 }
 
 /// Parameter types as nested pairs: `(A, (B, ()))`.
@@ -46,7 +24,12 @@ pub trait List: 'static {
     type Values;
     type Slots: Default;
 
-    fn read<'de, M: MapAccess<'de>>(slots: &mut Self::Slots, index: usize, name: &'static str, map: &mut M) -> Result<(), M::Error>;
+    fn read<'de, M: MapAccess<'de>>(
+        slots: &mut Self::Slots,
+        index: usize,
+        name: &'static str,
+        map: &mut M,
+    ) -> Result<(), M::Error>;
     fn finish<E: de::Error>(slots: Self::Slots, names: &[&'static str]) -> Result<Self::Values, E>;
     /// Adds each parameter's schema, and whether it is required.
     fn describe(generator: &mut SchemaGenerator, schemas: &mut Vec<(Schema, bool)>);
@@ -71,47 +54,28 @@ impl<First: Checked, Rest: List> List for (First, Rest) {
     type Values = (First::Value, Rest::Values);
     type Slots = (Option<First::Value>, Rest::Slots);
 
-    fn read<'de, M: MapAccess<'de>>(slots: &mut Self::Slots, index: usize, name: &'static str, map: &mut M) -> Result<(), M::Error> {
+    fn read<'de, M: MapAccess<'de>>(
+        slots: &mut Self::Slots,
+        index: usize,
+        name: &'static str,
+        map: &mut M,
+    ) -> Result<(), M::Error> {
         match (index, &mut slots.0) {
             (0, Some(_)) => Err(de::Error::duplicate_field(name)),
-            (0, slot) => map.next_value().map(|value| *slot = Some(value)),
+            (0, slot) => First::next_value(map).map(|value| *slot = Some(value)),
             _ => Rest::read(&mut slots.1, index - 1, name, map),
         }
     }
 
     fn finish<E: de::Error>((first, rest): Self::Slots, names: &[&'static str]) -> Result<Self::Values, E> {
-        let first = first.or_else(when_absent).ok_or_else(|| E::missing_field(names[0]))?;
+        let first = first.or_else(First::when_absent).ok_or_else(|| E::missing_field(names[0]))?;
         Ok((first, Rest::finish(rest, &names[1..])?))
     }
 
     fn describe(generator: &mut SchemaGenerator, schemas: &mut Vec<(Schema, bool)>) {
-        schemas.push((generator.subschema_for::<First::Value>(), when_absent::<First::Value>().is_none()));
+        schemas.push((First::subschema(generator), First::when_absent().is_none()));
         Rest::describe(generator, schemas);
     }
-}
-
-/// The value of a parameter that was left out: `None` for an `Option`, under any alias.
-fn when_absent<T: DeserializeOwned>() -> Option<T> {
-    struct Absent;
-
-    impl<'de> Deserializer<'de> for Absent {
-        type Error = de::value::Error;
-
-        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-            Err(de::Error::custom("absent"))
-        }
-
-        fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-            visitor.visit_none()
-        }
-
-        forward_to_deserialize_any! {
-            bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct
-            newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
-        }
-    }
-
-    T::deserialize(Absent).ok()
 }
 
 pub(super) struct Named<P, L: List>(pub L::Values, PhantomData<P>);

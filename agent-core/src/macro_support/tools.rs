@@ -6,7 +6,8 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use schemars::Schema;
 
-use super::parameters::{List, Named, Parameters, ToolArgument};
+use super::argument::{Argument, Rejected, ToolArgument, rejected};
+use super::parameters::{List, Named, Parameters};
 use crate::tool::{Arguments, run_blocking, schema_of};
 use crate::{RunContext, Tool, ToolError};
 
@@ -36,9 +37,7 @@ pub fn listed<P, L>(_names: P, _types: L) -> ByList<P, L> {
     ByList(PhantomData)
 }
 
-pub struct ByDerive<A>(PhantomData<A>);
-
-impl<A: ToolArgument> Signature for ByDerive<A> {
+impl<A: ToolArgument> Signature for Argument<A> {
     type Values = A;
 
     fn schema() -> Schema {
@@ -50,8 +49,16 @@ impl<A: ToolArgument> Signature for ByDerive<A> {
     }
 }
 
-pub fn derived<A>() -> ByDerive<A> {
-    ByDerive(PhantomData)
+impl<A: 'static> Signature for Rejected<A> {
+    type Values = A;
+
+    fn schema() -> Schema {
+        rejected()
+    }
+
+    fn decode(_: &Arguments) -> Result<A, ToolError> {
+        rejected()
+    }
 }
 
 type Call = BoxFuture<'static, Result<String, ToolError>>;

@@ -26,14 +26,30 @@ pub struct Record {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Entry {
-    Started { workflow: String, outline: String, prompt: String, state: Value },
-    Finished { path: String, result: StepResult },
+    Started {
+        workflow: String,
+        outline: String,
+        prompt: String,
+        state: Value,
+    },
+    Finished {
+        path: String,
+        result: StepResult,
+    },
     /// An agent paused, or failed where it can go on.
-    Suspended { path: String, author: String, run: Box<RunState> },
+    Suspended {
+        path: String,
+        author: String,
+        run: Box<RunState>,
+    },
     /// Written before a suspended agent goes on, so that a journal lets only one process do that.
-    Resumed { path: String },
+    Resumed {
+        path: String,
+    },
     /// Keeps the usage of a step that failed.
-    Failed { path: String },
+    Failed {
+        path: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -107,11 +107,13 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
                 self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
             }
             self.emit(|| WorkflowEvent::StepStarted { author: step.name.to_owned(), path: path.to_owned() }).await;
-            let input = Input { state, prompt: Arc::clone(&self.prompt), budget: self.recorder.budget.clone(), suspended };
+            let input =
+                Input { state, prompt: Arc::clone(&self.prompt), budget: self.recorder.budget.clone(), suspended };
             let span = span();
-            let outcome = (step.action)(self.context.clone(), input).instrument(span.clone()).await.inspect_err(|error| {
-                span.record("error.type", tracing::field::debug(error.kind()));
-            })?;
+            let outcome =
+                (step.action)(self.context.clone(), input).instrument(span.clone()).await.inspect_err(|error| {
+                    span.record("error.type", tracing::field::debug(error.kind()));
+                })?;
             let change = Change::of(step.writes.iter().map(|key| key.name).zip(outcome.value));
             Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
         };
@@ -138,12 +140,21 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         let mut state = Arc::clone(&lane.state);
         self.apply(&result.change, &mut state).map_err(stop)?;
         if !replayed {
-            self.recorder.record(Entry::Finished { path: path.to_owned(), result: result.clone() }).await.map_err(stop)?;
+            self.recorder
+                .record(Entry::Finished { path: path.to_owned(), result: result.clone() })
+                .await
+                .map_err(stop)?;
         }
         let StepResult { content, change, signal } = result;
         self.emit(|| {
             let change = if lane.in_map { Change::default() } else { change.clone() };
-            WorkflowEvent::StepFinished(StepReport { author: author.to_owned(), path: path.to_owned(), content, change, replayed })
+            WorkflowEvent::StepFinished(StepReport {
+                author: author.to_owned(),
+                path: path.to_owned(),
+                content,
+                change,
+                replayed,
+            })
         })
         .await;
         lane.state = state;

@@ -55,13 +55,17 @@ impl<S: 'static, D: ?Sized + 'static> Node<S, D> {
     pub fn within<Outer: 'static>(self, narrow: fn(RunContext<Outer>) -> RunContext<D>) -> Node<S, Outer> {
         let each = |nodes: Vec<Self>| nodes.into_iter().map(|node| node.within(narrow)).collect();
         match self {
-            Self::Step(Step { name, writes, action }) => {
-                Node::Step(Step { name, writes, action: Box::new(move |context, input| action(narrow(context), input)) })
-            }
+            Self::Step(Step { name, writes, action }) => Node::Step(Step {
+                name,
+                writes,
+                action: Box::new(move |context, input| action(narrow(context), input)),
+            }),
             Self::Sequence(parts) => Node::Sequence(each(parts)),
             Self::Parallel(branches) => Node::Parallel(each(branches)),
             Self::Repeat { name, max, body } => Node::Repeat { name, max, body: Box::new(body.within(narrow)) },
-            Self::Branch { name, rule, arms } => Node::Branch { name, rule, arms: Box::new(arms.map(|arm| arm.within(narrow))) },
+            Self::Branch { name, rule, arms } => {
+                Node::Branch { name, rule, arms: Box::new(arms.map(|arm| arm.within(narrow))) }
+            }
             Self::Map(mapping, body) => Node::Map(mapping, Box::new(body.within(narrow))),
         }
     }

@@ -34,7 +34,13 @@ pub struct WorkflowRun<S, D = ()> {
 type Ended<S> = Result<WorkflowResult<S>, WorkflowError<S>>;
 
 impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
-    pub(super) fn new(workflow: Workflow<S, D>, prompt: String, state: S, checkpoint: Checkpoint, deps: Dep<D>) -> Self {
+    pub(super) fn new(
+        workflow: Workflow<S, D>,
+        prompt: String,
+        state: S,
+        checkpoint: Checkpoint,
+        deps: Dep<D>,
+    ) -> Self {
         // Loops and lists are finite and each agent has its own limits, so every run ends without one here.
         let limits = Limits::default().requests(u32::MAX);
         Self { workflow, prompt, state, checkpoint, deps, limits, journal: None }
@@ -78,7 +84,8 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let position = Position { run_id: crate::run::new_id(), budget: Some(budget.clone()), ..Position::default() };
         let context = RunContext { deps, position: Arc::new(position) };
         let recorder = Recorder { checkpoint: Mutex::new(checkpoint), journal, budget };
-        let engine = Engine { setters: &plan.setters, context, prompt: prompt.into(), progress, recorder: &recorder, events };
+        let engine =
+            Engine { setters: &plan.setters, context, prompt: prompt.into(), progress, recorder: &recorder, events };
         let mut lane = Lane::new(state);
 
         let name = plan.shape.name();
@@ -101,7 +108,12 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
     }
 }
 
-async fn begin<S: State, D>(plan: &Plan<S, D>, engine: &Engine<'_, S, D>, state: &S, is_new: bool) -> Result<(), Error> {
+async fn begin<S: State, D>(
+    plan: &Plan<S, D>,
+    engine: &Engine<'_, S, D>,
+    state: &S,
+    is_new: bool,
+) -> Result<(), Error> {
     if tokio::runtime::Handle::try_current().is_err() {
         return Err(Error::config("a workflow must be awaited on a tokio runtime; without one, use `.blocking()`"));
     }

@@ -7,10 +7,22 @@ pub enum Shape {
     Step(StepShape),
     Sequence(&'static [Shape]),
     Parallel(&'static [Shape]),
-    Repeat { name: &'static str, max: u32, body: &'static Shape },
-    Branch { name: &'static str, then: &'static Shape, otherwise: &'static Shape },
+    Repeat {
+        name: &'static str,
+        max: u32,
+        body: &'static Shape,
+    },
+    Branch {
+        name: &'static str,
+        then: &'static Shape,
+        otherwise: &'static Shape,
+    },
     Map(MapShape),
-    Workflow { name: &'static str, given: &'static [Read], body: &'static Shape },
+    Workflow {
+        name: &'static str,
+        given: &'static [Read],
+        body: &'static Shape,
+    },
     /// Marks the tokens of `steps = [...]` that a mistake inside is reported at.
     At(usize, &'static Shape),
     /// Stands in for an entry that already has a compile error.
@@ -64,7 +76,9 @@ impl Shape {
             Self::Sequence(parts) => format!("[{}]", list(parts)),
             Self::Parallel(branches) => format!("parallel({})", list(branches)),
             Self::Repeat { body, .. } => format!("repeat({})", body.outline()),
-            Self::Branch { name, then, otherwise } => format!("branch({name}, {}, {})", then.outline(), otherwise.outline()),
+            Self::Branch { name, then, otherwise } => {
+                format!("branch({name}, {}, {})", then.outline(), otherwise.outline())
+            }
             Self::Map(map) => format!("map({}, {})", map.over.key, map.body.outline()),
             Self::Workflow { body, .. } | Self::At(_, body) => body.outline(),
         }

@@ -15,7 +15,6 @@ use super::Outcome;
 use super::builder::Parts;
 use super::node::{Action, Key, Node, Step};
 use super::shape::Shape;
-use crate::__private::fields::Fits;
 use crate::tool::{guarded, render, run_blocking};
 use crate::{Agent, Error, ErrorKind, RunContext, ToolError};
 
@@ -34,10 +33,14 @@ pub fn async_step<S: 'static, D: ?Sized + 'static>(
     writes: Vec<Key<S>>,
     function: impl Fn(RunContext<D>, Arc<S>) -> BoxFuture<'static, Written> + Send + Sync + 'static,
 ) -> Node<S, D> {
-    step(shape, writes, Box::new(move |context, input| {
-        let work = function(context, input.state);
-        Box::pin(async { guarded(work).await.map_err(step_failure) })
-    }))
+    step(
+        shape,
+        writes,
+        Box::new(move |context, input| {
+            let work = function(context, input.state);
+            Box::pin(async { guarded(work).await.map_err(step_failure) })
+        }),
+    )
 }
 
 pub fn sync_step<S: Send + Sync + 'static, D: ?Sized + 'static>(
@@ -54,37 +57,35 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
     writes: Vec<Key<S>>,
     encode: fn(&S, O) -> Result<Vec<Value>, ToolError>,
 ) -> Node<S, D> {
-    step(shape, writes, Box::new(move |context, input| {
-        let run = match input.suspended {
-            Some(run) => agent.resume(*run, context.deps),
-            None => agent.run_with(&*input.prompt, context.deps),
-        };
-        let (run, state) = (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
-        Box::pin(async move {
-            let output = run.await?.output;
-            let text = (&output as &dyn Any).downcast_ref::<String>().cloned();
-            let values = encode(&state, output).map_err(step_failure)?;
-            let message = text.or_else(|| render(values.first()?).ok());
-            Ok(Outcome { message, ..Outcome::new(values) })
-        })
-    }))
+    step(
+        shape,
+        writes,
+        Box::new(move |context, input| {
+            let run = match input.suspended {
+                Some(run) => agent.resume(*run, context.deps),
+                None => agent.run_with(&*input.prompt, context.deps),
+            };
+            let (run, state) = (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
+            Box::pin(async move {
+                let output = run.await?.output;
+                let text = (&output as &dyn Any).downcast_ref::<String>().cloned();
+                let values = encode(&state, output).map_err(step_failure)?;
+                let message = text.or_else(|| render(values.first()?).ok());
+                Ok(Outcome { message, ..Outcome::new(values) })
+            })
+        }),
+    )
 }
 
 pub fn assign<T: DeserializeOwned>(field: &mut T, value: &Value) -> serde_json::Result<()> {
     T::deserialize(value).map(|value| *field = value)
 }
 
-pub fn items_of<V, T>(list: &[V], _item: PhantomData<T>) -> Result<Vec<Value>, ToolError>
-where
-    V: Fits<T> + Serialize,
-{
+pub fn items_of<T: Serialize>(_item: PhantomData<T>, list: &[T]) -> Result<Vec<Value>, ToolError> {
     Ok(list.iter().map(serde_json::to_value).collect::<Result<_, _>>()?)
 }
 
-pub fn result_of<V: Serialize, T>(result: &V, _into: PhantomData<T>) -> Result<Value, ToolError>
-where
-    Vec<V>: Fits<T>,
-{
+pub fn result_of<T: Serialize>(_into: PhantomData<Vec<T>>, result: &T) -> Result<Value, ToolError> {
     Ok(serde_json::to_value(result)?)
 }
 

@@ -47,8 +47,14 @@ pub struct Wiring {
 
 #[doc(hidden)]
 pub const fn check_wiring(workflow: &Shape) -> Wiring {
-    let mut wiring =
-        Wiring { keys: [""; MOST_KEYS], key_count: 0, position: 0, claimed: 0, problem: None, has_invalid_entry: false };
+    let mut wiring = Wiring {
+        keys: [""; MOST_KEYS],
+        key_count: 0,
+        position: 0,
+        claimed: 0,
+        problem: None,
+        has_invalid_entry: false,
+    };
     if let Shape::Workflow { given, body, .. } = workflow {
         let (mut given, mut set) = (*given, 0);
         while let [read, rest @ ..] = given {
@@ -173,9 +179,17 @@ impl Wiring {
         while let [Read { key, needs_writer }, rest @ ..] = reads {
             if *needs_writer && self.bit(key) & !set != 0 {
                 self.report(&[
-                    "`", reader, "` reads `", key, "`, which no earlier step is sure to have written\n",
-                    "write it first on every path, or read it as optional (`{", key, "?}`, or an `Option` parameter), ",
-                    "or have the caller set it (`given = [", key, "]`)",
+                    "`",
+                    reader,
+                    "` reads `",
+                    key,
+                    "`, which no earlier step is sure to have written\n",
+                    "write it first on every path, or read it as optional (`{",
+                    key,
+                    "?}`, or an `Option` parameter), ",
+                    "or have the caller set it (`given = [",
+                    key,
+                    "]`)",
                 ]);
             }
             reads = rest;
@@ -186,7 +200,13 @@ impl Wiring {
         let contested = keys & self.claimed;
         if contested != 0 {
             let key = self.keys[contested.trailing_zeros() as usize];
-            self.report(&["`", writer, "` writes `", key, "`, and so does another parallel branch; give each a key of its own"]);
+            self.report(&[
+                "`",
+                writer,
+                "` writes `",
+                key,
+                "`, and so does another parallel branch; give each a key of its own",
+            ]);
         }
     }
 

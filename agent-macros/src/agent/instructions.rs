@@ -35,7 +35,7 @@ pub fn add_template(builder: &Ident, pieces: &[Piece], options: &Options) -> Tok
     });
     quote! {
         #private::with_template(#builder, |#context, #text| {
-            use #private::fields::*;
+            use #private::fallbacks::*;
             let #deps_value: &#deps = &#context.deps;
             #bind_state
             #(#writes)*
@@ -55,16 +55,16 @@ fn show(key: &Placeholder, options: &Options) -> TokenStream {
     let (last, parents) = path.split_last().expect("a placeholder names a field");
     let root = local(if from_state { "state" } else { "deps" });
     let owner = parents.iter().fold(quote!(#root), |owner, parent| {
-        if from_state { required(&owner, parent, runtime) } else { quote!(&(*#owner).#parent) }
+        if from_state { required(&owner, parent) } else { quote!(&(*#owner).#parent) }
     });
     let (private, at) = (runtime.private_at(last), last.span());
-    let found = field(&owner, last, runtime);
+    let found = field(&owner, last);
     let show = |value: TokenStream| quote_spanned!(at=> #private::Shown(#value).show(#text)?;);
     if key.optional {
         let show = show(quote!(#value));
         quote_spanned!(at=> if let ::core::option::Option::Some(#value) = #found.optional() { #show })
     } else if from_state {
-        show(required(&owner, last, runtime))
+        show(required(&owner, last))
     } else {
         show(quote_spanned!(at=> #found.always_set()))
     }

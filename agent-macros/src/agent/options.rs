@@ -11,13 +11,41 @@ use crate::keys::{Conditional, read_keys};
 use crate::syntax::string_literal;
 
 const KEYS: &[&str] = &[
-    "model", "deps", "output", "output_mode", "tools", "required_tools", "instructions", "validators", "retries",
-    "tool_retries", "output_retries", "request_limit", "tool_call_limit", "token_limit", "temperature", "max_tokens",
-    "name", "state", "output_key", "crate",
+    "model",
+    "deps",
+    "output",
+    "output_mode",
+    "tools",
+    "required_tools",
+    "instructions",
+    "validators",
+    "retries",
+    "tool_retries",
+    "output_retries",
+    "request_limit",
+    "tool_call_limit",
+    "token_limit",
+    "temperature",
+    "max_tokens",
+    "name",
+    "state",
+    "output_key",
+    "crate",
 ];
 const PROVIDERS: &[&str] = &[
-    "ollama", "openai-chat", "openai", "anthropic", "google", "openrouter", "groq", "deepseek", "mistral", "xai",
-    "azure", "llamacpp", "vllm",
+    "ollama",
+    "openai-chat",
+    "openai",
+    "anthropic",
+    "google",
+    "openrouter",
+    "groq",
+    "deepseek",
+    "mistral",
+    "xai",
+    "azure",
+    "llamacpp",
+    "vllm",
 ];
 
 pub enum Instructions {

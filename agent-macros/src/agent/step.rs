@@ -27,7 +27,7 @@ pub fn generate(agent: &Ident, options: &Options, is_valid: bool) -> TokenStream
     let writes = Vec::from_iter(options.output_key.clone().map(|key| Write { key, optional: false }));
     let (parts, state_value, value) = (local("parts"), local("state"), local("value"));
     let keys = writes.iter().map(|write| write.key(runtime));
-    let encoded = writes.iter().map(|write| write.encode(&value, runtime));
+    let encoded = writes.iter().map(|write| write.encode(&value));
     let entry = Entry {
         owner: agent,
         state,

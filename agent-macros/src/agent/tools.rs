@@ -42,7 +42,7 @@ pub fn items(options: &Options) -> TokenStream {
         checks.extend(fail_with(&quote!(#names.require(#name)), tool));
     }
     quote! {
-        use #private::AnyTools as _;
+        use #private::fallbacks::*;
         type __AgentDeps = #deps;
         #functions
         const _: () = {

@@ -31,7 +31,8 @@ struct Derive<'a> {
 
 pub fn expand(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
-    let mut derive = Derive { input, runtime: Runtime::default(), derives: Vec::new(), generics: input.generics.clone() };
+    let mut derive =
+        Derive { input, runtime: Runtime::default(), derives: Vec::new(), generics: input.generics.clone() };
     read_helper(&input.attrs, "preview", &["derive", "crate"], &mut errors, |name, key| match name {
         "derive" => key.list("Clone, PartialEq").map(|derives| derive.derives = derives),
         _ => derive.runtime.read(key),
@@ -45,7 +46,9 @@ impl<'a> Derive<'a> {
         let (serde, name) = (Serde::of(&self.input.attrs), &self.input.ident);
         let type_generics = self.input.generics.split_for_impl().1;
         let (partial, items) = match &self.input.data {
-            Data::Struct(data) if !serde.converted && (matches!(data.fields, Fields::Named(_)) || data.fields.len() == 1) => {
+            Data::Struct(data)
+                if !serde.converted && (matches!(data.fields, Fields::Named(_)) || data.fields.len() == 1) =>
+            {
                 let parts: Vec<_> = data.fields.iter().filter_map(|field| self.part(field, errors)).collect();
                 match &parts[..] {
                     [only] if serde.transparent || only.field.ident.is_none() => (only.partial.clone(), None),
@@ -80,7 +83,10 @@ impl<'a> Derive<'a> {
         } else {
             for generic in self.input.generics.type_params().map(|generic| &generic.ident) {
                 if mentions(&ty, &generic.to_string()) {
-                    self.generics.make_where_clause().predicates.push(parse_quote!(#generic: #runtime::preview::Preview + 'static));
+                    self.generics
+                        .make_where_clause()
+                        .predicates
+                        .push(parse_quote!(#generic: #runtime::preview::Preview + 'static));
                 }
             }
             quote_spanned!(blame(&ty)=> <#ty as #runtime::preview::Preview>::Partial)
@@ -91,7 +97,8 @@ impl<'a> Derive<'a> {
     fn whole(&mut self, ty: &TokenStream) -> TokenStream {
         let runtime = &self.runtime;
         if !self.generics.params.is_empty() {
-            let bound = parse_quote!(#ty: #runtime::__private::serde::de::DeserializeOwned + ::core::marker::Send + 'static);
+            let bound =
+                parse_quote!(#ty: #runtime::__private::serde::de::DeserializeOwned + ::core::marker::Send + 'static);
             self.generics.make_where_clause().predicates.push(bound);
         }
         quote!(#runtime::preview::Whole<#ty>)
@@ -130,8 +137,8 @@ impl<'a> Derive<'a> {
 
             impl #impl_generics ::core::fmt::Debug for #preview #type_generics #where_clause {
                 fn fmt(&self, #formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                    use #runtime::__private::previews::*;
-                    #formatter.debug_struct(#label) #(.field(#labels, Debugged(&self.#idents).debugged()))* .finish()
+                    use #runtime::__private::fallbacks::*;
+                    #formatter.debug_struct(#label) #(.field(#labels, #runtime::__private::Debugged(&self.#idents).debugged()))* .finish()
                 }
             }
 

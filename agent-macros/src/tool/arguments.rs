@@ -1,11 +1,11 @@
 //! Generates the one value that gives both a tool's schema and its decoder.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::Ident;
 
 use super::parameter::Parameter;
-use crate::emit::{Runtime, blame, local};
+use crate::emit::{Runtime, local};
 
 pub struct Arguments {
     /// An expression of the runtime's `Signature` trait, after the items that it needs.
@@ -39,21 +39,20 @@ impl Arguments {
             }
         };
         let list = parameters.iter().rfold(quote!(()), |rest, parameter| {
-            let ty = &parameter.owned;
-            quote_spanned!(blame(ty)=> (#private::tool_argument::<#ty>(), #rest))
+            let checked = check(parameter, runtime);
+            quote!((#checked, #rest))
         });
         let pattern = values.iter().rfold(quote!(()), |rest, value| quote!((#value, #rest)));
         Self { items, signature: quote!(#private::listed(__Parameters, #list)), pattern, values }
     }
 
-    /// Fields without attributes are generic, so that a bad type is one error where it is filled in,
-    /// and not one in each derive.
+    /// Fields are generic where they can be, so that a bad type is one error, and not one in each derive.
     fn derived(parameters: &[Parameter], values: Vec<Ident>, runtime: &Runtime) -> Self {
         let private = runtime.private();
         let (mut generics, mut types, mut fields, mut bindings) = (vec![], vec![], vec![], vec![]);
         for (parameter, value) in parameters.iter().zip(&values) {
             let Parameter { ident, owned, field_attributes, cfgs, .. } = parameter;
-            let ty = if parameter.has_attributes() {
+            let ty = if parameter.needs_concrete_field() {
                 owned.clone()
             } else {
                 let generic = format_ident!("__T{}", generics.len());
@@ -65,6 +64,7 @@ impl Arguments {
             fields.push(quote!(#(#cfgs)* #(#[doc = #description])* #(#field_attributes)* #ident: #ty));
             bindings.push(quote!(#(#cfgs)* #ident: #value));
         }
+        let checks = parameters.iter().filter(|p| !p.needs_concrete_field()).map(|p| check(p, runtime));
         let serde = quote!(#private::serde).to_string();
         let schemars = quote!(#private::schemars).to_string();
         let items = quote! {
@@ -72,18 +72,18 @@ impl Arguments {
             #[serde(crate = #serde)]
             #[schemars(crate = #schemars, rename = "Arguments")]
             struct __Arguments<#(#generics),*> { #(#fields),* }
-
-            fn __tool_arguments<#(#generics: #private::ToolArgument),*>()
-                -> impl #private::Signature<Values = __Arguments<#(#generics),*>>
-            {
-                #private::derived()
-            }
+            #(#checks;)*
         };
         Self {
             items,
-            signature: quote!(__tool_arguments::<#(#types),*>()),
+            signature: quote!(#private::Argument::<__Arguments<#(#types),*>>::derived()),
             pattern: quote!(__Arguments { #(#bindings),* }),
             values,
         }
     }
+}
+
+fn check(Parameter { owned, .. }: &Parameter, runtime: &Runtime) -> TokenStream {
+    let private = runtime.private();
+    quote!(#private::Argument::<#owned>::check::<#owned>())
 }

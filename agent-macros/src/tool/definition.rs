@@ -65,7 +65,9 @@ impl Definition {
     fn read_name(&mut self, prefix: &str, errors: &mut Errors) {
         let (name, advice) = match &self.options.name {
             Some(name) => (name.value(), ""),
-            None => (self.signature.ident.unraw().to_string(), "\nrename the function, or set `#[tool(name = \"...\")]`"),
+            None => {
+                (self.signature.ident.unraw().to_string(), "\nrename the function, or set `#[tool(name = \"...\")]`")
+            }
         };
         self.name = format!("{prefix}{name}");
         if let Some(problem) = name_problem(&self.name) {
@@ -145,7 +147,8 @@ impl Definition {
         };
         let inline = generic.bounds.iter().filter(|bound| !mentions(bound, "?")).map(|bound| quote!(__Deps: #bound));
         let clauses = generics.where_clause.iter().flat_map(|clause| &clause.predicates).map(|p| quote!(#p));
-        self.bounds.extend(inline.chain(clauses).map(|bound| replace(bound, &generic.ident.to_string(), &quote!(__Deps))));
+        self.bounds
+            .extend(inline.chain(clauses).map(|bound| replace(bound, &generic.ident.to_string(), &quote!(__Deps))));
         *needs = syn::parse_quote!(__Deps);
     }
 }

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Generics, ReturnType, Signature, parse_quote};
 
 use super::arguments::Arguments;
@@ -37,6 +38,12 @@ pub fn registration(owner: &TokenStream, generics: &Generics, tools: &[Definitio
     let mut with_deps = generics.clone();
     with_deps.params.push(parse_quote!(__Deps: #shareable));
     let (with_deps, _, _) = with_deps.split_for_impl();
+    let located = runtime.private_at(owner);
+    let method = quote!(fn into_toolset(self) -> #runtime::Toolset<__Deps> { self.__tools().tools });
+    // On the user's own span, rustc's notes about this impl are shorter.
+    let into_toolset = quote_spanned! {owner.span()=>
+        impl #with_deps #located::IntoToolset<__Deps> for #owner where #(#predicates,)* #bounds { #method }
+    };
     let impls = quote! {
         impl #impl_generics #owner #where_clause {
             #hidden
@@ -50,11 +57,7 @@ pub fn registration(owner: &TokenStream, generics: &Generics, tools: &[Definitio
         impl #impl_generics #private::ToolNames for #owner #where_clause {
             const NAMES: &'static [&'static ::core::primitive::str] = &[#(#names),*];
         }
-        impl #with_deps #runtime::IntoToolset<__Deps> for #owner where #(#predicates,)* #bounds {
-            fn into_toolset(self) -> #runtime::Toolset<__Deps> {
-                self.__tools().tools
-            }
-        }
+        #into_toolset
     };
     if conditional_traits.is_empty() { impls } else { quote!(const _: () = { #(#conditional_traits)* #impls };) }
 }
@@ -89,7 +92,9 @@ fn construction(tool: &Definition) -> TokenStream {
         Some(_) => (quote!(async_tool), quote_spanned!(at=> { #share #private::Box::pin(async move { #body }) })),
         None => (quote!(sync_tool), quote!({ #body })),
     };
+    let fallback = runtime.private();
     quote! {{
+        use #fallback::fallbacks::*;
         #items
         #share
         #private::#constructor::<__Deps, _>(#name, #description, #decoder, move |#context, #pattern| #body)
@@ -116,9 +121,7 @@ fn call(tool: &Definition, arguments: &Arguments) -> TokenStream {
     let context = context.iter().map(|context| context.argument());
     let values = values().map(|(parameter, value)| parameter.argument(value));
     let result = settled(signature, &quote!(#function(#receiver #(#context,)* #(#values),*)), &options.runtime);
-    let private = options.runtime.private();
     quote_spanned! {return_span(signature)=>
-        use #private::returns::*;
         #bind_context
         #approval
         #result.tool_result()
@@ -128,8 +131,9 @@ fn call(tool: &Definition, arguments: &Arguments) -> TokenStream {
 /// Awaits `call` if it has to, and turns a plain value or any `Result` into the runtime's `Settled`.
 pub fn settled(signature: &Signature, call: &TokenStream, runtime: &Runtime) -> TokenStream {
     let wait = signature.asyncness.map(|_| quote!(.await));
-    let private = runtime.private();
-    quote_spanned!(return_span(signature)=> #private::Returned(#call #wait).settle())
+    let at = return_span(signature);
+    let private = runtime.private_at(&at);
+    quote_spanned!(at=> #private::Returned(#call #wait).settle())
 }
 
 pub fn return_span(signature: &Signature) -> proc_macro2::Span {

@@ -8,8 +8,7 @@ use crate::emit::Runtime;
 use crate::errors::Errors;
 use crate::keys::read_keys;
 
-const KEYS: &[&str] =
-    &["name", "description", "sequential", "timeout", "retries", "idempotent", "approval", "crate"];
+const KEYS: &[&str] = &["name", "description", "sequential", "timeout", "retries", "idempotent", "approval", "crate"];
 const LONGEST_NAME: usize = 64;
 
 #[derive(Default)]

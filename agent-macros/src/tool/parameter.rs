@@ -3,14 +3,17 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Attribute, Ident, Pat, PatType, Type};
+use syn::{Attribute, Ident, Meta, Pat, PatType, Type};
 
 use super::docs::Docs;
 use crate::emit::blame;
+use crate::keys::comma_separated;
 use crate::syntax::{argument_of, bare_type, cfgs, mentions, named};
 
 /// Attributes that belong on a field of the arguments struct, and that rustc refuses on a parameter.
 const FIELD_ATTRIBUTES: [&str; 4] = ["serde", "schemars", "validate", "garde"];
+const NEUTRAL_KEYS: [&str; 9] =
+    ["rename", "alias", "range", "length", "regex", "pattern", "email", "url", "description"];
 
 pub struct Parameter {
     pub ident: Ident,
@@ -51,6 +54,15 @@ impl Parameter {
         !self.field_attributes.is_empty() || !self.cfgs.is_empty()
     }
 
+    /// Whether an attribute, such as `default`, may depend on the field's type or remove the field.
+    pub fn needs_concrete_field(&self) -> bool {
+        let is_neutral = |attribute: &Attribute| {
+            let keys = attribute.parse_args_with(comma_separated::<Meta>);
+            keys.is_ok_and(|keys| keys.iter().all(|key| NEUTRAL_KEYS.iter().any(|name| key.path().is_ident(name))))
+        };
+        !self.cfgs.is_empty() || !self.field_attributes.iter().all(is_neutral)
+    }
+
     /// Passes the decoded `value` as the function takes it.
     pub fn argument(&self, value: &Ident) -> TokenStream {
         let cfgs = &self.cfgs;
@@ -79,9 +91,7 @@ pub fn strip_attributes(parameter: &mut PatType) {
 
 fn is_for_field(attribute: &Attribute) -> bool {
     let path = attribute.path();
-    FIELD_ATTRIBUTES
-        .iter()
-        .any(|name| path.is_ident(name) || path.is_ident("cfg_attr") && mentions(attribute, name))
+    FIELD_ATTRIBUTES.iter().any(|name| path.is_ident(name) || path.is_ident("cfg_attr") && mentions(attribute, name))
 }
 
 pub fn plain_name(parameter: &PatType, reason: &str) -> syn::Result<Ident> {
@@ -124,7 +134,9 @@ fn decoded_type(ty: &Type) -> syn::Result<(TokenStream, Passing)> {
         _ => (quote!(#ty), Passing::Value),
     };
     if mentions(&owned, "&") || mentions(&owned, "'") && !mentions(&owned, "static") {
-        return refuse("a borrow inside an argument has nothing to borrow from; use an owned type, such as `String` for `&str`");
+        return refuse(
+            "a borrow inside an argument has nothing to borrow from; use an owned type, such as `String` for `&str`",
+        );
     }
     Ok((owned, passing))
 }

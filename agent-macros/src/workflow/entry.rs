@@ -29,10 +29,10 @@ impl Entry<'_> {
             None => quote!(#private::without_deps),
         };
         let body = quote! {
-            use #private::fields::*;
+            use #private::fallbacks::*;
             ::core::result::Result::Ok(__State::same(#node.within(#narrow)))
         };
-        let shape = quote!({ use #private::fields::*; #shape });
+        let shape = quote!({ use #private::fallbacks::*; #shape });
         members(owner, &shape, &quote!(#same_state, #provided), &body, runtime)
     }
 }
@@ -43,7 +43,13 @@ pub fn stub(owner: &Ident, runtime: &Runtime) -> TokenStream {
     members(owner, &quote!(#private::Shape::Invalid), &quote!(), &quote!(::core::unreachable!()), runtime)
 }
 
-fn members(owner: &Ident, shape: &TokenStream, bounds: &TokenStream, body: &TokenStream, runtime: &Runtime) -> TokenStream {
+fn members(
+    owner: &Ident,
+    shape: &TokenStream,
+    bounds: &TokenStream,
+    body: &TokenStream,
+    runtime: &Runtime,
+) -> TokenStream {
     let (private, hidden, shareable, parts) = (runtime.private(), hidden(), shareable(), local("parts"));
     quote! {
         impl #owner {

@@ -30,7 +30,7 @@ impl Parse for Flow {
         let content;
         if input.peek(token::Bracket) {
             syn::bracketed!(content in input);
-            return comma_separated(&content).map(Self::Sequence);
+            return comma_separated.parse2(content.parse()?).map(Self::Sequence);
         }
         if !input.peek2(token::Paren) {
             return input.parse().map(Self::Entry);
@@ -43,7 +43,10 @@ impl Parse for Flow {
             "repeat" => repeat(&word, keys),
             "branch" => branch(&word, keys),
             "map" => map(&word, keys),
-            other => Err(syn::Error::new(word.span(), unknown("combinator", other, &["parallel", "repeat", "branch", "map"]))),
+            other => Err(syn::Error::new(
+                word.span(),
+                unknown("combinator", other, &["parallel", "repeat", "branch", "map"]),
+            )),
         }
     }
 }

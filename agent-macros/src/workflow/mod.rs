@@ -75,7 +75,8 @@ impl Options {
         let (name, problem, value) = (name_of(owner), local("problem"), local("state"));
         let mut tree = Tree { runtime, state, positions: Vec::new() };
         let Forms { shape, node } = tree.forms(steps);
-        let given = self.given.iter().map(|key| read_shape(&Read { key: key.clone(), optional: false }, state, runtime));
+        let given =
+            self.given.iter().map(|key| read_shape(&Read { key: key.clone(), optional: false }, state, runtime));
         let entry = Entry {
             owner,
             state,
@@ -84,9 +85,12 @@ impl Options {
             node: quote!(::core::convert::identity::<#private::Node<#state, #deps>>(#node)),
         };
         let entry = entry.generate(runtime);
-        let reports = tree.positions.iter().enumerate().map(|(position, tokens)| fail_with(&quote!(#problem.at(#position)), tokens));
+        let reports = tree
+            .positions
+            .iter()
+            .enumerate()
+            .map(|(position, tokens)| fail_with(&quote!(#problem.at(#position)), tokens));
         let wiring = quote! {
-            use #private::AnyStep as _;
             type __WorkflowState = #state;
             type __WorkflowDeps = #deps;
             #entry
@@ -95,9 +99,9 @@ impl Options {
                 #(#reports)*
             };
         };
-        let given = self.given.iter().map(|key| required(&quote!(#value), key, runtime));
+        let given = self.given.iter().map(|key| required(&quote!(#value), key));
         let body = quote! {
-            use #private::fields::*;
+            use #private::fallbacks::*;
             #private::workflow_builder::<#state, #deps>(&Self::__SHAPE, Self::__step, |#value| {
                 #(let _ = #given;)*
                 ::core::result::Result::Ok(())

@@ -35,9 +35,9 @@ impl Write {
     }
 
     /// Checks `value` against the field's type, and serialises it.
-    pub fn encode(&self, value: &Ident, runtime: &Runtime) -> TokenStream {
+    pub fn encode(&self, value: &Ident) -> TokenStream {
         let (state, at) = (local("state"), blame(&self.key));
-        let field = field(&quote!(#state), &self.key, runtime);
+        let field = field(&quote!(#state), &self.key);
         let mut value = value.clone();
         value.set_span(value.span().located_at(at));
         if self.optional {
@@ -54,25 +54,26 @@ pub fn name_of(ident: &Ident) -> String {
 
 /// Every access has this one form, so that rustc merges its reports of an unknown key into one.
 fn place(owner: &TokenStream, key: &Ident) -> TokenStream {
-    quote!((*#owner).#key)
+    quote_spanned!(blame(key)=> (*#owner).#key)
 }
 
 /// The runtime's `Field`, whose methods tell an `Option` from any other type.
-pub fn field(owner: &TokenStream, key: &Ident, runtime: &Runtime) -> TokenStream {
-    let (private, place) = (runtime.private_at(key), place(owner, key));
-    quote_spanned!(blame(key)=> #private::Field(&#place))
+pub fn field(owner: &TokenStream, key: &Ident) -> TokenStream {
+    // After an unknown key a method call reports nothing more, where a function call would.
+    let place = place(owner, key);
+    quote_spanned!(blame(key)=> #place.__field())
 }
 
 /// A reference to the field's value, or an early return if it is unset.
-pub fn required(owner: &TokenStream, key: &Ident, runtime: &Runtime) -> TokenStream {
-    let (field, name) = (field(owner, key, runtime), name_of(key));
+pub fn required(owner: &TokenStream, key: &Ident) -> TokenStream {
+    let (field, name) = (field(owner, key), name_of(key));
     quote_spanned!(blame(key)=> #field.required(#name)?)
 }
 
 /// The runtime's description of a read, for the check of the wiring.
 pub fn read_shape(Read { key, optional }: &Read, state: &Type, runtime: &Runtime) -> TokenStream {
     let (private, name, value) = (runtime.private(), name_of(key), local("state"));
-    let field = field(&quote!(#value), key, runtime);
+    let field = field(&quote!(#value), key);
     quote! {
         #private::Read {
             key: #name,

@@ -7,7 +7,7 @@ use syn::{FnArg, ItemFn, PatType, Signature, Type};
 use super::entry::{Entry, stub};
 use super::state::{Read, Write, field, required, step_shape};
 use crate::context::Context;
-use crate::emit::{Runtime, blame, local};
+use crate::emit::{Runtime, blame, local, located};
 use crate::errors::Errors;
 use crate::item;
 use crate::keys::read_keys;
@@ -79,24 +79,26 @@ impl Step {
         let (state, private, at) = (local("state"), self.runtime.private(), blame(&parameter.ty));
         let (ty, by_reference) = match bare_type(&parameter.ty) {
             Type::Reference(reference) if reference.mutability.is_some() => {
-                let message = format!("a step does not change the state in place; return the new value, with `writes = [{key}]`");
+                let message =
+                    format!("a step does not change the state in place; return the new value, with `writes = [{key}]`");
                 return Err(syn::Error::new_spanned(&parameter.ty, message));
             }
             Type::Reference(reference) => (&*reference.elem, true),
             ty => (ty, false),
         };
         let optional = named(ty, "Option").is_some();
-        let found = field(&quote!(#state), &key, &self.runtime);
+        let found = field(&quote!(#state), &key);
         let borrows_content = argument_of(ty, "Option").is_some_and(|ty| matches!(bare_type(ty), Type::Reference(_)));
-        let reference = if optional { quote_spanned!(at=> #found.0) } else { required(&quote!(#state), &key, &self.runtime) };
-        let value = local("value");
+        let reference = if optional { quote_spanned!(at=> #found.0) } else { required(&quote!(#state), &key) };
+        let value = located("value", at);
         self.arguments.push(if borrows_content {
             quote_spanned!(at=> match #found.optional() {
                 ::core::option::Option::Some(#value) => ::core::option::Option::Some(#value),
                 ::core::option::Option::None => ::core::option::Option::None,
             })
         } else if by_reference {
-            reference
+            // Through a variable, a wrong type is reported without talk of the `?` above.
+            quote_spanned!(at=> { let #value = #reference; #value })
         } else {
             quote_spanned!(at=> #private::copy_of(#reference))
         });
@@ -111,9 +113,8 @@ impl Step {
         let context_argument = context.iter().map(Context::argument);
         let result = settled(signature, &quote!(#name(#(#context_argument,)* #(#arguments),*)), runtime);
         let values: Vec<_> = (0..writes.len()).map(|index| local(&format!("value{index}"))).collect();
-        let encoded = writes.iter().zip(&values).map(|(write, value)| write.encode(value, runtime));
+        let encoded = writes.iter().zip(&values).map(|(write, value)| write.encode(value));
         let body = quote_spanned! {return_span(signature)=>
-            use #private::returns::*;
             #private::Returned(#result.0?).outcome().__encode(|(#(#values),*)| {
                 ::core::result::Result::Ok(::std::vec![#(#encoded),*])
             })

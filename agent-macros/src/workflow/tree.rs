@@ -6,7 +6,7 @@ use syn::Type;
 
 use super::flow::{Flow, Map};
 use super::state::{Read, Write, field, name_of, read_shape, required};
-use crate::emit::{Runtime, blame, local};
+use crate::emit::{Runtime, blame, local, located};
 
 pub struct Tree<'a> {
     pub runtime: &'a Runtime,
@@ -77,11 +77,11 @@ impl Tree<'_> {
             })
         };
         let [item_key, into_key] = [item, into].map(|key| Write { key: key.clone(), optional: false }.key(runtime));
-        let [list, value] = [over, result].map(|key| required(&quote!(#state), key, runtime));
-        let [item_field, into_field] = [item, into].map(|key| field(&quote!(#state), key, runtime));
-        let (located_item, located_into) = (runtime.private_at(item), runtime.private_at(into));
-        let items = quote_spanned!(blame(item)=> #located_item::items_of(#list, #item_field.content()));
-        let result = quote_spanned!(blame(into)=> #located_into::result_of(#value, #into_field.content()));
+        let [list, value] = [over, result].map(|key| required(&quote!(#state), key));
+        let [item_field, into_field] = [item, into].map(|key| field(&quote!(#state), key));
+        let (the_list, the_value) = (located("list", blame(item)), located("value", blame(into)));
+        let items = quote!({ let #the_list = #list; #private::items_of(#item_field.content(), #the_list) });
+        let result = quote!({ let #the_value = #value; #private::result_of(#into_field.content(), #the_value) });
         let node = quote! {
             #private::Node::Map(#private::Mapping {
                 items: |#state| #items, item: #item_key, result: |#state| #result, into: #into_key, limit: #limit,
