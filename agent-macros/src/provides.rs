@@ -7,6 +7,7 @@ use syn::{Data, DeriveInput, Meta, Type};
 use crate::emit::Runtime;
 use crate::errors::Errors;
 use crate::keys::{comma_separated, read_helper};
+use crate::syntax::{bare_type, named};
 
 pub fn expand(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
@@ -33,10 +34,11 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                     continue;
                 }
                 provided.push(spelling);
+                let through_pointer = needs_deref(&field.ty, &ty).then(|| quote!(*));
                 impls.extend(quote! {
                     impl #impl_generics #runtime::Provides<#ty> for #name #type_generics #where_clause {
                         fn provide(&self) -> &#runtime::__private::Same<#ty> {
-                            &self.#member
+                            &#through_pointer self.#member
                         }
                     }
                 });
@@ -47,4 +49,11 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         errors.at(name, "no field is provided; put `#[provides]` on each field that tools may ask for");
     }
     quote!(#errors #impls)
+}
+
+/// Left to itself, rustc would try to make the pointer the trait object, and not what it points to.
+fn needs_deref(field: &Type, provided: &Type) -> bool {
+    let is_pointer =
+        matches!(bare_type(field), Type::Reference(_)) || named(field, "Arc").or(named(field, "Box")).is_some();
+    is_pointer && matches!(bare_type(provided), Type::TraitObject(_))
 }

@@ -1,5 +1,6 @@
 //! What the code that `#[tool]`, `#[toolset]` and `#[agent]` generate does at run time.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use schemars::JsonSchema;
@@ -287,15 +288,9 @@ async fn instruction_functions_and_validators_run_in_order() {
 
 #[test]
 fn the_macro_and_the_core_know_the_same_providers() {
-    // Each lists its providers, in backticks, in its message about an unknown one.
-    fn listed(message: &str) -> Vec<&str> {
-        let list = message.lines().next().unwrap().split_once("one of").unwrap().1;
-        let mut providers: Vec<_> =
-            list.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).collect();
-        providers.sort_unstable();
-        providers
-    }
+    // The macro lists its providers in its message about an unknown one.
+    let message = include_str!("../ui/fail/agent_unheard_of_provider.stderr").lines().next().unwrap();
+    let listed = message.split_once("one of ").unwrap().1.split(", ").map(|name| name.trim_matches('`'));
 
-    let core = Agent::<(), String>::builder().model("nowhere:model").build().unwrap_err().to_string();
-    assert_eq!(listed(include_str!("../ui/fail/agent_unheard_of_provider.stderr")), listed(&core));
+    assert_eq!(BTreeSet::from_iter(listed), BTreeSet::from_iter(typed_agent::providers::prefixes()));
 }

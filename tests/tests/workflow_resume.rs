@@ -1,5 +1,6 @@
 //! Workflows that stop, are stored, and go on.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
@@ -168,7 +169,7 @@ async fn a_checkpoint_with_a_gap_or_of_other_wiring_is_refused() {
 #[tokio::test]
 async fn the_stored_format_is_read_and_a_newer_one_is_refused() {
     const SAMPLE: &str = r#"[
-        {"version": 1, "sequence": 0, "usage": {}, "entry": {"started": {"workflow": "Handle",
+        {"version": 1, "sequence": 0, "usage": {}, "entry": {"started": {"id": "7", "workflow": "Handle",
             "outline": "[parallel(Clerk, repeat(note)), note]", "prompt": "Go", "state": {"notes": 5, "reply": null}}}},
         {"version": 1, "sequence": 1, "usage": {"requests": 1}, "entry": {"finished": {"path": "0/0",
             "result": {"content": "No.", "change": {"reply": "No."}, "signal": false}}}}
@@ -179,4 +180,26 @@ async fn the_stored_format_is_read_and_a_newer_one_is_refused() {
 
     let newer = serde_json::from_str::<Checkpoint>(&SAMPLE.replace(r#""version": 1"#, r#""version": 2"#)).unwrap_err();
     assert!(newer.to_string().contains("format 2"), "{newer}");
+}
+
+#[tokio::test]
+async fn a_step_that_runs_again_has_the_same_idempotency_key() {
+    #[step(state = Case)]
+    fn charge(ctx: RunContext<Mutex<Vec<String>>>) -> Result<(), &'static str> {
+        let mut keys = ctx.deps.lock().unwrap();
+        keys.push(ctx.idempotency_key());
+        if keys.len() == 1 { Err("the bank is closed") } else { Ok(()) }
+    }
+
+    #[workflow(state = Case, deps = Mutex<Vec<String>>, steps = [charge, charge])]
+    struct Charge;
+
+    let (workflow, keys) = (Charge::build().unwrap(), Arc::<Mutex<Vec<String>>>::default());
+    let failed = workflow.run_with("Go", Case::default(), keys.clone()).await.unwrap_err();
+    workflow.resume(stored(&failed.into_checkpoint()), keys.clone()).unwrap().await.unwrap();
+    workflow.run_with("Go", Case::default(), keys.clone()).await.unwrap();
+
+    let keys = keys.lock().unwrap();
+    assert_eq!(keys[0], keys[1]);
+    assert_eq!(BTreeSet::from_iter(keys.iter()).len(), 4);
 }

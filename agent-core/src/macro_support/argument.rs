@@ -12,7 +12,7 @@ use serde::forward_to_deserialize_any;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument of a tool",
     label = "the model fills this in, so it needs `Deserialize` and `JsonSchema`",
-    note = "put `#[derive(serde::Deserialize, schemars::JsonSchema)]` on your type; deps come through `ctx: RunContext<Deps>`"
+    note = "put `#[derive(serde::Deserialize, schemars::JsonSchema)]` on your type; for deps, write `ctx: RunContext<Deps>` first, with no alias"
 )]
 pub trait ToolArgument: DeserializeOwned + JsonSchema + 'static {}
 

@@ -1,6 +1,7 @@
 //! The stored form of a workflow's run: a list of records that only grows.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -27,6 +28,8 @@ pub struct Record {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Entry {
     Started {
+        #[serde(default = "crate::run::new_id")]
+        id: Arc<str>,
         workflow: String,
         outline: String,
         prompt: String,
@@ -132,9 +135,15 @@ impl Checkpoint {
         self.records.push(record);
     }
 
+    pub(super) fn run_id(&self) -> Option<Arc<str>> {
+        let Entry::Started { id, .. } = &self.records.first()?.entry else { return None };
+        Some(Arc::clone(id))
+    }
+
     /// The prompt and the state that the run began with.
     pub(super) fn start<S: DeserializeOwned>(&self, shape: &Shape) -> Result<(String, S), Error> {
-        let Some(Entry::Started { workflow, outline, prompt, state }) = self.records.first().map(|first| &first.entry)
+        let Some(Entry::Started { workflow, outline, prompt, state, .. }) =
+            self.records.first().map(|first| &first.entry)
         else {
             return Err(unusable("its run never started".to_owned()));
         };

@@ -19,14 +19,16 @@ use super::node::{Input, Mapping, Node, Step};
 use super::recorder::Recorder;
 use super::steps::step_failure;
 use super::{Change, LoopEnd, LoopReport, State, StepReport, WorkflowError, WorkflowEvent};
+use crate::context::Position;
 use crate::tool::guarded;
-use crate::{Error, ErrorKind, RunContext, RunState};
+use crate::{Dep, Error, ErrorKind, RunContext, RunState};
 
 pub(super) type Events<S> = mpsc::Sender<Result<WorkflowEvent<S>, WorkflowError<S>>>;
 
 pub(super) struct Engine<'a, S, D> {
     pub setters: &'a Setters<S>,
-    pub context: RunContext<D>,
+    pub run_id: Arc<str>,
+    pub deps: Dep<D>,
     pub prompt: Arc<str>,
     pub progress: HashMap<String, Progress>,
     pub recorder: &'a Recorder,
@@ -89,15 +91,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
     }
 
     async fn step(&self, step: &Step<S, D>, path: &str, lane: &mut Lane<S>) -> Walked {
-        let (state, span) = (Arc::clone(&lane.state), || {
-            tracing::info_span!(
-                "workflow_step",
-                otel.name = format!("workflow_step {}", step.name),
-                workflow.step.name = step.name,
-                workflow.step.path = path,
-                error.type = tracing::field::Empty,
-            )
-        });
+        let state = Arc::clone(&lane.state);
         let work = async {
             let suspended = match self.progress.get(path) {
                 Some(Progress::Suspended(run)) => Some(run.clone()),
@@ -106,29 +100,29 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             if suspended.is_some() {
                 self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
             }
-            self.emit(|| WorkflowEvent::StepStarted { author: step.name.to_owned(), path: path.to_owned() }).await;
+            self.emit(|| WorkflowEvent::StepStarted { author: step.name.clone(), path: path.to_owned() }).await;
             let input =
                 Input { state, prompt: Arc::clone(&self.prompt), budget: self.recorder.budget.clone(), suspended };
-            let span = span();
-            let outcome =
-                (step.action)(self.context.clone(), input).instrument(span.clone()).await.inspect_err(|error| {
-                    span.record("error.type", tracing::field::debug(error.kind()));
-                })?;
+            let span = step_span(&step.name, path);
+            let outcome = (step.action)(self.context(path), input).instrument(span.clone()).await;
+            let outcome = outcome.inspect_err(|error| {
+                span.record("error.type", tracing::field::debug(error.kind()));
+            })?;
             let change = Change::of(step.writes.iter().map(|key| key.name).zip(outcome.value));
             Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
         };
-        Ok(self.once(step.name, path, lane, work).await? && lane.in_loop)
+        Ok(self.once(&step.name, path, lane, work).await? && lane.in_loop)
     }
 
     /// Takes a step's result from its record, or else does the work and records it.
     async fn once(
         &self,
-        author: &'static str,
+        author: &str,
         path: &str,
         lane: &mut Lane<S>,
         work: impl Future<Output = Result<StepResult, Error>>,
     ) -> Walked {
-        let stop = |error| Stop { step: Some(author), error };
+        let stop = |error| Stop { step: Some(author.to_owned()), error };
         let (result, replayed) = match self.progress.get(path) {
             Some(Progress::Finished(result)) => (result.clone(), true),
             _ => match work.await {
@@ -219,7 +213,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
     }
 
     async fn map(&self, mapping: &Mapping<S>, body: &Node<S, D>, path: &str, lane: &mut Lane<S>) -> Walked {
-        let stop = |error| Stop { step: Some(MAP), error };
+        let stop = |error| Stop { step: Some(MAP.to_owned()), error };
         let items = (mapping.items)(&lane.state).map_err(step_failure).map_err(stop)?;
         let has_failed = &AtomicBool::new(false);
         let outer = &*lane;
@@ -256,6 +250,19 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         self.once(MAP, path, lane, async { Ok(StepResult { change, ..StepResult::default() }) }).await
     }
 
+    /// The path stands for a call's id, which gives each step an idempotency key that a resumption keeps.
+    fn context(&self, path: &str) -> RunContext<D> {
+        let budget = self.recorder.budget.clone();
+        let position = Position {
+            run_id: Arc::clone(&self.run_id),
+            call_id: Some(path.to_owned()),
+            usage: budget.usage(),
+            budget: Some(budget),
+            ..Position::default()
+        };
+        RunContext { deps: self.deps.clone(), position: Arc::new(position) }
+    }
+
     fn apply(&self, change: &Change, state: &mut Arc<S>) -> Result<(), Error> {
         if change.is_empty() { Ok(()) } else { self.setters.apply(change, Arc::make_mut(state)) }
     }
@@ -266,6 +273,16 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             events.send(Ok(event())).await.ok();
         }
     }
+}
+
+fn step_span(name: &str, path: &str) -> tracing::Span {
+    tracing::info_span!(
+        "workflow_step",
+        otel.name = format!("workflow_step {name}"),
+        workflow.step.name = name,
+        workflow.step.path = path,
+        error.type = tracing::field::Empty,
+    )
 }
 
 fn child(path: &str, index: usize) -> String {

@@ -16,7 +16,7 @@ struct Inner<S> {
 
 /// An error, with the name of the step that met it.
 pub(super) struct Stop {
-    pub step: Option<&'static str>,
+    pub step: Option<String>,
     pub error: Error,
 }
 
@@ -45,7 +45,7 @@ impl<S> WorkflowError<S> {
 
     /// The name of the step that stopped, unless the workflow could not start.
     pub fn step(&self) -> Option<&str> {
-        self.0.stop.step
+        self.0.stop.step.as_deref()
     }
 
     /// The step's own error. That of an agent has its messages.

@@ -21,7 +21,7 @@ pub enum Node<S, D: ?Sized> {
 }
 
 pub struct Step<S, D: ?Sized> {
-    pub(super) name: &'static str,
+    pub(super) name: String,
     pub(super) writes: Vec<Key<S>>,
     pub(super) action: Action<S, D>,
 }

@@ -15,8 +15,7 @@ use super::error::Stop;
 use super::recorder::Recorder;
 use super::{Checkpoint, Plan, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal, WorkflowResult};
 use crate::agent::block_on;
-use crate::context::Position;
-use crate::{Budget, Dep, Error, ErrorKind, Limits, RunContext};
+use crate::{Budget, Dep, Error, ErrorKind, Limits};
 
 /// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run it
 /// [`blocking`](Self::blocking). Dropping its future or stream cancels the steps under way.
@@ -81,11 +80,17 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let Self { workflow: Workflow(plan), prompt, state, checkpoint, deps, limits, journal } = self;
         let (progress, is_new) = (checkpoint.progress(), checkpoint.records().is_empty());
         let budget = Budget::nested(limits, checkpoint.usage(), None);
-        let position = Position { run_id: crate::run::new_id(), budget: Some(budget.clone()), ..Position::default() };
-        let context = RunContext { deps, position: Arc::new(position) };
+        let run_id = checkpoint.run_id().unwrap_or_else(crate::run::new_id);
         let recorder = Recorder { checkpoint: Mutex::new(checkpoint), journal, budget };
-        let engine =
-            Engine { setters: &plan.setters, context, prompt: prompt.into(), progress, recorder: &recorder, events };
+        let engine = Engine {
+            setters: &plan.setters,
+            run_id,
+            deps,
+            prompt: prompt.into(),
+            progress,
+            recorder: &recorder,
+            events,
+        };
         let mut lane = Lane::new(state);
 
         let name = plan.shape.name();
@@ -124,7 +129,8 @@ async fn begin<S: State, D>(
     let state = serde_json::to_value(state)
         .map_err(|error| Error::config(format!("the workflow's state does not serialise: {error}")))?;
     let (workflow, outline) = (plan.shape.name().to_owned(), plan.shape.outline());
-    engine.recorder.record(Entry::Started { workflow, outline, prompt: engine.prompt.to_string(), state }).await
+    let (id, prompt) = (Arc::clone(&engine.run_id), engine.prompt.to_string());
+    engine.recorder.record(Entry::Started { id, workflow, outline, prompt, state }).await
 }
 
 impl<S: State, D: Send + Sync + 'static> IntoFuture for WorkflowRun<S, D> {

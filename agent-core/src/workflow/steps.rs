@@ -24,8 +24,8 @@ pub(super) fn step_failure(error: ToolError) -> Error {
     error.into_run_error(ErrorKind::Callback, "it")
 }
 
-fn step<S, D: ?Sized>(shape: &Shape, writes: Vec<Key<S>>, action: Action<S, D>) -> Node<S, D> {
-    Node::Step(Step { name: shape.name(), writes, action })
+fn step<S, D: ?Sized>(name: String, writes: Vec<Key<S>>, action: Action<S, D>) -> Node<S, D> {
+    Node::Step(Step { name, writes, action })
 }
 
 pub fn async_step<S: 'static, D: ?Sized + 'static>(
@@ -34,7 +34,7 @@ pub fn async_step<S: 'static, D: ?Sized + 'static>(
     function: impl Fn(RunContext<D>, Arc<S>) -> BoxFuture<'static, Written> + Send + Sync + 'static,
 ) -> Node<S, D> {
     step(
-        shape,
+        shape.name().to_owned(),
         writes,
         Box::new(move |context, input| {
             let work = function(context, input.state);
@@ -53,12 +53,11 @@ pub fn sync_step<S: Send + Sync + 'static, D: ?Sized + 'static>(
 
 pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 'static>(
     agent: Agent<D, O>,
-    shape: &Shape,
     writes: Vec<Key<S>>,
     encode: fn(&S, O) -> Result<Vec<Value>, ToolError>,
 ) -> Node<S, D> {
     step(
-        shape,
+        agent.name().to_owned(),
         writes,
         Box::new(move |context, input| {
             let run = match input.suspended {

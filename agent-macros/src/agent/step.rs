@@ -36,7 +36,6 @@ pub fn generate(agent: &Ident, options: &Options, is_valid: bool) -> TokenStream
         node: quote! {
             #private::agent_step::<#state, #deps, #output>(
                 #parts.agent::<Self, _, _>(Self::builder())?,
-                &Self::__SHAPE,
                 ::std::vec![#(#keys),*],
                 |#state_value, #value| ::core::result::Result::Ok(::std::vec![#(#encoded),*]),
             )

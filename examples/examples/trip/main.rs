@@ -12,6 +12,7 @@ mod tests;
 
 use anyhow::Context;
 use futures_util::TryStreamExt;
+use typed_agent::printable;
 use typed_agent::workflow::{WorkflowEvent, WorkflowResult};
 
 use crate::catalogue::Catalogue;
@@ -36,7 +37,9 @@ async fn main() -> anyhow::Result<()> {
     let mut events = workflow.run_with(prompt, Trip { party: PARTY, ..Trip::default() }, Catalogue::lisbon()).stream();
     while let Some(event) = events.try_next().await? {
         match event {
-            WorkflowEvent::StepFinished(step) => eprintln!("{}: {}", step.author, step.content.unwrap_or_default()),
+            WorkflowEvent::StepFinished(step) => {
+                eprintln!("{}: {}", step.author, printable(&step.content.unwrap_or_default()))
+            }
             WorkflowEvent::LoopEnded(report) => {
                 eprintln!("{}: {:?} in pass {}", report.name, report.end, report.passes)
             }

@@ -17,8 +17,12 @@ impl<T> Greeter<T>
 where
     T: std::fmt::Display,
 {
+    fn is_stranger(&self, ctx: &RunContext<impl HasUser>) -> bool {
+        ctx.deps.user().is_empty()
+    }
+
     /// Greets the user.
-    #[tool]
+    #[tool(approval = Self::is_stranger)]
     fn greet<D>(&self, ctx: &RunContext<D>) -> String
     where
         D: HasUser,

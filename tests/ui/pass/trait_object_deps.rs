@@ -23,6 +23,12 @@ fn rows(_ctx: RunContext<Db>) -> u8 {
 #[derive(Provides)]
 struct Deps<C: Clock + 'static>(#[provides(dyn Clock)] C, #[provides(Db)] Arc<Db>);
 
+#[derive(Provides)]
+struct Shared(#[provides(dyn Clock)] Arc<dyn Clock>);
+
+#[derive(Provides)]
+struct Boxed(#[provides(dyn Clock)] Box<Noon>);
+
 struct Noon;
 
 impl Clock for Noon {
