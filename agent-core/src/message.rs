@@ -124,7 +124,7 @@ impl std::fmt::Debug for Media {
 /// # let bytes = [0u8];
 /// let prompt = typed_agent::Prompt::from("What is on this receipt?").image("image/png", bytes);
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prompt(Vec<Content>);
 
 impl Prompt {

@@ -113,7 +113,7 @@ impl Driver {
             hook.run(&ctx, Moment::History(self.state.sent_messages(), &mut rewritten)).await.map_err(hook_failed)?;
             if let Some(messages) = rewritten {
                 self.cache = RunCache::default();
-                self.commit(Record::Rewritten(messages)).await?;
+                self.commit(Record::rewritten(self.state.sent_messages(), messages)).await?;
             }
         }
         Ok(())

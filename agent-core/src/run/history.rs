@@ -30,6 +30,11 @@ impl CallIds {
     }
 }
 
+/// How many messages two histories start with in common.
+pub(super) fn shared_start(one: &[Message], other: &[Message]) -> usize {
+    one.iter().zip(other).take_while(|(one, other)| one == other).count()
+}
+
 /// Makes each call be followed by exactly one result. A result whose call is gone is left out.
 pub(super) fn repair(messages: Vec<Message>, ids: &mut CallIds) -> Vec<Message> {
     let mut repaired = Vec::with_capacity(messages.len() + 4);

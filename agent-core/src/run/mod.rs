@@ -141,8 +141,11 @@ impl RunState {
     pub fn apply(&mut self, record: Record) -> Result<(), Error> {
         match (record, &mut self.phase) {
             (Record::Spent(usage), _) => self.usage += usage,
-            (Record::Rewritten(messages), Phase::Asking) => {
-                self.window = Some(history::repair(messages, &mut history::CallIds::default()));
+            (Record::Rewritten { replaced, messages }, Phase::Asking) => {
+                let sent = self.sent_messages();
+                sent.get(replaced.clone()).ok_or_else(|| misplaced("a rewrite"))?;
+                let window = [&sent[..replaced.start], &messages, &sent[replaced.end..]].concat();
+                self.window = Some(history::repair(window, &mut history::CallIds::default()));
             }
             (Record::Replied { response, policies }, Phase::Asking) if policies.len() == response.calls().count() => {
                 self.replied(response, policies);
@@ -191,11 +194,23 @@ impl RunState {
         self.open_calls().nth(index).map(|(call, slot)| (call, slot.policy))
     }
 
+    /// For a store that holds `stored` already: takes out the first messages that equal it, and counts them.
+    /// The state is unusable until [`attach_history`](Self::attach_history) puts them back.
+    pub fn detach_history(&mut self, stored: &[Message]) -> usize {
+        self.messages.drain(..history::shared_start(&self.messages, stored)).count()
+    }
+
+    /// Puts back the messages that [`detach_history`](Self::detach_history) took out.
+    pub fn attach_history(&mut self, history: Vec<Message>) {
+        self.messages.splice(..0, history);
+    }
+
     pub(crate) fn sent_messages(&self) -> &[Message] {
         self.window.as_ref().unwrap_or(&self.messages)
     }
 
-    pub(crate) fn closed_messages(&self) -> Vec<Message> {
+    /// The conversation with every call answered, so that it can be the history of another run.
+    pub fn closed_messages(&self) -> Vec<Message> {
         let mut messages = self.messages.clone();
         let results: Vec<_> = self.open_calls().map(|(call, slot)| slot.clone().into_result(call)).collect();
         messages.extend((!results.is_empty()).then_some(Message::Tool { results }));

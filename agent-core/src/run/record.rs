@@ -1,10 +1,13 @@
 //! What happens in a run, as data.
 
+use std::ops::Range;
+
 use futures_util::future::BoxFuture;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::RunState;
+use super::history::shared_start;
 use crate::model::Response;
 use crate::{Error, Message, Usage};
 
@@ -15,8 +18,13 @@ use crate::{Error, Message, Usage};
 pub enum Record {
     /// The run as it stood when its journal began.
     Began(Box<RunState>),
-    /// A hook rewrote what the model is sent.
-    Rewritten(Vec<Message>),
+    /// A hook rewrote what the model is sent. Only the change is kept, so that a journal grows linearly.
+    Rewritten {
+        /// The positions that go.
+        replaced: Range<usize>,
+        /// What stands there instead.
+        messages: Vec<Message>,
+    },
     /// The model replied.
     Replied {
         /// The reply.
@@ -44,6 +52,16 @@ pub enum Record {
     },
     /// An agent that ran inside a tool or a hook spent this.
     Spent(Usage),
+}
+
+impl Record {
+    pub(crate) fn rewritten(old: &[Message], mut new: Vec<Message>) -> Self {
+        let head = shared_start(old, &new);
+        let mut messages = new.split_off(head);
+        let tail = old[head..].iter().rev().zip(messages.iter().rev()).take_while(|(old, new)| old == new).count();
+        messages.truncate(messages.len() - tail);
+        Self::Rewritten { replaced: head..old.len() - tail, messages }
+    }
 }
 
 /// How a call or a check ended.
