@@ -1,0 +1,172 @@
+//! A conversation: the records of its runs, one run after the other.
+
+use std::borrow::Cow;
+
+use futures_util::future::BoxFuture;
+use futures_util::lock::Mutex;
+use serde::{Deserialize, Serialize};
+use typed_agent::run::{Action, Decision, Journal, PendingCall, Record, Waiting};
+use typed_agent::{Agent, Error, ErrorKind, IntoDeps, Message, Run, RunState};
+
+use crate::StoreError;
+use crate::database::Database;
+use crate::log::{Kind, Log};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Entry<'a> {
+    /// A run began. Its state lacks the `earlier` messages that the log holds already.
+    Run {
+        earlier: usize,
+        state: Box<RunState>,
+    },
+    Step(Cow<'a, Record>),
+}
+
+/// A conversation as it stood when it was loaded. If another writer has changed it since, writing is a
+/// [`StoreError::Conflict`].
+pub struct Conversation {
+    log: Log,
+    last_run: Option<RunState>,
+    /// Where the last run's first record is in the log.
+    run_start: u64,
+    is_abandoned: bool,
+}
+
+impl Conversation {
+    pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
+        let (log, entries) = Log::load(database, Kind::Conversation, id).await?;
+        let mut conversation = Self { log, last_run: None, run_start: 0, is_abandoned: false };
+        for (position, entry) in entries.into_iter().enumerate() {
+            conversation.replay(position, entry).map_err(|reason| conversation.log.damaged(position, reason))?;
+        }
+        Ok(conversation)
+    }
+
+    fn replay(&mut self, position: usize, entry: Entry<'_>) -> Result<(), Box<dyn std::error::Error>> {
+        match entry {
+            Entry::Run { earlier, mut state } => {
+                let mut history = self.messages();
+                history.get(..earlier).ok_or("it builds on messages that are not there")?;
+                history.truncate(earlier);
+                state.attach_history(history);
+                self.last_run = Some(RunState::replay([Record::Began(state)])?);
+                self.run_start = position as u64;
+            }
+            Entry::Step(record) => self.last_run.as_mut().ok_or("no run has begun")?.apply(record.into_owned())?,
+        }
+        Ok(())
+    }
+
+    /// All its messages. A call that has no result yet is answered with a stand-in.
+    pub fn messages(&self) -> Vec<Message> {
+        self.last_run.as_ref().map(RunState::closed_messages).unwrap_or_default()
+    }
+
+    /// Its latest run, ended or not.
+    pub fn last_run(&self) -> Option<&RunState> {
+        self.last_run.as_ref()
+    }
+
+    /// Whether the last run has steps left: it paused, was cut short, or is still under way somewhere.
+    pub fn is_unfinished(&self) -> bool {
+        self.last_run.as_ref().is_some_and(|run| match run.next() {
+            Ok(action) => action != Action::Finish,
+            Err(error) => error.kind() == ErrorKind::Paused,
+        })
+    }
+
+    /// The calls that the last run waits on.
+    pub fn pending(&self) -> Vec<PendingCall> {
+        self.last_run.as_ref().map(RunState::pending).unwrap_or_default()
+    }
+
+    /// Stores the decision on a call that waits for approval or for its result. It takes effect on
+    /// [`resume`](Self::resume), here or in another process.
+    ///
+    /// A call that has started is refused, so that an approval that arrives twice cannot run it twice.
+    pub async fn decide(&mut self, call_id: &str, decision: Decision) -> Result<(), StoreError> {
+        self.store_decision(call_id, decision, false).await
+    }
+
+    /// Stores the decision on a call that is [`Waiting::Interrupted`]. Approving it runs it again.
+    ///
+    /// A call that is still running in another process looks the same, so make sure that process has ended.
+    pub async fn recover(&mut self, call_id: &str, decision: Decision) -> Result<(), StoreError> {
+        self.store_decision(call_id, decision, true).await
+    }
+
+    async fn store_decision(&mut self, id: &str, decision: Decision, is_interrupted: bool) -> Result<(), StoreError> {
+        let refused = || StoreError::NotWaiting(id.to_owned());
+        let fits = |pending: &PendingCall| {
+            pending.call.id == id && (pending.waiting == Waiting::Interrupted) == is_interrupted
+        };
+        let run = self.last_run.as_mut().filter(|run| run.pending().iter().any(fits)).ok_or_else(refused)?;
+        let record = Record::Decided { call_id: id.to_owned(), decision };
+        self.log.append(&Entry::Step(Cow::Borrowed(&record))).await?;
+        run.apply(record).map_err(|_| refused())
+    }
+
+    /// Lets [`start`](Self::start) give up an unfinished run. Its waiting calls are then never run.
+    #[must_use]
+    pub fn abandon(self) -> Self {
+        Self { is_abandoned: true, ..self }
+    }
+
+    /// Gives a new run this conversation as its history, and has it store each step.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::Unfinished`], unless the last run has ended or been [abandoned](Self::abandon).
+    pub fn start<D: Send + Sync + 'static, O: Send + 'static>(self, run: Run<D, O>) -> Result<Run<D, O>, StoreError> {
+        if self.is_unfinished() && !self.is_abandoned {
+            return Err(StoreError::Unfinished(self.log.id().to_owned()));
+        }
+        let history = self.messages();
+        let journal = RunJournal { run_start: self.log.len(), history: history.clone(), log: Mutex::new(self.log) };
+        Ok(run.history(history).journal(journal))
+    }
+
+    /// Goes on with the last run, and stores each step. A run that had finished gives its output again.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::NoRun`] if the conversation is empty.
+    pub fn resume<D: Send + Sync + 'static, O: Send + 'static>(
+        self,
+        agent: &Agent<D, O>,
+        deps: impl IntoDeps<D>,
+    ) -> Result<Run<D, O>, StoreError> {
+        let state = self.last_run.ok_or_else(|| StoreError::NoRun(self.log.id().to_owned()))?;
+        let journal = RunJournal { run_start: self.run_start, history: Vec::new(), log: Mutex::new(self.log) };
+        Ok(agent.resume(state, deps).journal(journal))
+    }
+}
+
+impl std::fmt::Debug for Conversation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Conversation").field(&self.log.id()).finish()
+    }
+}
+
+struct RunJournal {
+    log: Mutex<Log>,
+    run_start: u64,
+    /// What the log held before this run.
+    history: Vec<Message>,
+}
+
+impl Journal for RunJournal {
+    fn append<'a>(&'a self, sequence: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let entry = match record {
+                Record::Began(state) => {
+                    let mut state = state.clone();
+                    Entry::Run { earlier: state.detach_history(&self.history), state }
+                }
+                step => Entry::Step(Cow::Borrowed(step)),
+            };
+            Ok(self.log.lock().await.append_at(self.run_start + sequence, &entry).await?)
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! A list of JSON records that only grows. Conversations and workflows are each one of these.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::database::{Database, on_pool};
+use crate::{StoreError, Summary};
+
+pub(crate) const LONGEST_ID: usize = 512;
+/// Raise this with any change to what is stored, the core's records included.
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Conversation,
+    Workflow,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Conversation => "conversation",
+            Self::Workflow => "workflow",
+        }
+    }
+}
+
+/// The end of a log, as this writer last saw it.
+pub(crate) struct Log {
+    database: Database,
+    kind: Kind,
+    id: String,
+    /// Tells this log from a later one of the same id. `None` before the first record.
+    key: Option<i64>,
+    length: i64,
+}
+
+/// A record's position, format, checksum and body.
+type Row = (Option<i64>, Option<i64>, Option<i64>, Option<String>);
+
+impl Log {
+    pub async fn load<T: DeserializeOwned>(
+        database: &Database,
+        kind: Kind,
+        id: &str,
+    ) -> Result<(Self, Vec<T>), StoreError> {
+        check_id(id)?;
+        // One statement, so that it sees one moment.
+        const LOAD: &str = "SELECT l.log, l.records, r.position, r.format, r.checksum, r.body
+            FROM typed_agent_logs l LEFT JOIN typed_agent_records r ON r.log = l.log
+            WHERE l.kind = $1 AND l.id = $2 ORDER BY r.position";
+        let rows: Vec<(i64, i64, _, _, _, _)> =
+            on_pool!(database, |pool| sqlx::query_as(LOAD).bind(kind.name()).bind(id).fetch_all(pool))?;
+        let (key, length) = rows.first().map_or((None, 0), |(key, length, ..)| (Some(*key), *length));
+        let log = Self { database: database.clone(), kind, id: id.to_owned(), key, length };
+        let read = |(expected, (_, _, position, format, checksum, body))| {
+            log.read(expected, (position, format, checksum, body))
+        };
+        let records = rows.into_iter().enumerate().map(read).collect::<Result<Vec<T>, _>>()?;
+        if records.len() as i64 != length {
+            return Err(log.damaged(records.len(), format!("there should be {length} records")));
+        }
+        Ok((log, records))
+    }
+
+    fn read<T: DeserializeOwned>(&self, expected: usize, row: Row) -> Result<T, StoreError> {
+        let (Some(position), Some(format), Some(stored_checksum), Some(body)) = row else {
+            return Err(self.damaged(expected, "it is missing"));
+        };
+        if position != expected as i64 {
+            return Err(self.damaged(expected, "it is missing"));
+        }
+        if format > FORMAT {
+            return Err(StoreError::Newer(format!("record {position} of {:?}, in format {format},", self.id)));
+        }
+        if format != FORMAT || stored_checksum != checksum(&body) {
+            return Err(self.damaged(expected, "its format or checksum is wrong"));
+        }
+        serde_json::from_str(&body).map_err(|error| self.damaged(expected, error))
+    }
+
+    /// Commits one record, unless the log has changed since this writer saw it.
+    pub async fn append(&mut self, record: &(impl Serialize + Sync)) -> Result<(), StoreError> {
+        const CREATE: &str = "INSERT INTO typed_agent_logs (kind, id, records, created_ms, updated_ms)
+            VALUES ($1, $2, 1, $3, $3) ON CONFLICT DO NOTHING RETURNING log";
+        const EXTEND: &str = "UPDATE typed_agent_logs SET records = records + 1, updated_ms = $3
+            WHERE log = $1 AND records = $2 RETURNING log";
+        const INSERT: &str =
+            "INSERT INTO typed_agent_records (log, position, format, checksum, body) VALUES ($1, $2, $3, $4, $5)";
+        let body = serde_json::to_string(record).map_err(StoreError::database)?;
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
+        let key = on_pool!(&self.database, |pool| async {
+            let mut transaction = pool.begin().await?;
+            let claim = match self.key {
+                None => sqlx::query_scalar(CREATE).bind(self.kind.name()).bind(&self.id),
+                Some(key) => sqlx::query_scalar(EXTEND).bind(key).bind(self.length),
+            };
+            let Some::<i64>(key) = claim.bind(now).fetch_all(&mut *transaction).await?.pop() else {
+                return transaction.rollback().await.map(|()| None);
+            };
+            let insert = sqlx::query(INSERT).bind(key).bind(self.length).bind(FORMAT).bind(checksum(&body)).bind(&body);
+            insert.execute(&mut *transaction).await?;
+            transaction.commit().await.map(|()| Some(key))
+        })?;
+        self.key = Some(key.ok_or_else(|| self.conflict())?);
+        self.length += 1;
+        Ok(())
+    }
+
+    /// Like `append`, for a writer that counts positions itself.
+    pub async fn append_at(&mut self, position: u64, record: &(impl Serialize + Sync)) -> Result<(), StoreError> {
+        if position == self.len() { self.append(record).await } else { Err(self.conflict()) }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn len(&self) -> u64 {
+        self.length as u64
+    }
+
+    fn conflict(&self) -> StoreError {
+        StoreError::Conflict(self.id.clone())
+    }
+
+    pub fn damaged(&self, position: usize, reason: impl ToString) -> StoreError {
+        StoreError::Damaged { id: self.id.clone(), position: position as u64, reason: reason.to_string() }
+    }
+}
+
+pub(crate) async fn list(
+    database: &Database,
+    kind: Kind,
+    after: Option<&str>,
+    limit: u32,
+) -> Result<Vec<Summary>, StoreError> {
+    const LIST: &str =
+        "SELECT id, created_ms, updated_ms FROM typed_agent_logs WHERE kind = $1 AND id > $2 ORDER BY id LIMIT $3";
+    after.map(check_id).transpose()?;
+    let (after, limit) = (after.unwrap_or_default(), i64::from(limit));
+    let rows: Vec<(String, i64, i64)> =
+        on_pool!(database, |pool| sqlx::query_as(LIST).bind(kind.name()).bind(after).bind(limit).fetch_all(pool))?;
+    let summary = |(id, created, updated)| Summary { id, created: time(created), updated: time(updated) };
+    Ok(rows.into_iter().map(summary).collect())
+}
+
+pub(crate) async fn delete(database: &Database, kind: Kind, id: &str) -> Result<bool, StoreError> {
+    const DELETE: &str = "DELETE FROM typed_agent_logs WHERE kind = $1 AND id = $2";
+    check_id(id)?;
+    on_pool!(database, |pool| async {
+        Ok(sqlx::query(DELETE).bind(kind.name()).bind(id).execute(pool).await?.rows_affected() > 0)
+    })
+}
+
+/// PostgreSQL can hold no NUL in text, and can index only short keys.
+fn check_id(id: &str) -> Result<(), StoreError> {
+    let is_valid = (1..=LONGEST_ID).contains(&id.len()) && !id.contains('\0');
+    is_valid.then_some(()).ok_or(StoreError::InvalidId)
+}
+
+fn checksum(body: &str) -> i64 {
+    crc32fast::hash(body.as_bytes()).into()
+}
+
+fn time(milliseconds: i64) -> SystemTime {
+    UNIX_EPOCH.checked_add(Duration::from_millis(milliseconds.max(0) as u64)).unwrap_or(UNIX_EPOCH)
+}

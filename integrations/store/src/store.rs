@@ -1,0 +1,74 @@
+//! The entry point.
+
+use std::time::SystemTime;
+
+use crate::database::Database;
+use crate::log::{self, Kind};
+use crate::{Conversation, StoreError, StoredWorkflow};
+
+/// A database of conversations and workflows. Clones share its connections, and any number of processes may open it.
+#[derive(Clone)]
+pub struct Store(Database);
+
+/// A conversation or a workflow in a list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The id that it was given.
+    pub id: String,
+    /// When its first record was written, by the writer's clock.
+    pub created: SystemTime,
+    /// When its last record was written.
+    pub updated: SystemTime,
+}
+
+impl Store {
+    /// Opens a SQLite file and migrates it. A missing file is created, on Unix for its owner alone.
+    #[cfg(feature = "sqlite")]
+    pub async fn sqlite(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
+        Database::sqlite(path.as_ref()).await.map(Self)
+    }
+
+    /// Connects to a `postgres://` URL, and creates or migrates the tables named `typed_agent_*`.
+    #[cfg(feature = "postgres")]
+    pub async fn postgres(url: &str) -> Result<Self, StoreError> {
+        Database::postgres(url).await.map(Self)
+    }
+
+    /// Loads a conversation. An unknown id gives an empty one, which is stored once a run starts in it.
+    pub async fn conversation(&self, id: &str) -> Result<Conversation, StoreError> {
+        Conversation::load(&self.0, id).await
+    }
+
+    /// At most `limit` conversations, in the order of their ids. Give a page's last id as `after` to get the next.
+    pub async fn conversations(&self, after: Option<&str>, limit: u32) -> Result<Vec<Summary>, StoreError> {
+        log::list(&self.0, Kind::Conversation, after, limit).await
+    }
+
+    /// Deletes a conversation, and says whether it existed. A run under way in it ends with a conflict.
+    pub async fn delete_conversation(&self, id: &str) -> Result<bool, StoreError> {
+        log::delete(&self.0, Kind::Conversation, id).await
+    }
+
+    /// Loads the run of a workflow. An unknown id gives an empty one.
+    pub async fn workflow(&self, id: &str) -> Result<StoredWorkflow, StoreError> {
+        StoredWorkflow::load(&self.0, id).await
+    }
+
+    /// Like [`conversations`](Self::conversations), for runs of workflows.
+    pub async fn workflows(&self, after: Option<&str>, limit: u32) -> Result<Vec<Summary>, StoreError> {
+        log::list(&self.0, Kind::Workflow, after, limit).await
+    }
+
+    /// Like [`delete_conversation`](Self::delete_conversation), for the run of a workflow.
+    pub async fn delete_workflow(&self, id: &str) -> Result<bool, StoreError> {
+        log::delete(&self.0, Kind::Workflow, id).await
+    }
+}
+
+// The pool's own form would show the password.
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Store").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,47 @@
+//! One suite for both databases. The PostgreSQL half needs the server that `.ci/durable` starts.
+
+mod conversations;
+#[cfg(unix)]
+mod crash;
+mod formats;
+mod support;
+mod workflows;
+
+macro_rules! on_each_database {
+    ($($(#[$condition:meta])* $module:ident::$test:ident,)*) => {
+        mod sqlite {
+            $($(#[$condition])* #[tokio::test]
+            async fn $test() -> anyhow::Result<()> {
+                crate::$module::$test(crate::support::Place::sqlite()?).await
+            })*
+        }
+
+        #[cfg(feature = "postgres")]
+        mod postgres {
+            $($(#[$condition])* #[tokio::test]
+            #[ignore = "needs PostgreSQL; run .ci/durable"]
+            async fn $test() -> anyhow::Result<()> {
+                crate::$module::$test(crate::support::Place::postgres(stringify!($test)).await?).await
+            })*
+        }
+    };
+}
+
+on_each_database! {
+    conversations::each_message_is_stored_once,
+    conversations::a_rewritten_history_is_stored_as_its_change,
+    conversations::text_stays_text,
+    conversations::the_second_of_two_writers_gets_a_conflict,
+    conversations::racing_processes_spend_an_approval_once,
+    conversations::a_repeated_approval_does_not_run_a_started_call,
+    conversations::an_unfinished_run_is_given_up_only_on_request,
+    conversations::conversations_are_listed_and_deleted,
+    conversations::a_writer_of_a_deleted_conversation_cannot_reach_its_successor,
+    #[cfg(unix)] crash::a_run_killed_at_50_points_resumes_to_the_same_output,
+    #[cfg(unix)] crash::a_refund_waits_across_a_restart_and_a_denial_reaches_the_model,
+    formats::the_stored_conversation_of_format_1_resumes,
+    formats::the_stored_workflow_of_format_1_resumes,
+    formats::a_newer_or_damaged_record_is_refused_and_left_alone,
+    formats::a_newer_schema_is_refused,
+    workflows::a_workflow_resumes_once_after_its_finished_steps,
+}

@@ -1,0 +1,58 @@
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use typed_agent::workflow::Workflow;
+use typed_agent::{ErrorKind, agent, step, workflow};
+use typed_agent_store::{Store, StoredWorkflow};
+
+use crate::support::{Place, Till, clerk_model, is_conflict, refund};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Case {
+    pub ticket: Option<u64>,
+    pub reply: Option<String>,
+}
+
+/// Differs each time, so a second execution shows.
+#[step(state = Case, writes = [ticket])]
+fn open_ticket() -> u64 {
+    static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
+    NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+}
+
+#[agent(state = Case, deps = Till, tools = [refund], output_key = reply)]
+struct Handler;
+
+#[workflow(state = Case, deps = Till, steps = [open_ticket, Handler])]
+struct Complaint;
+
+pub fn complaint() -> Workflow<Case, Till> {
+    Complaint::builder().model(clerk_model()).build().unwrap()
+}
+
+pub async fn load_approved(store: &Store, id: &str) -> Result<StoredWorkflow> {
+    let mut stored = store.workflow(id).await?;
+    for (_, run) in stored.paused() {
+        run.approve(&run.pending()[0].call.id)?;
+    }
+    Ok(stored)
+}
+
+pub async fn a_workflow_resumes_once_after_its_finished_steps(place: Place) -> Result<()> {
+    let (store, till, workflow) = (place.open().await?, Till::default(), complaint());
+    let run = || workflow.run_with("Refund me.", Case::default(), till.clone());
+    let paused = store.workflow("case").await?.start(run()).await.err().unwrap();
+    assert_eq!(paused.kind(), ErrorKind::Paused);
+    assert!(is_conflict(&store.workflow("case").await?.start(run()).await.err().unwrap()));
+
+    let store = place.open().await?;
+    let (first, second) = (load_approved(&store, "case").await?, load_approved(&store, "case").await?);
+    let done = first.resume(&workflow, till.clone())?.await?;
+    assert!(is_conflict(&second.resume(&workflow, till.clone())?.await.err().unwrap()));
+    assert_eq!((done.state.ticket, done.state.reply.as_deref()), (paused.state().ticket, Some("Heard: paid 500")));
+    assert_eq!(till.paid(), [500]);
+
+    assert_eq!(store.workflows(None, 9).await?[0].id, "case");
+    assert!(store.delete_workflow("case").await?);
+    assert!(store.workflow("case").await?.resume(&workflow, till).is_err());
+    Ok(())
+}
