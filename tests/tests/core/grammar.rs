@@ -1,0 +1,81 @@
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use typed_agent::model::{Grammar, Response};
+use typed_agent::testing::ScriptedModel;
+use typed_agent::{Agent, Event, OutputMode};
+use typed_agent_tests::server::{Reply, Server};
+
+use crate::support::{Sum, add, add_call, assert_mentions, events, results, streamed_text};
+
+const ADD: &str = r#"{"function": "add", "arguments": {"a": 2, "b": 3}}"#;
+const TOTAL: &str = r#"{"function": "final_result", "arguments": {"total": 5}}"#;
+
+/// Which of a run's requests were under the grammar.
+async fn constrained(mode: OutputMode, replies: impl IntoIterator<Item = Response>) -> Vec<bool> {
+    let model = ScriptedModel::new(replies);
+    let builder = Agent::<(), Sum>::builder().model(Grammar::new(model.clone())).tool(add {}).output_mode(mode);
+    let run = builder.output_retries(0).build().unwrap().run("go").await.unwrap();
+    assert_eq!((run.output.total, run.usage.requests as usize), (5, model.requests().len()));
+    assert_eq!(results(&run.messages).iter().filter(|result| **result == "5").count(), 1);
+    model.requests().iter().map(|request| request.schema.is_some() && request.tools.is_empty()).collect()
+}
+
+#[tokio::test]
+async fn a_models_own_calls_stay_in_use_while_they_work() {
+    assert_eq!(constrained(OutputMode::Tool, [add_call(), Response::output(r#"{"total": 5}"#)]).await, [false, false]);
+    assert_eq!(
+        constrained(OutputMode::Tool, [add_call(), Response::text(r#"It is {"total": 5}"#)]).await,
+        [false, false]
+    );
+}
+
+#[tokio::test]
+async fn the_grammar_takes_over_after_a_failure_in_every_mode() {
+    for mode in [OutputMode::Tool, OutputMode::Native, OutputMode::Prompted] {
+        for failure in
+            [Response::text("I would add them."), Response::text(r#"{"total": 99}"#), Response::call("add", "{}")]
+        {
+            assert_eq!(
+                constrained(mode, [failure, Response::text(ADD), Response::text(TOTAL)]).await,
+                [false, true, true]
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_repeated_call_is_not_run_again() {
+    let replies = ["no", ADD, ADD, r#"{"total": 5}"#].map(Response::text);
+    assert_eq!(constrained(OutputMode::Tool, replies).await, [false, true, true, true]);
+}
+
+async fn on_ollama_without_tools<O: DeserializeOwned + JsonSchema + Send + 'static>(
+    answer: &'static str,
+) -> (Vec<Event<O>>, Value) {
+    let server = Server::start(move |seen| {
+        if seen.body.get("tools").is_some() {
+            return Reply::json(400, json!({"error": "m does not support tools"}));
+        }
+        let text = if seen.body.to_string().contains("add returned") { answer } else { ADD };
+        let lines = text.chars().map(|piece| json!({"message": {"content": piece}})).chain([json!({"done": true})]);
+        Reply::new(200, "application/x-ndjson", lines.map(|line| format!("{line}\n")))
+    });
+    let agent =
+        Agent::<(), O>::builder().model(server.model("ollama:m").build().unwrap()).tool(add {}).build().unwrap();
+    let events = events(agent.run("go").stream()).await.unwrap();
+    assert_eq!(server.seen().len(), 3);
+    (events, server.seen().remove(1).body)
+}
+
+#[tokio::test]
+async fn a_model_without_tools_calls_them_and_streams_only_its_answer() {
+    let (events, body) = on_ollama_without_tools::<Sum>(TOTAL).await;
+    assert_eq!(streamed_text(&events), r#"{"total": 5}"#);
+    assert_eq!(body["format"]["anyOf"][0]["properties"]["function"]["enum"], json!(["add"]));
+    assert_mentions(&body["messages"][0]["content"], &["add: Adds two numbers.", "- a (integer)"]);
+    let (events, _) =
+        on_ollama_without_tools::<String>(r#"{"function": "final_result", "arguments": {"text": "It is\n{5}"}}"#).await;
+    assert_eq!(streamed_text(&events), "It is\n{5}");
+    assert!(matches!(events.last(), Some(Event::Done(run)) if run.output == "It is\n{5}"));
+}

@@ -1,0 +1,161 @@
+use serde_json::{Value, json};
+use typed_agent::providers::HttpModel;
+use typed_agent::{Agent, Event, Message, Prompt, RunResult};
+use typed_agent_tests::fixtures::{PROTOCOLS, Protocol};
+use typed_agent_tests::server::{Reply, Server};
+
+use crate::support::{add, assert_mentions, chat_delta, chat_reply, chat_text, events, results, streamed_text};
+
+fn agent(server: &Server, name: &str) -> Agent {
+    Agent::builder().model(server.model(name).build().unwrap()).tool(add {}).instructions("Add.").build().unwrap()
+}
+
+async fn streamed(agent: &Agent, history: &[Message]) -> RunResult {
+    let mut events = events(agent.run("go").history(history).stream()).await.unwrap();
+    let text = streamed_text(&events);
+    let Some(Event::Done(run)) = events.pop() else { panic!("no result") };
+    assert_eq!(text, run.output);
+    run
+}
+
+#[tokio::test]
+async fn a_stream_reads_the_same_wherever_it_is_split() {
+    for protocol in &PROTOCOLS {
+        let calls = protocol.calls();
+        // One byte a chunk, and then every cut into two.
+        let cuts = (1..calls.len()).map(|at| vec![&calls[..at], &calls[at..]]).chain([calls.chunks(1).collect()]);
+        let replies: Vec<_> =
+            cuts.flat_map(|chunks| [protocol.reply(chunks), protocol.reply([&protocol.answer()[..]])]).collect();
+        let server = Server::scripted(replies);
+        let agent = agent(&server, protocol.model);
+        let first = streamed(&agent, &[]).await;
+        assert_eq!((&*first.output, results(&first.messages)), ("fünf 😀", vec!["5", "2"]), "{}", protocol.model);
+        assert_eq!((first.usage.input_tokens, first.usage.output_tokens), (30, 7), "{}", protocol.model);
+        for _ in 1..calls.len() {
+            assert_eq!(streamed(&agent, &[]).await.messages, first.messages);
+        }
+    }
+}
+
+#[tokio::test]
+async fn signatures_go_back_to_their_own_provider_and_to_no_other() {
+    let serve = |protocol: &Protocol| {
+        Server::scripted([protocol.calls(), protocol.answer()].map(|body| protocol.reply([&body[..]])))
+    };
+    for from in &PROTOCOLS {
+        let history = streamed(&agent(&serve(from), from.model), &[]).await.messages;
+        let history: Vec<Message> = serde_json::from_value(json!(history)).unwrap();
+        for to in &PROTOCOLS {
+            let server = serve(to);
+            assert_eq!(streamed(&agent(&server, to.model), &history).await.output, "fünf 😀");
+            let sent = server.seen()[0].body.to_string();
+            assert_eq!(
+                sent.matches("U0lHTkVE").count(),
+                usize::from(from.model == to.model),
+                "{} to {sent}",
+                from.model
+            );
+            assert_mentions(sent, &["fünf 😀", "Add."]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn call_fragments_are_told_apart_without_indexes_or_ids() {
+    let fragment = |call: Value| chat_delta(json!({"tool_calls": [call]}));
+    let open = |id: &str, arguments: &str| {
+        fragment(json!({"index": 0, "id": id, "function": {"name": "add", "arguments": arguments}}))
+    };
+    let fragments = [
+        open("a", "{\"a\": 1,"),
+        fragment(json!({"function": {"arguments": "\"b\": 1}"}})),
+        open("b", "{\"a\": 2,"),
+        open("b", "\"b\": 2}"),
+        open("", "{\"a\": 3, \"b\": 3}"),
+        open("a", "{\"a\": 4, \"b\": 4}"),
+        "[DONE]".into(),
+    ];
+    let server = Server::scripted([Reply::events(fragments), chat_text("ok")]);
+    assert_eq!(results(&streamed(&agent(&server, "mistral:m"), &[]).await.messages), ["2", "4", "6", "8"]);
+    let messages = &server.seen()[1].body["messages"];
+    let ids: std::collections::BTreeSet<_> =
+        (0..4).map(|call| messages[2]["tool_calls"][call]["id"].as_str().unwrap()).collect();
+    assert_eq!(ids, (3..7).map(|result| messages[result]["tool_call_id"].as_str().unwrap()).collect());
+    assert!(ids.len() == 4 && ids.iter().all(|id| id.len() == 9));
+}
+
+#[tokio::test]
+async fn malformed_arguments_are_replayed_as_a_valid_object() {
+    let server = Server::scripted([
+        chat_reply(json!({"tool_calls": [{"function": {"name": "add", "arguments": "{\"a\": "}}]})),
+        chat_text("ok"),
+    ]);
+    agent(&server, "openai-chat:m").run("go").await.unwrap();
+    assert_eq!(server.seen()[1].body["messages"][2]["tool_calls"][0]["function"]["arguments"], r#"{"raw":"{\"a\":"}"#);
+}
+
+#[tokio::test]
+async fn instructions_that_change_are_sent_with_the_whole_history() {
+    let call = chat_reply(json!({"tool_calls": [{"function": {"name": "add", "arguments": {"a": 1, "b": 1}}}]}));
+    let server = Server::scripted([call.clone(), call, chat_text("ok")]);
+    let builder = Agent::<(), String>::builder().model(server.model("openai-chat:m").build().unwrap()).tool(add {});
+    builder.instructions_fn(|ctx| "x".repeat(ctx.usage().requests as usize)).build().unwrap().run("go").await.unwrap();
+    let sent: Vec<_> = server
+        .seen()
+        .iter()
+        .map(|seen| (seen.body["messages"][0]["content"].clone(), seen.body["messages"].as_array().unwrap().len()))
+        .collect();
+    assert_eq!(sent, [(json!("go"), 1), (json!("x"), 4), (json!("xx"), 6)]);
+}
+
+#[tokio::test]
+async fn settings_are_named_for_each_model_and_extras_pass_through() {
+    let server = Server::scripted([chat_text("ok")]);
+    for name in ["openai-chat:gpt-5", "vllm:m"] {
+        let model = server.model(name).header("x-team", "search").build().unwrap();
+        let builder = Agent::<(), String>::builder().model(model).temperature(0.5).max_tokens(9);
+        let agent =
+            builder.settings(|settings| settings.extra_body.extend([("user".into(), "ada".into())])).build().unwrap();
+        agent.run(Prompt::from("go").image("image/png", b"png")).await.unwrap();
+    }
+    let [reasoner, plain] = &server.seen()[..] else { panic!() };
+    let limits =
+        |body: &Value| json!([body["max_completion_tokens"], body["max_tokens"], body["temperature"], body["user"]]);
+    assert_eq!(
+        (limits(&reasoner.body), limits(&plain.body)),
+        (json!([9, null, null, "ada"]), json!([null, 9, 0.5, "ada"]))
+    );
+    assert_mentions(&plain.headers, &["x-team: search", "authorization: bearer secret-key-123"]);
+    assert_mentions(&plain.body, &["data:image/png;base64,cG5n"]);
+}
+
+#[tokio::test]
+async fn a_refused_forced_choice_becomes_an_instruction() {
+    let server = Server::start(|seen| match seen.body.get("tool_choice") {
+        Some(_) => Reply::json(400, json!({"error": {"message": "tool_choice is not supported"}})),
+        None => chat_text("[1]"),
+    });
+    let agent = Agent::<(), Vec<u8>>::builder().model(server.model("openai-chat:m").build().unwrap()).build().unwrap();
+    assert_eq!(agent.run("go").await.unwrap().output, [1]);
+    assert_mentions(&server.seen()[1].body["messages"][0], &["by calling final_result"]);
+}
+
+#[tokio::test]
+async fn ollama_hosts_are_read_as_ollama_reads_them() {
+    let server = Server::scripted([Reply::json(200, json!({"message": {"content": "ok"}, "done": true}))]);
+    let port = server.url.rsplit(':').next().unwrap();
+    let forms = [
+        "127.0.0.1:PORT",
+        ":PORT",
+        "0.0.0.0:PORT",
+        " \"localhost:PORT\" ",
+        "http://127.0.0.1:PORT/",
+        "127.0.0.1:PORT/proxy",
+    ];
+    for form in forms {
+        let model = HttpModel::builder("ollama:m").base_url(form.replace("PORT", port)).build().unwrap();
+        Agent::<(), String>::builder().model(model).build().unwrap().run("go").await.unwrap();
+    }
+    let paths: Vec<_> = server.seen().into_iter().map(|seen| seen.path).collect();
+    assert_eq!(paths[3..], ["/api/chat", "/api/chat", "/proxy/api/chat"]);
+}

@@ -1,0 +1,91 @@
+#![expect(dead_code, reason = "only the types' schemas are used")]
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use typed_agent::{Agent, Error, OutputMode};
+use typed_agent_tests::server::{Reply, Server};
+
+use crate::support::assert_mentions;
+
+#[derive(Deserialize, JsonSchema)]
+struct Review {
+    title: String,
+    /// The verdict.
+    format: Level,
+    default: Option<Inner>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+enum Level {
+    /// Fine.
+    Low,
+    High,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Inner {
+    #[schemars(range(max = 5))]
+    stars: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Tree {
+    children: Vec<Tree>,
+}
+
+/// The body that asks `model` for an `O` in Native mode.
+async fn sent<O: DeserializeOwned + JsonSchema + Send + 'static>(model: &str) -> Result<Value, Error> {
+    let server = Server::scripted([Reply::json(400, json!({}))]);
+    let agent =
+        Agent::<(), O>::builder().model(server.model(model).build()?).output_mode(OutputMode::Native).build()?;
+    let error = agent.run("go").await.err().unwrap();
+    server.seen().pop().map(|seen| seen.body).ok_or(error)
+}
+
+#[tokio::test]
+async fn openai_strict_closes_objects_and_keeps_order_and_names() {
+    let inner = json!({"type": "object", "properties": {"stars": {"type": "integer", "minimum": 0, "maximum": 5}}, "required": ["stars"], "additionalProperties": false});
+    let fields = json!({
+        "title": {"type": "string"},
+        "format": {"type": "string", "enum": ["High", "Low"], "description": "The verdict.\n\"Low\": Fine."},
+        "default": {"anyOf": [inner, {"type": "null"}]},
+    });
+    let format = &sent::<Review>("openai:gpt-5").await.unwrap()["text"]["format"];
+    assert_eq!((&format["strict"], &format["schema"]["properties"]), (&json!(true), &fields));
+    assert_eq!(format["schema"]["required"], json!(["title", "format", "default"]));
+    assert!(format["schema"]["properties"].as_object().unwrap().keys().eq(["title", "format", "default"]));
+}
+
+#[tokio::test]
+async fn what_strict_cannot_say_is_sent_open() {
+    let format = &sent::<HashMap<String, u8>>("openai:gpt-5").await.unwrap()["text"]["format"];
+    assert_eq!(format["strict"], false);
+    assert_eq!(format["schema"]["properties"]["value"]["additionalProperties"]["type"], "integer");
+    assert_eq!(
+        sent::<Vec<Value>>("openai:gpt-5").await.unwrap()["text"]["format"]["schema"]["properties"]["value"]["items"],
+        json!({})
+    );
+}
+
+#[tokio::test]
+async fn bounds_that_a_provider_refuses_move_into_the_description() {
+    for (model, pointer) in [("anthropic:claude-x", "/output_config/format/schema"), ("ollama:m", "/format")] {
+        let body = sent::<Inner>(model).await.unwrap();
+        assert_eq!(
+            body.pointer(pointer).unwrap()["properties"]["stars"],
+            json!({"type": "integer", "description": "(at most 5)"})
+        );
+    }
+}
+
+#[tokio::test]
+async fn recursion_keeps_valid_references_or_fails_by_name() {
+    let schema = &sent::<Vec<Tree>>("google:gemini-3").await.unwrap()["generationConfig"]["responseJsonSchema"];
+    assert_eq!(schema["properties"]["value"]["items"]["$ref"], "#/$defs/Tree");
+    assert_eq!(schema["$defs"]["Tree"]["properties"]["children"]["items"]["$ref"], "#/$defs/Tree");
+    assert_mentions(sent::<Tree>("anthropic:claude-x").await.unwrap_err(), &["recursive type Tree", "output_mode"]);
+}
