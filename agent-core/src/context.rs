@@ -88,7 +88,7 @@ pub struct RunContext<D: ?Sized = ()> {
 
 pub(crate) type SharedState = Arc<dyn Any + Send + Sync>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Position {
     pub run_id: Arc<str>,
     /// The length of the conversation, which no two turns of a run share.
@@ -150,6 +150,13 @@ impl<D: ?Sized + 'static> RunContext<D> {
     /// Once approved, the tool runs again from its start, so call this before any side effect.
     pub fn require_approval(&self) -> Result<(), ToolError> {
         if self.position.is_approved { Ok(()) } else { Err(ToolError::needs_approval()) }
+    }
+
+    /// The same context, approved: for code that [calls a tool](crate::Tool::call) itself and has its own way to ask.
+    #[must_use]
+    pub fn approved(mut self) -> Self {
+        Arc::make_mut(&mut self.position).is_approved = true;
+        self
     }
 
     /// The same context with a part of the dependencies.

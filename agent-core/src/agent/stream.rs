@@ -16,7 +16,7 @@ use futures_util::{Stream, StreamExt};
 use super::RunResult;
 use super::driver::{self, Finished, Setup};
 use crate::model::{Answer, Delta, Response, Sink};
-use crate::output::{OUTPUT_TOOL, is_output_tool};
+use crate::output::is_output_tool;
 use crate::preview::{Preview, Scanner};
 use crate::{Error, Message, Part, ToolCall, ToolResult, lock};
 
@@ -177,8 +177,6 @@ pub struct RunStream<O = String> {
     draft: String,
     preview: Option<(Scanner, Box<dyn Any + Send>)>,
     is_wrapped: bool,
-    /// The arguments of an enum's tools lack the variant's name, so they are not the type's JSON.
-    is_split: bool,
     output: PhantomData<fn() -> O>,
 }
 
@@ -193,20 +191,12 @@ impl<O: 'static> RunStream<O> {
         })));
         setup.outbox = Some(outbox.clone());
         let output = setup.engine.output.as_ref();
-        let is_wrapped = output.is_some_and(|output| output.whole.is_wrapped);
-        let is_split = setup.engine.definition.mode == crate::OutputMode::Tool
-            && output.is_some_and(|output| output.tools()[0].spec.name() != OUTPUT_TOOL);
+        let is_wrapped = output.is_some_and(|output| match setup.engine.mode_for(&setup.model) {
+            Ok(Some(crate::OutputMode::Tool)) => matches!(output.tools(), [only] if only.is_wrapped),
+            _ => output.whole.is_wrapped,
+        });
         let run = Some(driver::drive(setup));
-        Self {
-            run,
-            ending: None,
-            outbox,
-            draft: String::new(),
-            preview: None,
-            is_wrapped,
-            is_split,
-            output: PhantomData,
-        }
+        Self { run, ending: None, outbox, draft: String::new(), preview: None, is_wrapped, output: PhantomData }
     }
 
     /// The next event, with no need to import a stream trait.
@@ -222,9 +212,7 @@ impl<O: 'static> RunStream<O> {
         let fresh = || (Scanner::new(self.is_wrapped), Box::new(O::Partial::default()) as _);
         let (scanner, partial) = self.preview.get_or_insert_with(fresh);
         let partial = partial.downcast_mut::<O::Partial>().expect("the preview has the output's type");
-        if !self.is_split {
-            scanner.read(&self.draft, partial);
-        }
+        scanner.read(&self.draft, partial);
         partial
     }
 

@@ -151,7 +151,7 @@ impl<'a> Conformer<'a> {
         }
         if let Some(values) = node.values.as_ref().filter(|_| self.faults == faults) {
             let written = serde_json::from_str::<Value>(&self.out[start..]).unwrap_or_default();
-            if !values.contains(&written) && !(written.is_null() && node.kinds.contains(&Kind::Null)) {
+            if !(values.contains(&written) || (written.is_null() && node.kinds.contains(&Kind::Null))) {
                 self.mismatch(&node.expected, value);
             }
         }

@@ -86,6 +86,8 @@ impl Decoder {
         // What remains is a rule of the type's own `Deserialize`, such as a parsed string.
         accept(&json).map_err(|error| {
             let read = if error.line() == 0 { "" } else { &json[..json.floor_char_boundary(error.column())] };
+            // The parser may have read on to the next item.
+            let read = read.trim_end_matches(',');
             let message = crate::text::excerpt(&without_position(error).to_string(), 300).into_owned();
             Invalid(vec![Problem { path: crate::preview::path_at_end(read), message }])
         })

@@ -94,6 +94,11 @@ impl ToolError {
         }
     }
 
+    /// Whether the call stopped for want of [approval](crate::RunContext::approved).
+    pub fn awaits_approval(&self) -> bool {
+        matches!(self.0, Failure::Signal(Signal::NeedsApproval))
+    }
+
     fn from_boxed(error: BoxError) -> Self {
         let mut chain = std::iter::successors(Some(&*error as &dyn std::error::Error), |cause| cause.source());
         // What an inner agent's run ended on is not this run's to handle.

@@ -91,7 +91,7 @@ async fn mistakes_go_back_to_the_model() {
     let run = agent.run("go").await.unwrap();
     let told = results(&run.messages);
     assert_mentions(told[0], &["`sub`", "add, picky, slow"]);
-    assert_mentions(told[1], &["- a: expected integer, got \"x\"", "- b: missing"]);
+    assert_mentions(told[1], &["- a: expected integer, got \"x\"", "- b: this field is required"]);
     assert_eq!(told[2], "use a slash");
     assert_mentions(told[3], &["timeout"]);
 }

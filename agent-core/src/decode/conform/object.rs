@@ -43,7 +43,9 @@ impl Conformer<'_> {
                     this.conversions += 1;
                 }
                 Some(value) => this.entry(&mut count, &field.name, field.node, value),
-                None if field.required => this.fault(|| format!("missing; expected {}", shape[field.node].expected)),
+                None if field.required => {
+                    this.fault(|| format!("this field is required; expected {}", shape[field.node].expected))
+                }
                 None => {}
             });
         }

@@ -53,6 +53,12 @@ impl Menu {
         if choices.iter().any(is_fresh) {
             choices.retain(is_fresh);
         }
+        if let Some(stuck) = refused_twice(request.messages)
+            && choices.iter().any(|choice| choice.name() != stuck && !is_output_tool(choice.name()))
+        {
+            // It needs another tool, and must not answer in place of the one that it cannot get right.
+            choices.retain(|choice| choice.name() != stuck && !is_output_tool(choice.name()));
+        }
         Some(Self { choices, ending })
     }
 
@@ -77,7 +83,12 @@ impl Menu {
     }
 
     /// What follows a tool's result, where the model attends to it most.
-    pub fn reminder(&self) -> String {
+    pub fn reminder(&self, called: &[&str]) -> String {
+        let names = self.choices.iter().map(|choice| choice.name());
+        let uncalled: Vec<_> = names.filter(|name| !is_output_tool(name) && !called.contains(name)).collect();
+        if !uncalled.is_empty() {
+            return format!("\n\nIf facts are still missing, call {}. Do not guess them.", uncalled.join(" or "));
+        }
         match &self.choices.iter().filter(|choice| is_output_tool(choice.name())).collect::<Vec<_>>()[..] {
             [output] if self.only_output().is_none() => format!(
                 "\n\nNow call {} with these fields, unless you need another function:{}",
@@ -133,6 +144,14 @@ impl Menu {
             _ => Some(part),
         }
     }
+}
+
+/// The tool that has just refused the same call twice.
+fn refused_twice(messages: &[Message]) -> Option<&str> {
+    let [.., first, first_results, second, second_results] = messages else { return None };
+    let (first, second) = (first.calls().next()?, second.calls().next()?);
+    let are_refused = first_results.results().iter().chain(second_results.results()).all(|result| result.is_error);
+    (are_refused && super::is_same(first, second) && !is_output_tool(&first.name)).then_some(&first.name)
 }
 
 fn prefix_references(schema: &mut Value, index: usize) {

@@ -1,5 +1,6 @@
 //! Tool calls under a grammar, for models whose own tool calling is missing or has failed.
 
+mod hint;
 mod menu;
 mod relay;
 mod transcript;
@@ -13,6 +14,7 @@ use relay::Relay;
 
 use super::{Answer, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
 use crate::output::is_output_tool;
+use crate::tool::or_empty_object;
 use crate::{Error, Message, ToolCall, lock, text_calls};
 
 /// After this many failures in a row, runs start under the grammar.
@@ -93,11 +95,19 @@ impl<M: Model> Grammar<M> {
             (Finish::Length, _) => !has_calls && !response.answer().is_empty(),
             _ => false,
         };
-        if has_failed {
+        let is_valid = |call: &ToolCall| {
+            request.tools.iter().any(|tool| tool.name() == call.name && fits(tool, or_empty_object(&call.arguments)))
+        };
+        if has_failed || !response.calls().all(is_valid) {
             self.failures.fetch_add(1, Relaxed);
-            response.finish = Finish::Discarded;
-        } else if has_calls {
+        } else if response.calls().any(|call| !is_output_tool(&call.name)) {
+            // Only a run that reaches its answer clears the record.
+            self.failures.fetch_min(PATIENCE - 1, Relaxed);
+        } else if !request.tools.is_empty() {
             self.failures.store(0, Relaxed);
+        }
+        if has_failed {
+            response.finish = Finish::Discarded;
         }
         Ok(Some(response))
     }
@@ -136,20 +146,26 @@ fn this_run<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a Message> {
 /// Whether the last turn made this very call, and got its result.
 fn was_just_answered(request: &Request<'_>, call: &ToolCall) -> bool {
     let [.., reply, Message::Tool { results }] = request.messages else { return false };
-    let parsed = |call: &ToolCall| serde_json::from_str::<serde_json::Value>(&call.arguments).ok();
-    let is_same = |earlier: &ToolCall| earlier.name == call.name && parsed(earlier) == parsed(call);
     !is_output_tool(&call.name)
-        && reply.calls().zip(results).any(|(earlier, result)| !result.is_error && is_same(earlier))
+        && reply.calls().zip(results).any(|(earlier, result)| !result.is_error && is_same(earlier, call))
+}
+
+fn is_same(a: &ToolCall, b: &ToolCall) -> bool {
+    let parsed = |call: &ToolCall| serde_json::from_str::<serde_json::Value>(&call.arguments).ok();
+    a.name == b.name && parsed(a) == parsed(b)
+}
+
+fn fits(spec: &ToolSpec, text: &str) -> bool {
+    spec.decoder().is_ok_and(|decoder| decoder.read(text, &mut |_| Ok(())).is_ok())
 }
 
 /// Whether text is the output. Before any tool has returned, it is more likely a model that
 /// cannot call tools and makes the facts up.
 fn is_grounded_answer(request: &Request<'_>, text: &str) -> bool {
-    let fits = |spec: &ToolSpec| spec.decoder().is_ok_and(|decoder| decoder.read(text, &mut |_| Ok(())).is_ok());
     this_run(request).flat_map(Message::results).any(|result| !result.is_error)
         && match request.answer {
-            Answer::Described(spec) => fits(spec),
-            _ => request.tools.iter().any(|tool| is_output_tool(tool.name()) && fits(tool)),
+            Answer::Described(spec) => fits(spec, text),
+            _ => request.tools.iter().any(|tool| is_output_tool(tool.name()) && fits(tool, text)),
         }
 }
 

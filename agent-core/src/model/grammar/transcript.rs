@@ -8,6 +8,8 @@ use crate::text::quote;
 use crate::tool::or_empty_object;
 use crate::{Message, ToolCall, ToolResult};
 
+const LONGEST_REPEATED: usize = 2000;
+
 pub(super) fn flatten(messages: &[Message], menu: Option<&Menu>) -> Vec<Message> {
     let is_bare = menu.is_none_or(|menu| menu.only_output().is_some());
     let write_call = |call: &ToolCall| match or_empty_object(&call.arguments) {
@@ -24,8 +26,8 @@ pub(super) fn flatten(messages: &[Message], menu: Option<&Menu>) -> Vec<Message>
             Message::Tool { results } => {
                 let shown = results.iter().filter(|result| result.is_error || !is_output_tool(&result.name));
                 let mut text = shown.map(write_result).collect::<Vec<_>>().join("\n\n");
-                if index + 1 == messages.len() && results.iter().all(|result| !result.is_error) {
-                    text.extend(menu.map(Menu::reminder));
+                if let (Some(menu), true) = (menu, index + 1 == messages.len()) {
+                    text += &guidance(messages, results, menu);
                 }
                 flat.extend((!text.is_empty()).then(|| Message::user(text)));
             }
@@ -34,6 +36,24 @@ pub(super) fn flatten(messages: &[Message], menu: Option<&Menu>) -> Vec<Message>
         }
     }
     flat
+}
+
+/// What the model needs right before its next turn.
+fn guidance(messages: &[Message], results: &[ToolResult], menu: &Menu) -> String {
+    let start = messages.iter().rposition(|message| matches!(message, Message::User { .. })).unwrap_or(0);
+    let returned = || messages[start..].iter().flat_map(Message::results).filter(|result| !result.is_error);
+    match results.iter().find(|result| result.is_error) {
+        None => menu.reminder(&returned().map(|result| &*result.name).collect::<Vec<_>>()),
+        // Otherwise the model fills its answer in from the correction's own words.
+        Some(refused) if is_output_tool(&refused.name) => {
+            let facts = returned().next_back().filter(|result| result.content.len() <= LONGEST_REPEATED);
+            facts.map(|result| format!("\n\n{}", write_result(result))).unwrap_or_default()
+        }
+        Some(refused) => {
+            let call = messages[start..].iter().flat_map(Message::calls).find(|call| call.id == refused.id);
+            call.map(|call| super::hint::miscopied(call, &messages[start].text())).unwrap_or_default()
+        }
+    }
 }
 
 fn write_result(ToolResult { name, content, is_error, .. }: &ToolResult) -> String {
