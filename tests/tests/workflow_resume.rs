@@ -126,7 +126,7 @@ async fn a_run_dropped_after_any_event_resumes_from_its_journal() {
         let run = handle(reply()).run_with("Go", Case::default(), ledger.clone()).journal(table.clone());
         assert_eq!(run.stream().take(events_seen).count().await, events_seen);
 
-        let recorded = table.checkpoint().records().len() - 1;
+        let recorded = table.0.lock().unwrap().iter().filter(|row| row.contains(r#""entry":{"finished""#)).count();
         let run = handle(reply()).resume(table.checkpoint(), ledger.clone()).unwrap().journal(table);
         let events: Vec<_> = run.stream().try_collect().await.unwrap();
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Change;
 use super::shape::Shape;
-use crate::{Error, ErrorKind, RunState, Usage};
+use crate::{Error, ErrorKind, RunState, Usage, run};
 
 const FORMAT: u32 = 1;
 
@@ -39,13 +39,19 @@ pub(super) enum Entry {
         path: String,
         result: StepResult,
     },
+    /// One record of an agent's run, kept only with a journal. Each start or resumption writes a `Began`.
+    Advanced {
+        path: String,
+        author: String,
+        record: run::Record,
+    },
     /// An agent paused, or failed where it can go on.
     Suspended {
         path: String,
         author: String,
         run: Box<RunState>,
     },
-    /// Written before a suspended agent goes on, so that a journal lets only one process do that.
+    /// A suspended agent went on, with no journal.
     Resumed {
         path: String,
     },
@@ -53,6 +59,19 @@ pub(super) enum Entry {
     Failed {
         path: String,
     },
+}
+
+impl Entry {
+    fn path(&self) -> Option<&str> {
+        match self {
+            Self::Started { .. } => None,
+            Self::Finished { path, .. }
+            | Self::Advanced { path, .. }
+            | Self::Suspended { path, .. }
+            | Self::Resumed { path }
+            | Self::Failed { path } => Some(path),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -99,8 +118,30 @@ impl Checkpoint {
             Some((position, record)) => {
                 Err(unusable(format!("record {} stands where record {position} should", record.sequence)))
             }
-            None => Ok(Self { records }),
+            None => {
+                let mut checkpoint = Self { records };
+                checkpoint.suspend_open_runs().map(|()| checkpoint)
+            }
         }
+    }
+
+    /// Replaces the last record of each agent that was cut short with the state that its records give.
+    pub(super) fn suspend_open_runs(&mut self) -> Result<(), Error> {
+        let mut open = HashMap::new();
+        for (position, Record { entry, .. }) in self.records.iter().enumerate() {
+            let Some(path) = entry.path() else { continue };
+            let earlier = open.remove(path).map(|(_, _, run): (_, _, RunState)| run);
+            let Entry::Advanced { author, record, .. } = entry else { continue };
+            let run = match earlier.filter(|_| !matches!(record, run::Record::Began(_))) {
+                Some(mut run) => run.apply(record.clone()).map(|()| run),
+                None => RunState::replay([record.clone()]),
+            };
+            open.insert(path.to_owned(), (position, author.clone(), run?));
+        }
+        for (path, (position, author, run)) in open {
+            self.records[position].entry = Entry::Suspended { path, author, run: Box::new(run) };
+        }
+        Ok(())
     }
 
     /// The records, oldest first.
@@ -115,14 +156,13 @@ impl Checkpoint {
 
     /// The agents that wait, by name. Decide on their pending calls, then resume the workflow.
     pub fn paused(&mut self) -> impl Iterator<Item = (&str, &mut RunState)> {
-        let mut resumed = HashSet::new();
-        let latest_first = self.records.iter_mut().rev().filter_map(move |record| match &mut record.entry {
-            Entry::Suspended { path, author, run } if !resumed.contains(path) => Some((author.as_str(), &mut **run)),
-            Entry::Resumed { path } => {
-                resumed.insert(path.clone());
-                None
+        let mut seen = HashSet::new();
+        let latest_first = self.records.iter_mut().rev().filter_map(move |record| {
+            let is_latest = seen.insert(record.entry.path()?.to_owned());
+            match &mut record.entry {
+                Entry::Suspended { author, run, .. } if is_latest => Some((author.as_str(), &mut **run)),
+                _ => None,
             }
-            _ => None,
         });
         Vec::from_iter(latest_first).into_iter().rev().filter(|(_, run)| !run.pending().is_empty())
     }
@@ -163,8 +203,8 @@ impl Checkpoint {
             match &record.entry {
                 Entry::Finished { path, result } => steps.insert(path.clone(), Progress::Finished(result.clone())),
                 Entry::Suspended { path, run, .. } => steps.insert(path.clone(), Progress::Suspended(run.clone())),
-                Entry::Resumed { path } => steps.remove(path),
-                Entry::Started { .. } | Entry::Failed { .. } => None,
+                Entry::Resumed { path } | Entry::Failed { path } | Entry::Advanced { path, .. } => steps.remove(path),
+                Entry::Started { .. } => None,
             };
         }
         steps

@@ -16,7 +16,7 @@ use super::change::Setters;
 use super::checkpoint::{Entry, Progress, StepResult};
 use super::error::Stop;
 use super::node::{Input, Mapping, Node, Step};
-use super::recorder::Recorder;
+use super::recorder::{AgentJournal, Recorder};
 use super::steps::step_failure;
 use super::{Change, LoopEnd, LoopReport, State, StepReport, WorkflowError, WorkflowEvent};
 use crate::context::Position;
@@ -31,7 +31,7 @@ pub(super) struct Engine<'a, S, D> {
     pub deps: Dep<D>,
     pub prompt: Arc<str>,
     pub progress: HashMap<String, Progress>,
-    pub recorder: &'a Recorder,
+    pub recorder: &'a Arc<Recorder>,
     pub events: Option<&'a Events<S>>,
 }
 
@@ -97,12 +97,22 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
                 Some(Progress::Suspended(run)) => Some(run.clone()),
                 _ => None,
             };
-            if suspended.is_some() {
+            let journal = self.recorder.journal.is_some().then(|| AgentJournal {
+                recorder: Arc::clone(self.recorder),
+                path: path.to_owned(),
+                author: step.name.clone(),
+            });
+            if suspended.is_some() && journal.is_none() {
                 self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
             }
             self.emit(|| WorkflowEvent::StepStarted { author: step.name.clone(), path: path.to_owned() }).await;
-            let input =
-                Input { state, prompt: Arc::clone(&self.prompt), budget: self.recorder.budget.clone(), suspended };
+            let input = Input {
+                state,
+                prompt: Arc::clone(&self.prompt),
+                budget: self.recorder.budget.clone(),
+                suspended,
+                journal,
+            };
             let span = step_span(&step.name, path);
             let outcome = (step.action)(self.context(path), input).instrument(span.clone()).await;
             let outcome = outcome.inspect_err(|error| {

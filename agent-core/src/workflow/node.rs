@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Outcome;
 use super::change::{Setter, Setters};
+use super::recorder::AgentJournal;
 use crate::{Budget, Error, RunContext, RunState, ToolError};
 
 pub enum Node<S, D: ?Sized> {
@@ -35,6 +36,7 @@ pub(super) struct Input<S> {
     pub prompt: Arc<str>,
     pub budget: Budget,
     pub suspended: Option<Box<RunState>>,
+    pub journal: Option<AgentJournal>,
 }
 
 pub struct Key<S> {

@@ -1,10 +1,12 @@
 //! Keeps a run's records, and hands each to the journal.
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 
 use super::checkpoint::{Checkpoint, Entry, Record};
-use crate::{Budget, Error};
+use crate::{Budget, Error, run};
 
 /// Saves the records of a workflow's run, so that [`Checkpoint::from_records`] can rebuild it.
 pub trait WorkflowJournal: Send + Sync + 'static {
@@ -28,5 +30,19 @@ impl Recorder {
         }
         checkpoint.push(record);
         Ok(())
+    }
+}
+
+/// Saves each record of an agent's run among those of its workflow.
+pub(super) struct AgentJournal {
+    pub recorder: Arc<Recorder>,
+    pub path: String,
+    pub author: String,
+}
+
+impl run::Journal for AgentJournal {
+    fn append<'a>(&'a self, _: u64, record: &'a run::Record) -> BoxFuture<'a, Result<(), Error>> {
+        let entry = Entry::Advanced { path: self.path.clone(), author: self.author.clone(), record: record.clone() };
+        Box::pin(self.recorder.record(entry))
     }
 }

@@ -81,7 +81,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let (progress, is_new) = (checkpoint.progress(), checkpoint.records().is_empty());
         let budget = Budget::nested(limits, checkpoint.usage(), None);
         let run_id = checkpoint.run_id().unwrap_or_else(crate::run::new_id);
-        let recorder = Recorder { checkpoint: Mutex::new(checkpoint), journal, budget };
+        let recorder = Arc::new(Recorder { checkpoint: Mutex::new(checkpoint), journal, budget });
         let engine = Engine {
             setters: &plan.setters,
             run_id,
@@ -108,7 +108,12 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let state = Arc::unwrap_or_clone(lane.state);
         match walked {
             Ok(_) => Ok(WorkflowResult { state, usage: recorder.budget.usage(), loops: lane.loops }),
-            Err(stop) => Err(WorkflowError::new(stop, state, recorder.checkpoint.into_inner())),
+            Err(stop) => {
+                let mut checkpoint = std::mem::take(&mut *recorder.checkpoint.lock().await);
+                // An agent's run is still open here if the journal failed.
+                let stop = checkpoint.suspend_open_runs().map_or_else(|error| Stop { step: None, error }, |()| stop);
+                Err(WorkflowError::new(stop, state, checkpoint))
+            }
         }
     }
 }

@@ -60,10 +60,17 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
         agent.name().to_owned(),
         writes,
         Box::new(move |context, input| {
-            let run = match input.suspended {
-                Some(run) => agent.resume(*run, context.deps),
+            let mut run = match input.suspended {
+                Some(mut run) => {
+                    // Its journal starts over with this state, decisions included. Only one process can write that.
+                    (run.sequence, run.unsaved) = (0, Vec::new());
+                    agent.resume(*run, context.deps)
+                }
                 None => agent.run_with(&*input.prompt, context.deps),
             };
+            if let Some(journal) = input.journal {
+                run = run.journal(journal);
+            }
             let (run, state) = (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
             Box::pin(async move {
                 let output = run.await?.output;
