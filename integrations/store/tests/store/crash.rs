@@ -8,11 +8,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use typed_agent::model::Response;
 use typed_agent::run::{Decision, Waiting};
 use typed_agent::testing::FunctionModel;
-use typed_agent::{Agent, ErrorKind, Message, RunContext, agent, tool};
+use typed_agent::workflow::Workflow;
+use typed_agent::{Agent, ErrorKind, Message, RunContext, agent, tool, workflow};
 
 use crate::support::{Place, Till, ask_for_refund, clerk, open};
 
@@ -69,17 +71,25 @@ async fn charge(ctx: RunContext<World>, item: usize) -> String {
     ctx.deps.serve(&ctx, "charge", item).await
 }
 
-#[agent(deps = World, output = Vec<String>, tools = [look, charge])]
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Basket {
+    bought: Option<Vec<String>>,
+}
+
+#[agent(deps = World, output = Vec<String>, tools = [look, charge], state = Basket, output_key = bought)]
 struct Buyer;
+
+#[workflow(state = Basket, deps = World, steps = [Buyer])]
+struct Shopping;
 
 fn results(messages: &[Message]) -> Vec<String> {
     let results = messages.iter().flat_map(Message::results).filter(|result| !result.is_error);
     results.map(|result| result.content.clone()).collect()
 }
 
-fn buyer(world: &World) -> Agent<World, Vec<String>> {
+fn model(world: &World) -> FunctionModel {
     let world = world.clone();
-    let model = FunctionModel::new(move |request| {
+    FunctionModel::new(move |request| {
         let turn = request.messages().len() / 2;
         world.note(format!("ask {turn}"));
         let item = json!({ "item": turn });
@@ -88,8 +98,15 @@ fn buyer(world: &World) -> Agent<World, Vec<String>> {
             _ if turn % 2 == 0 => Response::call("look", &item).and_call("charge", &item),
             _ => Response::call("charge", &item).and_call("look", &item),
         })
-    });
-    Buyer::builder().model(model).build().unwrap()
+    })
+}
+
+fn buyer(world: &World) -> Agent<World, Vec<String>> {
+    Buyer::builder().model(model(world)).build().unwrap()
+}
+
+fn shopping(world: &World) -> Workflow<Basket, World> {
+    Shopping::builder().model(model(world)).build().unwrap()
 }
 
 #[tokio::test]
@@ -100,6 +117,8 @@ async fn child() -> Result<()> {
     let (store, world) = (open(&url).await?, World { last_event: Some(last_event), ..World::default() });
     if id.starts_with("refund") {
         world.note(ask_for_refund(&store, &id).await?);
+    } else if id.starts_with("workflow") {
+        store.workflow(&id).await?.start(shopping(&world).run_with("Buy.", Basket::default(), world.clone())).await?;
     } else {
         store.conversation(&id).await?.start(buyer(&world).run_with("Buy.", world.clone()))?.await?;
     }
@@ -127,6 +146,13 @@ fn kill_child(place: &Place, id: &str, point: usize, delay: Option<Duration>) ->
 /// What follows `verb` in each event that starts with it.
 fn all<'a>(events: &'a [String], verb: &'a str) -> impl Iterator<Item = &'a str> {
     events.iter().filter_map(move |event| event.strip_prefix(verb)?.strip_prefix(' '))
+}
+
+fn assert_charged_once(events: &[String]) {
+    let charges = all(events, "done").filter(|done| done.starts_with("charge"));
+    assert!(charges.eq((0..TURNS).map(|item| format!("charge-{item}"))), "{events:?}");
+    // A call that began twice had the same key both times.
+    assert_eq!(all(events, "begin").collect::<HashSet<_>>().len(), 2 * TURNS, "{events:?}");
 }
 
 pub async fn a_run_killed_at_50_points_resumes_to_the_same_output(place: Place) -> Result<()> {
@@ -171,17 +197,42 @@ pub async fn a_run_killed_at_50_points_resumes_to_the_same_output(place: Place) 
         assert_eq!((&run.output, &run.messages, run.usage), (&expected.output, &expected.messages, expected.usage));
         assert_eq!(store.conversation(&id).await?.messages(), expected.messages, "{context}");
 
-        // Nothing that was recorded is repeated, and each charge is made once.
+        // Nothing that was recorded is repeated.
         let after = world.events();
         assert!(all(&after, "ask").eq((replies..=TURNS).map(|turn| turn.to_string())), "{context}");
         assert!(all(&after, "done").all(|done| recorded.iter().all(|result| result != done)), "{context}");
-        let events = [before, after].concat();
-        let charges = all(&events, "done").filter(|done| done.starts_with("charge"));
-        assert!(charges.eq((0..TURNS).map(|item| format!("charge-{item}"))), "{context}");
-        // A call that began twice had the same key both times.
-        assert_eq!(all(&events, "begin").collect::<HashSet<_>>().len(), 2 * TURNS, "{context}");
+        assert_charged_once(&[before, after].concat());
     }
     assert_eq!(recoveries.len(), 2, "the points must fall both before and after a charge took effect");
+    Ok(())
+}
+
+pub async fn a_killed_workflow_goes_on_inside_its_agent(place: Place) -> Result<()> {
+    let calm = World::default();
+    let expected = buyer(&calm).run_with("Buy.", calm.clone()).await?;
+    let store = place.open().await?;
+    // Every event of the second turn.
+    for point in 6..=10 {
+        let id = format!("workflow-{point}");
+        let before = kill_child(&place, &id, point, None)?;
+        let world = World::default();
+        let workflow = shopping(&world);
+        let mut stored = store.workflow(&id).await?;
+        if stored.paused().count() > 0 {
+            let unasked = stored.resume(&workflow, world.clone())?.await.err().unwrap();
+            assert!(unasked.kind() == ErrorKind::Paused && world.events().iter().all(|event| event.contains(" look-")));
+            stored = store.workflow(&id).await?;
+        }
+        for (_, run) in stored.paused() {
+            let is_done = all(&before, "done").any(|done| done == "charge-1");
+            let decision = if is_done { Decision::Supply("charge-1".into()) } else { Decision::Approve };
+            run.decide(&run.pending()[0].call.id, decision)?;
+        }
+        let done = stored.resume(&workflow, world.clone())?.await?;
+        assert_eq!((done.state.bought.as_ref(), done.usage), (Some(&expected.output), expected.usage), "{before:?}");
+        assert!(all(&world.events(), "ask").all(|turn| turn != "0"));
+        assert_charged_once(&[before, world.events()].concat());
+    }
     Ok(())
 }
 

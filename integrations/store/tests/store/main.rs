@@ -39,6 +39,7 @@ on_each_database! {
     conversations::a_writer_of_a_deleted_conversation_cannot_reach_its_successor,
     #[cfg(unix)] crash::a_run_killed_at_50_points_resumes_to_the_same_output,
     #[cfg(unix)] crash::a_refund_waits_across_a_restart_and_a_denial_reaches_the_model,
+    #[cfg(unix)] crash::a_killed_workflow_goes_on_inside_its_agent,
     formats::the_stored_conversation_of_format_1_resumes,
     formats::the_stored_workflow_of_format_1_resumes,
     formats::a_newer_or_damaged_record_is_refused_and_left_alone,

@@ -37,7 +37,7 @@ impl World {
     async fn serve(&self, what: String) {
         let call = self.calls.fetch_add(1, Ordering::Relaxed);
         let is_stuck = self.worker == DOOMED && call >= 6;
-        if !is_stuck || call % 3 != 0 {
+        if !is_stuck || !call.is_multiple_of(3) {
             self.note(&format!("did {what}"));
         }
         if is_stuck {
