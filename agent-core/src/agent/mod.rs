@@ -7,6 +7,7 @@ mod call;
 mod check;
 mod driver;
 mod engine;
+mod outbox;
 mod run;
 mod stream;
 mod trace;
@@ -23,6 +24,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use stream::{Event, RunStream};
+pub(crate) use trace::record_error;
 
 use crate::{AnyModel, Dep, IntoDeps, Message, Prompt, RunContext, RunState, Tool};
 

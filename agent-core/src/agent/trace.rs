@@ -24,6 +24,7 @@ pub(super) fn run(agent: &str, model: &AnyModel) -> Span {
         gen_ai.request.model = provider_and_name(model).1,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
+        gen_ai.usage.cache_read.input_tokens = Empty,
         typed_agent.run.id = Empty,
         typed_agent.requests = Empty,
         typed_agent.output_retries = Empty,
@@ -39,7 +40,7 @@ pub(super) fn end_run(span: &Span, state: &RunState, error: Option<&Error>) {
     span.record("typed_agent.run.id", state.id());
     span.record("typed_agent.requests", i64::from(state.usage().requests));
     span.record("typed_agent.output_retries", i64::from(state.output_retries));
-    record_error(span, error.filter(|error| error.kind() != crate::ErrorKind::Paused));
+    record_error(span, error);
 }
 
 pub(super) fn request(model: &AnyModel, request: &Request<'_>, with_content: bool) -> Span {
@@ -118,9 +119,9 @@ fn record_usage(span: &Span, usage: Usage) {
     span.record("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens.cast_signed());
 }
 
-/// The kind alone: messages can quote prompts and replies.
-fn record_error(span: &Span, error: Option<&Error>) {
-    if let Some(error) = error {
+/// The kind alone: messages can quote prompts and replies. A pause is no failure.
+pub(crate) fn record_error(span: &Span, error: Option<&Error>) {
+    if let Some(error) = error.filter(|error| error.kind() != crate::ErrorKind::Paused) {
         fail(span, &format!("{:?}", error.kind()));
     }
 }

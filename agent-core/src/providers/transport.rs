@@ -1,19 +1,18 @@
 //! The one HTTP transport: timeouts, backoff, and what each failure means.
 
 use std::error::Error as _;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use futures_util::future::{Either, select};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Method, Url};
-use tokio::time::{Instant, Sleep};
 
 use super::codec::{Target, error_message};
 use super::framing::{Framing, Reader};
 use super::ollama;
 use super::reply::Reply;
+use super::watch::Watch;
 use crate::model::{Response, Sink};
 use crate::{Error, ErrorKind};
 
@@ -24,8 +23,6 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const CONNECT_RETRIES: u32 = 4;
 /// How long to wait for the body's end after the reply's, so that the connection can be reused.
 const LINGER: Duration = Duration::from_millis(250);
-/// Keep-alives alone hold a request open for this many silence timeouts.
-const STALL_FACTOR: u32 = 6;
 const LONGEST_ERROR_BODY: usize = 64 << 10;
 const CONTEXT_OVERFLOWS: [&str; 5] =
     ["context length", "context window", "context size", "prompt is too long", "maximum number of tokens"];
@@ -60,10 +57,22 @@ impl From<Error> for Failure {
     }
 }
 
+/// Goes on the request's span when the exchange ends: exporters would keep every value of a field that is set again.
+struct Resends(u32);
+
+impl Drop for Resends {
+    fn drop(&mut self) {
+        if self.0 > 0 {
+            tracing::Span::current().record("http.request.resend_count", i64::from(self.0));
+        }
+    }
+}
+
 impl Transport {
     pub async fn exchange(&self, target: &Target, body: Bytes, sink: Option<&dyn Sink>) -> Result<Response, Error> {
-        let mut retries = 0;
+        let mut resends = Resends(0);
         loop {
+            let retries = resends.0;
             let Failure { error, retry } = match self.attempt(target, body.clone(), sink).await {
                 Ok(response) => return Ok(response),
                 Err(failure) => failure,
@@ -85,8 +94,7 @@ impl Transport {
             };
             match wait {
                 Ok(wait) => {
-                    retries += 1;
-                    tracing::Span::current().record("http.request.resend_count", i64::from(retries));
+                    resends.0 += 1;
                     tracing::warn!(error.type = ?error.kind(), status = error.status(), ?wait, "retrying a request");
                     tokio::time::sleep(wait).await;
                 }
@@ -96,17 +104,18 @@ impl Transport {
     }
 
     async fn attempt(&self, target: &Target, body: Bytes, sink: Option<&dyn Sink>) -> Result<Response, Failure> {
-        let mut timer = pin!(tokio::time::sleep(self.silence));
+        let mut watch = Watch::new(self.silence);
+        let mut timer = pin!(watch.timer());
         let sent = {
             let mut request = reqwest::Request::new(Method::POST, self.urls[usize::from(sink.is_some())].clone());
             request.headers_mut().clone_from(&self.headers);
             *request.body_mut() = Some(body.into());
             self.client.execute(request)
         };
-        let mut response = before(timer.as_mut(), sent).await.ok_or_else(|| self.silent())?.map_err(broken)?;
+        let mut response = watch.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
         let status = response.status().as_u16();
         if !response.status().is_success() {
-            return Err(before(timer, Box::pin(refused(response))).await.ok_or_else(|| self.silent())?);
+            return Err(watch.wait(timer, 0, Box::pin(refused(response)).as_mut()).await.ok_or_else(|| self.silent())?);
         }
 
         let codec = target.provider.codec;
@@ -119,34 +128,22 @@ impl Transport {
             _ => Framing::Whole,
         };
         let (mut reader, mut reply) = (Reader::new(codec, framing), Reply::new(sink));
-        let mut progress = (0, Instant::now());
-        loop {
-            // From now, so that time spent on a slow consumer is not taken for the server's silence.
-            let now = Instant::now();
-            if reply.size != progress.0 {
-                progress = (reply.size, now);
-            } else if (now - progress.1) / STALL_FACTOR > self.silence {
-                return Err(self.silent().into());
-            }
-            if let Some(deadline) = now.checked_add(if reply.has_ended { LINGER } else { self.silence }) {
-                timer.as_mut().reset(deadline);
-            }
-            match before(timer.as_mut(), response.chunk()).await {
-                Some(Ok(Some(_))) if reply.has_ended && now - progress.1 < LINGER => {}
-                _ if reply.has_ended => break,
-                Some(Ok(Some(chunk))) => reader.feed(&chunk, &mut reply).map_err(|error| error.with_status(status))?,
-                Some(Ok(None)) => break reader.finish(&mut reply).map_err(|error| error.with_status(status))?,
-                // Nothing has been shown, so sending the request again repeats nothing.
-                Some(Err(error)) if reply.size == 0 || sink.is_none() => return Err(broken(error)),
-                Some(Err(_)) => {
-                    return Err(Error::new(ErrorKind::Incomplete, "the connection broke before the reply ended").into());
+        while !reply.has_ended {
+            match watch.wait(timer.as_mut(), reply.size, pin!(response.chunk())).await.ok_or_else(|| self.silent())? {
+                Ok(Some(chunk)) => reader.feed(&chunk, &mut reply).map_err(|error| error.with_status(status))?,
+                Ok(None) => {
+                    reader.finish(&mut reply).map_err(|error| error.with_status(status))?;
+                    return Ok(reply.into_response(target));
                 }
-                None => return Err(self.silent().into()),
+                // Nothing has been shown, so sending the request again repeats nothing.
+                Err(error) if reply.size == 0 || sink.is_none() => return Err(broken(error)),
+                Err(_) => return Err(Error::new(ErrorKind::Incomplete, "the connection broke before the reply ended").into()),
             }
             if let Some(sink) = sink {
                 sink.ready().await;
             }
         }
+        let _ = tokio::time::timeout(LINGER, async { while let Ok(Some(_)) = response.chunk().await {} }).await;
         Ok(reply.into_response(target))
     }
 
@@ -189,14 +186,6 @@ impl Transport {
         );
         let explained = Error::new(error.kind(), message);
         error.status().into_iter().fold(explained, Error::with_status)
-    }
-}
-
-/// `None` if the timer fires first.
-async fn before<T>(timer: Pin<&mut Sleep>, work: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(work), timer).await {
-        Either::Left((done, _)) => Some(done),
-        Either::Right(_) => None,
     }
 }
 

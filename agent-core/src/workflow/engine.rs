@@ -115,9 +115,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             };
             let span = step_span(&step.name, path);
             let outcome = (step.action)(self.context(path), input).instrument(span.clone()).await;
-            let outcome = outcome.inspect_err(|error| {
-                span.record("error.type", tracing::field::debug(error.kind()));
-            })?;
+            let outcome = outcome.inspect_err(|error| crate::agent::record_error(&span, Some(error)))?;
             let change = Change::of(step.writes.iter().map(|key| key.name).zip(outcome.value));
             Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
         };
@@ -289,6 +287,7 @@ fn step_span(name: &str, path: &str) -> tracing::Span {
     tracing::info_span!(
         "workflow_step",
         otel.name = format!("workflow_step {name}"),
+        otel.status_code = tracing::field::Empty,
         workflow.step.name = name,
         workflow.step.path = path,
         error.type = tracing::field::Empty,

@@ -99,12 +99,15 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             otel.name = format!("invoke_workflow {name}"),
             gen_ai.operation.name = "invoke_workflow",
             gen_ai.workflow.name = name,
+            otel.status_code = tracing::field::Empty,
+            error.type = tracing::field::Empty,
         );
         let walk = async {
             begin(&plan, &engine, &lane.state, is_new).await.map_err(|error| Stop { step: None, error })?;
             engine.walk(&plan.root, String::new(), &mut lane).await
         };
-        let walked = walk.instrument(span).await;
+        let walked = walk.instrument(span.clone()).await;
+        crate::agent::record_error(&span, walked.as_ref().err().map(|stop| &stop.error));
         let state = Arc::unwrap_or_clone(lane.state);
         match walked {
             Ok(_) => Ok(WorkflowResult { state, usage: recorder.budget.usage(), loops: lane.loops }),
