@@ -7,6 +7,8 @@
 #[path = "macro_support/mod.rs"]
 pub mod __private;
 mod agent;
+#[cfg(feature = "chat")]
+pub mod chat;
 mod context;
 mod decode;
 mod error;
