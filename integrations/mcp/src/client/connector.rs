@@ -1,0 +1,112 @@
+//! The options of a connection.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::{HeaderName, HeaderValue};
+use typed_agent::{Error, ErrorKind};
+
+use super::McpClient;
+use super::endpoint::{Endpoint, Process};
+
+/// Long enough for a launcher such as `npx` to download the server.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// How to start a server. [`McpClient::stdio`] makes one.
+#[must_use = "nothing starts until `connect` is awaited"]
+pub struct StdioConnector {
+    process: Process,
+    timeout: Duration,
+}
+
+impl StdioConnector {
+    pub(super) fn new(program: OsString, args: Vec<OsString>) -> Self {
+        Self { process: Process { program, args, env: Vec::new(), folder: None }, timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// Sets an environment variable. The server inherits only basics such as `PATH` and `HOME`, and so no keys.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.process.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sets the server's working directory.
+    pub fn current_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.process.folder = Some(folder.into());
+        self
+    }
+
+    /// How long starting, or listing the tools, may take; one minute by default.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Starts the server, and waits until it answers.
+    pub async fn connect(self) -> Result<McpClient, Error> {
+        McpClient::connect(Endpoint::Process(self.process), self.timeout).await
+    }
+}
+
+/// How to reach a server. [`McpClient::http`] makes one.
+#[must_use = "nothing is sent until `connect` is awaited"]
+pub struct HttpConnector {
+    url: String,
+    headers: Vec<(String, String)>,
+    timeout: Duration,
+}
+
+impl HttpConnector {
+    pub(super) fn new(url: String) -> Self {
+        Self { url, headers: Vec::new(), timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// Sends this token in the `Authorization` header.
+    pub fn bearer_token(self, token: impl AsRef<str>) -> Self {
+        self.header("authorization", format!("Bearer {}", token.as_ref()))
+    }
+
+    /// Sends this header with every request.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// How long connecting, or listing the tools, may take; one minute by default.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Connects, and waits until the server answers.
+    pub async fn connect(self) -> Result<McpClient, Error> {
+        let url = Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            Error::new(ErrorKind::Config, "the MCP server's URL is invalid; write it as http://127.0.0.1:8000/mcp")
+        })?;
+        let headers = self.headers.iter().map(|(name, value)| secret_header(name, value)).collect::<Result<_, _>>()?;
+        McpClient::connect(Endpoint::Http { url, headers }, self.timeout).await
+    }
+}
+
+fn secret_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
+    let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+        return Err(Error::new(ErrorKind::Config, format!("the header `{name}` has a character that HTTP forbids")));
+    };
+    value.set_sensitive(true);
+    Ok((name, value))
+}
+
+// Arguments, variables, URLs and headers can all hold keys.
+impl fmt::Debug for StdioConnector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StdioConnector").field("program", &self.process.program).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HttpConnector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpConnector").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,96 @@
+//! Answers a client's requests.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerConfig, Tool as Listed,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
+use typed_agent::{Error, ErrorKind, RunContext, Tool, ToolError};
+
+use super::McpServer;
+
+const NOT_APPROVED: &str = "The call needs an approval that this server did not give, so it was not made.";
+
+pub(super) struct Handler<D>(pub Arc<McpServer<D>>);
+
+impl<D: Send + Sync + 'static> Handler<D> {
+    async fn tools(&self, ctx: &RunContext<D>) -> Result<Vec<Tool<D>>, ErrorData> {
+        let tools = self.0.tools.tools(ctx).await;
+        tools.map_err(|error| ErrorData::internal_error(self.report("Listing the tools", &error), None))
+    }
+
+    async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ErrorData> {
+        let (ctx, name) = (self.0.context(), request.name);
+        let tool = self.tools(&ctx).await?.into_iter().find(|tool| tool.spec().name() == name);
+        let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("There is no tool named `{name}`."), None))?;
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let text = arguments.to_string();
+
+        let mut outcome = tool.call(ctx.clone(), &text).await;
+        if outcome.as_ref().is_err_and(ToolError::awaits_approval)
+            && let Some(approve) = &self.0.approver
+            && approve(name.to_string(), arguments).await
+        {
+            outcome = tool.call(ctx.approved(), text).await;
+        }
+        Ok(match outcome {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(self.explain(&name, error))]),
+        })
+    }
+
+    fn explain(&self, tool: &str, error: ToolError) -> String {
+        if let Some(message) = error.retry_message() {
+            return message.to_owned();
+        }
+        let awaits_approval = error.awaits_approval();
+        let error: Box<dyn std::error::Error> = error.into();
+        let is_paused_agent = error.downcast_ref::<Error>().is_some_and(|error| error.kind() == ErrorKind::Paused);
+        if awaits_approval || is_paused_agent {
+            return NOT_APPROVED.to_owned();
+        }
+        self.report(&format!("The tool `{tool}`"), &*error)
+    }
+
+    /// Logs a failure, and returns what the client may know of it.
+    fn report(&self, what: &str, error: &dyn std::error::Error) -> String {
+        tracing::error!(%error, "{what} failed");
+        if self.0.reveals_errors { format!("{what} failed: {error}") } else { format!("{what} failed.") }
+    }
+}
+
+impl<D: Send + Sync + 'static> ServerHandler for Handler<D> {
+    fn get_info(&self) -> ServerConfig {
+        self.0.config.clone()
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.tools(&self.0.context()).await?.iter().map(listed).collect();
+        // A dynamic or filtered set can change at any time.
+        Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let result = context.ct.run_until_cancelled(self.call(request)).await;
+        let result = result.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))?;
+        result.map(CallToolResponse::Complete)
+    }
+}
+
+fn listed<D: 'static>(tool: &Tool<D>) -> Listed {
+    let spec = tool.spec();
+    let schema = spec.schema().as_object().cloned().unwrap_or_default();
+    Listed::new(spec.name().to_owned(), spec.description().to_owned(), schema)
+}

@@ -1,0 +1,154 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+use serde_json::json;
+use tokio::sync::mpsc;
+use typed_agent::model::Response;
+use typed_agent::testing::{FunctionModel, ScriptedModel};
+use typed_agent::{Agent, ErrorKind, RunContext, Tool, ToolError, tool};
+use typed_agent_mcp::{HttpOptions, McpClient, McpServer};
+
+use crate::support::{call, soon};
+
+#[derive(Default)]
+struct Till {
+    paid: AtomicU32,
+}
+
+fn is_large(_: &RunContext<Till>, amount: &u32) -> bool {
+    *amount > 10
+}
+
+/// Pays money back.
+#[tool(approval = is_large)]
+fn refund(ctx: &RunContext<Till>, amount: u32) -> u32 {
+    ctx.deps.paid.fetch_add(amount, SeqCst) + amount
+}
+
+/// Asks for approval from inside.
+#[tool]
+fn tip(ctx: &RunContext<Till>) -> Result<(), ToolError> {
+    ctx.require_approval()?;
+    ctx.deps.paid.fetch_add(1, SeqCst);
+    Ok(())
+}
+
+/// Fails with a secret.
+#[tool]
+fn query() -> anyhow::Result<()> {
+    anyhow::bail!("the password sesame was refused")
+}
+
+async fn serve<D: Send + Sync + 'static>(server: McpServer<D>, options: impl Into<HttpOptions>) -> String {
+    let listener = server.listen(options).await.unwrap();
+    let url = listener.url();
+    tokio::spawn(listener.serve());
+    url
+}
+
+async fn client_of<D: Send + Sync + 'static>(server: McpServer<D>) -> McpClient {
+    McpClient::http(serve(server, 0).await).connect().await.unwrap()
+}
+
+fn shop(till: &Arc<Till>) -> McpServer<Till> {
+    McpServer::<Till>::with_deps("shop", "1", till.clone()).tool(refund {}).tool(tip {})
+}
+
+#[tokio::test]
+async fn without_an_approver_only_calls_that_need_no_approval_run() {
+    let till = Arc::default();
+    let client = client_of(shop(&till)).await;
+    assert_eq!(call(&client, "refund", json!({"amount": 5})).await.unwrap(), "5");
+    for (name, arguments) in [("refund", json!({"amount": 50})), ("tip", json!({}))] {
+        assert!(call(&client, name, arguments).await.unwrap_err().to_string().contains("needs an approval"));
+    }
+    assert_eq!(till.paid.load(SeqCst), 5);
+}
+
+#[tokio::test]
+async fn the_approver_decides_on_each_call() {
+    let till = Arc::default();
+    let server = shop(&till).approver(|name, arguments| async move { name == "refund" && arguments["amount"] == 20 });
+    let client = client_of(server).await;
+    assert_eq!(call(&client, "refund", json!({"amount": 20})).await.unwrap(), "20");
+    call(&client, "refund", json!({"amount": 30})).await.unwrap_err();
+    assert_eq!(till.paid.load(SeqCst), 20);
+}
+
+#[tokio::test]
+async fn an_agent_is_served_as_a_tool() {
+    let model = FunctionModel::new(|request| Ok(Response::text(request.messages()[0].text().to_uppercase())));
+    let agent: Agent = Agent::builder().model(model).build().unwrap();
+    let client = client_of(McpServer::new("crier", "1").tool(agent.as_tool("shout", "Shouts."))).await;
+    assert_eq!(call(&client, "shout", json!({"prompt": "hello"})).await.unwrap(), "HELLO");
+}
+
+#[tokio::test]
+async fn a_served_agent_cannot_make_a_call_that_needs_approval() {
+    let till = Arc::default();
+    let model = ScriptedModel::new([Response::call("refund", json!({"amount": 50}))]);
+    let agent = Agent::<Till>::builder().model(model).tool(refund {}).build().unwrap();
+    let client = client_of(shop(&till).tool(agent.as_tool("help", "Helps.")).approver(|_, _| async { true })).await;
+    let error = call(&client, "help", json!({"prompt": "Refund me."})).await.unwrap_err();
+    assert!(error.to_string().contains("needs an approval"), "{error}");
+    assert_eq!(till.paid.load(SeqCst), 0);
+}
+
+#[tokio::test]
+async fn the_cause_of_a_failure_is_revealed_only_on_request() {
+    let server = || McpServer::new("database", "1").tool(query {});
+    for (server, is_revealed) in [(server(), false), (server().reveal_errors(), true)] {
+        let error = call(&client_of(server).await, "query", json!({})).await.unwrap_err().to_string();
+        assert!(error.contains("`query` failed") && error.contains("sesame") == is_revealed, "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_cancelled_call_stops_its_tool() {
+    let (running, mut started) = mpsc::unbounded_channel();
+    let wait = Tool::from_schema("wait", "Waits.", json!({"type": "object"}), move |_, _: serde_json::Value| {
+        let (alive, dropped) = tokio::sync::oneshot::channel::<()>();
+        running.send(dropped).unwrap();
+        async move {
+            let _alive = alive;
+            std::future::pending::<()>().await;
+            Ok(())
+        }
+    });
+    let client = client_of(McpServer::new("slow", "1").tool(wait)).await;
+    let dropped = tokio::select! {
+        result = call(&client, "wait", json!({})) => panic!("{result:?}"),
+        dropped = started.recv() => dropped.unwrap(),
+    };
+    soon(dropped).await.unwrap_err();
+}
+
+#[tokio::test]
+async fn mistakes_are_reported_before_serving() {
+    let twice = McpServer::new("twice", "1").tool(query {}).tool(query {});
+    assert!(twice.listen(0).await.unwrap_err().to_string().contains("two tools are named `query`"));
+    let open = McpServer::new("open", "1").listen(HttpOptions::port(0).bearer_token(""));
+    assert_eq!(open.await.unwrap_err().kind(), ErrorKind::Config);
+}
+
+#[tokio::test]
+async fn a_token_is_required_once_set() {
+    let url = serve(McpServer::new("locked", "1"), HttpOptions::port(0).bearer_token("sesame")).await;
+    for connector in [McpClient::http(&url), McpClient::http(&url).bearer_token("barley")] {
+        let error = connector.connect().await.unwrap_err().to_string();
+        assert!(error.contains("`bearer_token`") && !error.contains("barley"), "{error}");
+    }
+    McpClient::http(&url).bearer_token("sesame").connect().await.unwrap();
+}
+
+#[tokio::test]
+async fn it_listens_on_loopback_and_refuses_web_pages_and_unknown_hosts() {
+    let url = serve(McpServer::new("local", "1"), HttpOptions::port(0).allow_host("tools.test")).await;
+    assert!(url.starts_with("http://127.0.0.1:"));
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let cases = [("origin", "http://page.test", true), ("host", "page.test", true), ("host", "tools.test", false)];
+    for (header, value, is_refused) in cases {
+        let status = client.post(&url).header(header, value).send().await.unwrap().status();
+        assert_eq!(status == 403, is_refused, "{header}: {value} gave {status}");
+    }
+}
