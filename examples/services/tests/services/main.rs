@@ -1,0 +1,7 @@
+//! Runs each example as its users do, against a mock model server on loopback.
+
+mod chat;
+mod otlp;
+mod sse;
+mod support;
+mod terminal;
