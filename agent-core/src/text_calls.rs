@@ -20,7 +20,7 @@ pub(crate) fn recover(response: &mut Response, request: &Request<'_>) {
 }
 
 fn calls_in(text: &str, request: &Request<'_>) -> Option<Vec<Part>> {
-    let text = without_reasoning(text)?;
+    let text = without_reasoning(text).filter(|text| text.contains('{'))?;
     let tag = TAGS.iter().filter_map(|tag| text.find(tag)).min();
     let start = tag.into_iter().chain(text.find(['{', '['])).min()?;
     let mut rest = skip_padding(&text[start..]);

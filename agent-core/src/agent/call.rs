@@ -6,7 +6,7 @@ use tracing::Instrument;
 
 use super::driver::Driver;
 use super::engine::{Engine, Offer};
-use super::stream::Note;
+use super::outbox::Note;
 use super::{Erased, trace};
 use crate::decode::MAX_TEXT;
 use crate::hook::Moment;

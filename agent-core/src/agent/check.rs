@@ -88,7 +88,7 @@ impl Driver {
 
 fn read_text(text: String) -> Result<AnyOutput, String> {
     // Some servers leave reasoning in the text, at times with only its closing tag.
-    let answer = match (without_reasoning(&text), text.split_once("\n</think>\n")) {
+    let answer = match (without_reasoning(&text), text.find('<').and_then(|_| text.split_once("\n</think>\n"))) {
         (Some(rest), _) if rest.len() < text.trim_start().len() => rest,
         (Some(_), Some((reasoning, rest))) if !reasoning.contains("<think>") => rest.trim_start(),
         (Some(_), _) => &text,

@@ -7,7 +7,7 @@ use futures_util::future::{BoxFuture, Either, select};
 use tracing::Instrument;
 
 use super::engine::{AnyOutput, Engine, Offer};
-use super::stream::{Note, Outbox};
+use super::outbox::{Note, Outbox};
 use super::{Erased, trace};
 use crate::context::{Position, SharedState};
 use crate::model::RunCache;

@@ -1,7 +1,7 @@
 //! An agent's definition with its types erased, checked once and shared by its runs.
 
 use std::any::Any;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -62,7 +62,7 @@ pub(super) struct Offer {
     pub tools: Vec<Tool<Erased>>,
     /// The tools' specs, then those of the output tools.
     pub specs: Vec<Arc<ToolSpec>>,
-    by_name: HashMap<String, usize>,
+    by_name: BTreeMap<String, usize>,
 }
 
 impl Offer {

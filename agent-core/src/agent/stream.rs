@@ -4,10 +4,9 @@
 //! have been taken. So a slow consumer slows the run, and dropping the stream cancels it.
 
 use std::any::Any;
-use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use futures_util::future::{BoxFuture, poll_fn};
@@ -15,10 +14,9 @@ use futures_util::{Stream, StreamExt};
 
 use super::RunResult;
 use super::driver::{self, Finished, Setup};
-use crate::model::{Answer, Delta, Response, Sink};
-use crate::output::is_output_tool;
+use super::outbox::Outbox;
 use crate::preview::{Preview, Scanner};
-use crate::{Error, Message, Part, ToolCall, ToolResult, lock};
+use crate::{Error, ToolCall, ToolResult};
 
 /// Something that happened in a run.
 #[derive(Clone, Debug)]
@@ -38,120 +36,6 @@ pub enum Event<O = String> {
     Retry(String),
     /// The run succeeded. This is the last event.
     Done(RunResult<O>),
-}
-
-/// An event that does not depend on the output's type.
-pub(super) type Note = Event<std::convert::Infallible>;
-
-#[derive(Default)]
-pub(super) struct Outbox(Mutex<Mail>);
-
-#[derive(Default)]
-struct Mail {
-    notes: VecDeque<Note>,
-    is_cancelled: bool,
-    /// Whether the text of this reply is the structured output.
-    is_text_output: bool,
-    /// Whether the model has streamed any of this reply.
-    has_streamed: bool,
-    /// The call whose arguments are being shown as the output.
-    output_call: Option<usize>,
-    /// Whether any output has been shown since the last retry.
-    has_output: bool,
-}
-
-impl Mail {
-    fn retry(&mut self, reason: &str) {
-        (self.has_streamed, self.has_output, self.output_call) = (false, false, None);
-        self.notes.push_back(Event::Retry(reason.to_owned()));
-    }
-
-    fn output(&mut self, json: &str) -> Note {
-        self.has_output = true;
-        Event::Output(json.to_owned())
-    }
-}
-
-impl Outbox {
-    pub fn push(&self, note: Note) {
-        lock(&self.0).notes.push_back(note);
-    }
-
-    pub async fn drained(&self) {
-        poll_fn(|context| self.poll_ready(context)).await;
-    }
-
-    pub fn begin_reply(&self, answer: Answer<'_>) -> &Self {
-        let mut mail = lock(&self.0);
-        if mail.has_output {
-            mail.retry("The model called a tool instead of answering.");
-        }
-        mail.has_streamed = false;
-        mail.is_text_output = matches!(answer, Answer::Enforced(_) | Answer::Described(_));
-        self
-    }
-
-    /// Shows the reply of a model that does not stream.
-    pub fn end_reply(&self, response: &Response) {
-        if response.finish.is_void() {
-            return self.send(Delta::Restart);
-        }
-        if lock(&self.0).has_streamed {
-            return;
-        }
-        for (call, part) in response.parts.iter().enumerate() {
-            self.send(match part {
-                Part::Text { text, .. } => Delta::Text(text),
-                Part::Thinking { text, .. } => Delta::Thinking(text),
-                Part::Call(ToolCall { name, arguments, .. }) => Delta::Arguments { call, name, json: arguments },
-            });
-        }
-    }
-
-    /// Tells of the answers that these new messages send back.
-    pub fn report_corrections(&self, messages: &[Message], has_output_tools: bool) {
-        for message in messages {
-            let refused = message
-                .results()
-                .iter()
-                .find(|result| has_output_tools && result.is_error && is_output_tool(&result.name));
-            if let Some(result) = refused {
-                lock(&self.0).retry(&result.content);
-            } else if let Message::Correction { text } = message {
-                lock(&self.0).retry(text);
-            }
-        }
-    }
-}
-
-impl Sink for Outbox {
-    fn send(&self, delta: Delta<'_>) {
-        let mut mail = lock(&self.0);
-        let note = match delta {
-            Delta::Restart if mail.has_streamed => return mail.retry("The reply starts again."),
-            Delta::Restart | Delta::Text("") | Delta::Thinking("") | Delta::Arguments { json: "", .. } => return,
-            Delta::Text(json) if mail.is_text_output => mail.output(json),
-            Delta::Text(text) => Event::Text(text.to_owned()),
-            Delta::Thinking(text) => Event::Thinking(text.to_owned()),
-            Delta::Arguments { call, name, json } => {
-                if !is_output_tool(name) || *mail.output_call.get_or_insert(call) != call {
-                    return;
-                }
-                mail.output(json)
-            }
-        };
-        mail.has_streamed = true;
-        mail.notes.push_back(note);
-    }
-
-    fn poll_ready(&self, context: &mut Context<'_>) -> Poll<()> {
-        if lock(&self.0).notes.is_empty() {
-            return Poll::Ready(());
-        }
-        // The stream polls the driver again only once the notes are taken.
-        context.waker().wake_by_ref();
-        Poll::Pending
-    }
 }
 
 /// The events of a run. It ends after [`Event::Done`] or an error, and dropping it cancels the run.
@@ -218,7 +102,7 @@ impl<O: 'static> RunStream<O> {
 
     /// Stops the run. Unless it had just finished, this gives a `Cancelled` error with the messages so far.
     pub fn cancel(mut self) -> Result<RunResult<O>, Error> {
-        lock(&self.outbox.0).is_cancelled = true;
+        self.outbox.cancel();
         self.advance(&mut Context::from_waker(Waker::noop()));
         self.ending.take().unwrap_or_else(|| Err(driver::cancelled())).map(RunResult::new)
     }
@@ -230,7 +114,7 @@ impl<O: 'static> RunStream<O> {
     }
 
     fn take_note(&mut self) -> Option<Event<O>> {
-        let note = lock(&self.outbox.0).notes.pop_front()?;
+        let note = self.outbox.take()?;
         Some(match note {
             Event::Text(text) => Event::Text(text),
             Event::Thinking(text) => Event::Thinking(text),
@@ -246,12 +130,6 @@ impl<O: 'static> RunStream<O> {
             }
             Event::Done(result) => match result.output {},
         })
-    }
-}
-
-impl Outbox {
-    fn is_cancelled(&self) -> bool {
-        lock(&self.0).is_cancelled
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a model is asked.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::task::{Context, Poll};
 
@@ -212,5 +212,5 @@ impl ToolSpec {
 #[derive(Default)]
 pub(crate) struct RunCache {
     /// By the model's id, since a fallback shares the run.
-    pub encoded: Mutex<HashMap<u64, EncodedHistory>>,
+    pub encoded: Mutex<BTreeMap<u64, EncodedHistory>>,
 }

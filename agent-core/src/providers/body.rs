@@ -65,12 +65,16 @@ pub(super) fn encode(model_id: u64, draft: &Draft<'_>) -> Result<Bytes, Error> {
 fn head(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {
     let (codec, extra) = (draft.target.provider.codec, &draft.request.settings.extra_body);
     let mut fields = codec.fields(draft)?.0;
-    if let Some(name) =
-        ["messages", "input", "contents", "tools", "stream"].iter().find(|name| extra.contains_key(**name))
-    {
-        return Err(Error::config(format!("`extra_body` cannot set `{name}`, which the run writes itself")));
+    if !extra.is_empty() {
+        if let Some(name) =
+            extra.keys().find(|name| ["messages", "input", "contents", "tools", "stream"].contains(&name.as_str()))
+        {
+            return Err(Error::config(format!("`extra_body` cannot set `{name}`, which the run writes itself")));
+        }
+        let mut merged = fields.into_iter().map(|(name, value)| (name.into_owned(), value)).collect();
+        merge(&mut merged, extra);
+        fields = merged.into_iter().map(|(name, value)| (name.into(), value)).collect();
     }
-    merge(&mut fields, extra);
     let tools: Vec<_> = draft.request.tools.iter().map(|tool| codec.tool(draft.target, tool)).collect();
     let mut out =
         Vec::with_capacity(tools.iter().map(|tool| tool.len()).sum::<usize>() + draft.instructions.len() + 768);

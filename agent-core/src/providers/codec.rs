@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use reqwest::Url;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 
 use super::catalog::{Provider, Quirks};
 use super::reply::Reply;
@@ -107,15 +107,15 @@ pub(super) trait Codec: Sync {
 
 /// A JSON object that leaves out what is unset.
 #[derive(Default)]
-pub(super) struct Fields(pub Map<String, Value>);
+pub(super) struct Fields(pub Vec<(Cow<'static, str>, Value)>);
 
 impl Fields {
-    pub fn set(mut self, name: &str, value: impl Into<Value>) -> Self {
+    pub fn set(mut self, name: &'static str, value: impl Into<Value>) -> Self {
         match value.into() {
             Value::Null => {}
             Value::Array(items) if items.is_empty() => {}
             Value::Object(fields) if fields.is_empty() => {}
-            value => drop(self.0.insert(name.to_owned(), value)),
+            value => self.0.push((name.into(), value)),
         }
         self
     }
@@ -123,7 +123,7 @@ impl Fields {
 
 impl From<Fields> for Value {
     fn from(fields: Fields) -> Self {
-        fields.0.into()
+        fields.0.into_iter().collect()
     }
 }
 

@@ -3,6 +3,7 @@
 //! The SSE crates have no cap on an event's size, and drop an unfinished last event without a word.
 
 use super::codec::{Codec, unreadable};
+use super::mould::Mould;
 use super::reply::{Reply, too_large};
 use crate::{Error, ErrorKind};
 
@@ -17,6 +18,7 @@ pub(super) struct Reader {
     pending: Vec<u8>,
     /// The `data` lines of the current event.
     data: Vec<u8>,
+    mould: Mould,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +30,7 @@ pub(super) enum Framing {
 
 impl Reader {
     pub fn new(codec: &'static dyn Codec, framing: Framing) -> Self {
-        Self { codec, framing, pending: Vec::new(), data: Vec::new() }
+        Self { codec, framing, pending: Vec::new(), data: Vec::new(), mould: Mould::default() }
     }
 
     pub fn feed(&mut self, mut chunk: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -66,23 +68,26 @@ impl Reader {
     fn line(&mut self, line: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
         let line = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end();
         if self.framing == Framing::Lines {
-            return dispatch(self.codec, line, reply);
+            return dispatch(self.codec, &mut self.mould, line, reply);
         }
         if let Some(data) = line.strip_prefix(b"data:") {
             self.data.extend_from_slice(data);
             self.data.push(b'\n');
         } else if line.is_empty() {
-            dispatch(self.codec, &self.data, reply)?;
+            dispatch(self.codec, &mut self.mould, &self.data, reply)?;
             self.data.clear();
         }
         Ok(())
     }
 }
 
-fn dispatch(codec: &dyn Codec, event: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+fn dispatch(codec: &dyn Codec, mould: &mut Mould, event: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
     match event.trim_ascii() {
-        event if event.is_empty() || reply.has_ended => Ok(()),
-        event => codec.event(as_text(event)?, reply),
+        event if event.is_empty() || reply.has_ended || mould.read(event, reply) => Ok(()),
+        event => {
+            let (event, size_before) = (as_text(event)?, reply.size);
+            codec.event(event, reply).map(|()| mould.learn(event, size_before, reply))
+        }
     }
 }
 

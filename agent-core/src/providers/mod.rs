@@ -11,10 +11,12 @@ mod chat;
 mod codec;
 mod framing;
 mod gemini;
+mod mould;
 mod ollama;
 mod reply;
 mod responses;
 mod transport;
+mod watch;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -31,6 +31,16 @@ pub(super) struct Reply<'a> {
     pub uncached_tokens: [u64; 2],
     pub size: usize,
     final_size: usize,
+    /// What was last appended, and its length.
+    last: Option<(Piece, usize)>,
+}
+
+/// Where streamed text goes.
+#[derive(Clone, Copy)]
+pub(super) enum Piece {
+    Text,
+    Thinking,
+    Arguments(Option<u64>),
 }
 
 impl<'a> Reply<'a> {
@@ -56,6 +66,7 @@ impl<'a> Reply<'a> {
             Some(Part::Text { text, replay: None }) => *text += more,
             _ => self.open(Part::text(more)),
         }
+        self.last = Some((Piece::Text, more.len()));
         self.send(Delta::Text(more), more.len());
     }
 
@@ -65,6 +76,7 @@ impl<'a> Reply<'a> {
             Some(Part::Thinking { text, replay: None }) => *text += more,
             _ => self.open(Part::Thinking { text: more.to_owned(), replay: None }),
         }
+        self.last = Some((Piece::Thinking, more.len()));
         self.send(Delta::Thinking(more), more.len());
     }
 
@@ -108,6 +120,28 @@ impl<'a> Reply<'a> {
             sink.send(Delta::Arguments { call: place, name: &call.name, json });
         }
         self.size += json.len();
+        if !json.is_empty() {
+            self.last = Some((Piece::Arguments(index), json.len()));
+        }
+    }
+
+    pub fn append(&mut self, piece: Piece, more: &str) {
+        match piece {
+            Piece::Text => self.text(more),
+            Piece::Thinking => self.thinking(more),
+            Piece::Arguments(index) => self.arguments(index, more),
+        }
+        self.last = None;
+    }
+
+    /// The piece, its text and its tool's name, if it is all that was added since the reply had this size.
+    pub fn only_growth(&mut self, size_before: usize) -> Option<(Piece, &str, Option<&str>)> {
+        let (piece, length) = self.last.take().filter(|(_, length)| size_before + length == self.size)?;
+        let (text, name) = match piece {
+            Piece::Arguments(index) => self.call(index).map(|(_, call)| (&*call.arguments, Some(&*call.name)))?,
+            _ => (self.parts.last().and_then(|part| part.as_text().or(part.as_thinking()))?, None),
+        };
+        Some((piece, text.get(text.len().checked_sub(length)?..)?, name))
     }
 
     pub fn whole_call(&mut self, id: &str, name: &str, arguments: &str) {

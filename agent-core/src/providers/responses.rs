@@ -203,7 +203,8 @@ fn read_outcome(outcome: Outcome, json: &str, reply: &mut Reply<'_>) -> Result<(
 
 fn read_item(item: &Value, reply: &mut Reply<'_>) {
     let joined = |list_name, key| list(item, list_name).iter().map(|piece| string(&piece[key])).collect::<String>();
-    let kept = |keys: &[&str]| keys.iter().fold(Fields::default(), |kept, key| kept.set(key, item[key].clone()));
+    let kept =
+        |keys: &[&'static str]| keys.iter().fold(Fields::default(), |kept, key| kept.set(key, item[key].clone()));
     let part = match string(&item["type"]) {
         "message" => {
             reply.refuse(&joined("content", "refusal"));

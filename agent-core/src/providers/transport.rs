@@ -112,10 +112,14 @@ impl Transport {
             *request.body_mut() = Some(body.into());
             self.client.execute(request)
         };
-        let mut response = watch.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
+        let mut response =
+            watch.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
         let status = response.status().as_u16();
         if !response.status().is_success() {
-            return Err(watch.wait(timer, 0, Box::pin(refused(response)).as_mut()).await.ok_or_else(|| self.silent())?);
+            return Err(watch
+                .wait(timer, 0, Box::pin(refused(response)).as_mut())
+                .await
+                .ok_or_else(|| self.silent())?);
         }
 
         let codec = target.provider.codec;
@@ -137,7 +141,9 @@ impl Transport {
                 }
                 // Nothing has been shown, so sending the request again repeats nothing.
                 Err(error) if reply.size == 0 || sink.is_none() => return Err(broken(error)),
-                Err(_) => return Err(Error::new(ErrorKind::Incomplete, "the connection broke before the reply ended").into()),
+                Err(_) => {
+                    return Err(Error::new(ErrorKind::Incomplete, "the connection broke before the reply ended").into());
+                }
             }
             if let Some(sink) = sink {
                 sink.ready().await;

@@ -1,6 +1,6 @@
 //! The rules that keep a history acceptable to every provider.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use crate::{Message, Part, ToolResult};
 
@@ -9,7 +9,7 @@ pub(super) const NO_RESULT: &str = "The call was not run.";
 /// The call ids of a conversation.
 #[derive(Clone, Debug, Default)]
 pub(super) struct CallIds {
-    seen: HashSet<String>,
+    seen: BTreeSet<String>,
     messages_read: usize,
 }
 

@@ -79,3 +79,11 @@ async fn a_model_without_tools_calls_them_and_streams_only_its_answer() {
     assert_eq!(streamed_text(&events), "It is\n{5}");
     assert!(matches!(events.last(), Some(Event::Done(run)) if run.output == "It is\n{5}"));
 }
+
+#[tokio::test]
+async fn a_models_own_call_may_be_repeated_until_it_has_twice_given_the_same() {
+    let model = ScriptedModel::new([add_call(), add_call(), add_call(), Response::text(r#"{"total": 5}"#)]);
+    let run =
+        Agent::<(), Sum>::builder().model(Grammar::new(model)).tool(add {}).build().unwrap().run("go").await.unwrap();
+    assert_eq!((run.output.total, run.usage.tool_calls), (5, 2));
+}

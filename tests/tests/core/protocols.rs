@@ -159,3 +159,12 @@ async fn ollama_hosts_are_read_as_ollama_reads_them() {
     let paths: Vec<_> = server.seen().into_iter().map(|seen| seen.path).collect();
     assert_eq!(paths[3..], ["/api/chat", "/api/chat", "/proxy/api/chat"]);
 }
+
+#[tokio::test]
+async fn events_that_look_alike_are_each_read_in_full() {
+    let event = |content: &str| format!(r#"{{"model":"m","choices":[{{"delta":{{"content":{content}}}}}]}}"#);
+    let contents =
+        [r#""a""#, r#""b""#, r#""m""#, r#""c""#, r#""\n\"""#, "null", r#""d""#, r#""e","reasoning":"f""#, r#""g""#];
+    let server = Server::scripted([Reply::events(contents.map(event).into_iter().chain(["[DONE]".into()]))]);
+    assert_eq!(streamed(&agent(&server, "openai-chat:m"), &[]).await.output, "abmc\n\"deg");
+}

@@ -98,7 +98,15 @@ impl<M: Model> Grammar<M> {
         let is_valid = |call: &ToolCall| {
             request.tools.iter().any(|tool| tool.name() == call.name && fits(tool, or_empty_object(&call.arguments)))
         };
-        if has_failed || !response.calls().all(is_valid) {
+        // Asking once more may be polling. A model that goes on after the same result twice is stuck.
+        let earlier = &request.messages[..request.messages.len().saturating_sub(2)];
+        let is_stuck = response.calls().any(|call| {
+            last_result(request.messages, call).is_some_and(|result| last_result(earlier, call) == Some(result))
+        });
+        if is_stuck {
+            response.finish = Finish::Repeated;
+            self.failures.fetch_max(PATIENCE, Relaxed);
+        } else if has_failed || !response.calls().all(is_valid) {
             self.failures.fetch_add(1, Relaxed);
         } else if response.calls().any(|call| !is_output_tool(&call.name)) {
             // Only a run that reaches its answer clears the record.
@@ -130,7 +138,7 @@ impl<M: Model> Grammar<M> {
         if response.finish == Finish::Stop && response.calls().next().is_none() {
             relay.inspect(Relay::finish);
             menu.read(&mut response);
-            if !request.is_repeat && response.calls().any(|call| was_just_answered(&request, call)) {
+            if !request.is_repeat && response.calls().any(|call| last_result(request.messages, call).is_some()) {
                 response.finish = Finish::Repeated;
             }
         }
@@ -143,11 +151,12 @@ fn this_run<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a Message> {
     request.messages.iter().rev().take_while(|message| !matches!(message, Message::User { .. }))
 }
 
-/// Whether the last turn made this very call, and got its result.
-fn was_just_answered(request: &Request<'_>, call: &ToolCall) -> bool {
-    let [.., reply, Message::Tool { results }] = request.messages else { return false };
-    !is_output_tool(&call.name)
-        && reply.calls().zip(results).any(|(earlier, result)| !result.is_error && is_same(earlier, call))
+/// The result that the last turn got for this very call, if it made it.
+fn last_result<'a>(messages: &'a [Message], call: &ToolCall) -> Option<&'a str> {
+    let [.., reply, Message::Tool { results }] = messages else { return None };
+    let (_, result) =
+        reply.calls().zip(results).find(|(earlier, result)| !result.is_error && is_same(earlier, call))?;
+    (!is_output_tool(&call.name)).then_some(&result.content)
 }
 
 fn is_same(a: &ToolCall, b: &ToolCall) -> bool {
