@@ -1,5 +1,25 @@
 //! Annotate plain functions as tools, declare an agent, and get a validated value of your own type
 //! back, or an error that says why not.
+//!
+//! ```
+//! use typed_agent::{agent, tool};
+//!
+//! /// Counts the letters of a word.
+//! #[tool]
+//! fn count_letters(word: &str) -> usize {
+//!     word.chars().count()
+//! }
+//!
+//! #[agent(model = "ollama:qwen2.5", output = u32, tools = [count_letters])]
+//! struct Counter;
+//!
+//! # let model = typed_agent::testing::AutoModel::new();
+//! let agent = Counter::builder().model(model).build()?;
+//! let letters: u32 = agent.run("How long is \"strawberry\"?").blocking()?.output;
+//! # Ok::<(), typed_agent::Error>(())
+//! ```
+//!
+//! Start with [`#[tool]`](macro@tool), [`#[agent]`](macro@agent) and [`Agent`]. The manual is in the repository's `docs` folder.
 
 #![forbid(unsafe_code)]
 

@@ -64,8 +64,7 @@ fn main() {
     ),
     Framework(
         name="rig",
-        dependency='rig = { version = "=0.44.0", default-features = false, features = '
-        '["agent", "derive", "reqwest"] }',
+        dependency='rig = { version = "=0.44.0", default-features = false, features = ["agent", "derive", "reqwest"] }',
         attribute="rig::rig_tool",
         error="rig::tool::ToolExecutionError",
         entry=".tool(Tool{index})",
@@ -139,9 +138,7 @@ def main() -> None:
     parser.add_argument("--tools", type=int, nargs="+", default=[10, 100])
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    print(
-        "| Tools | Framework | Full check | Check after an edit | Build after an edit |"
-    )
+    print("| Tools | Framework | Full check | Check after an edit | Build after an edit |")
     print("|---:|---|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as folder:
         for count in options.tools:

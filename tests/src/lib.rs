@@ -7,3 +7,27 @@ pub mod reexport {
 
 pub mod fixtures;
 pub mod server;
+
+/// Compiles and runs the Rust blocks of the manual. The integrations do so for their own pages.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => { $(#[doc = include_str!(concat!("../../", $path))] mod $name {})* };
+    }
+
+    pages! {
+        readme: "README.md",
+        agents: "docs/agents.md",
+        approval: "docs/approval.md",
+        compile_errors: "docs/compile-errors.md",
+        hooks: "docs/hooks.md",
+        libraries: "docs/libraries.md",
+        output: "docs/output.md",
+        providers: "docs/providers.md",
+        small_models: "docs/small-models.md",
+        streaming: "docs/streaming.md",
+        testing: "docs/testing.md",
+        tools: "docs/tools.md",
+        workflows: "docs/workflows.md",
+    }
+}

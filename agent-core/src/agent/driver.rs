@@ -133,7 +133,7 @@ pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Err
             }
         };
         if let Some(spent) = driver.take_inner_usage() {
-            driver.state.apply(spent)?;
+            driver.state.apply_unsaved(spent)?;
         }
         trace::end_run(&span, &driver.state, outcome.as_ref().err());
         match outcome {

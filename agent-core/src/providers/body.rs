@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::codec::Draft;
 use crate::decode::parse_prefix;
-use crate::{Error, lock};
+use crate::{Error, Message, lock};
 
 /// Appends literals as they are, and every other expression as a JSON value.
 macro_rules! put {
@@ -49,7 +49,12 @@ pub(super) fn encode(model_id: u64, draft: &Draft<'_>) -> Result<Bytes, Error> {
         }
         _ => (head, 0),
     };
-    for message in &request.messages[done..] {
+    for (index, message) in request.messages.iter().enumerate().skip(done) {
+        if target.quirks.needs_reply_to_results
+            && let [.., Message::Tool { .. }, Message::User { .. }] = request.messages[..=index]
+        {
+            target.provider.codec.message(target, &Message::assistant("Done."), &mut out)?;
+        }
         target.provider.codec.message(target, message, &mut out)?;
     }
     let has_messages = out.len() > head_length;

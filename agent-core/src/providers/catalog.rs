@@ -22,6 +22,8 @@ pub(super) struct Quirks {
     pub takes_stream_options: bool,
     pub wants_reasoning_content: bool,
     pub has_nine_character_ids: bool,
+    /// It refuses a user message right after a tool's result.
+    pub needs_reply_to_results: bool,
     pub caches_on_request: bool,
     /// It enforces schemas with a grammar engine, and gets the `Grammar` layer.
     pub has_grammar: bool,
@@ -53,6 +55,7 @@ const USUAL: Quirks = Quirks {
     takes_stream_options: true,
     wants_reasoning_content: false,
     has_nine_character_ids: false,
+    needs_reply_to_results: false,
     caches_on_request: false,
     has_grammar: false,
 };
@@ -135,7 +138,13 @@ pub(super) static PROVIDERS: [Provider; 13] = [
             "mistral",
             "https://api.mistral.ai/v1",
             ["MISTRAL_BASE_URL", "MISTRAL_API_KEY"],
-            Quirks { force: Some("any"), takes_stream_options: false, has_nine_character_ids: true, ..USUAL },
+            Quirks {
+                force: Some("any"),
+                takes_stream_options: false,
+                has_nine_character_ids: true,
+                needs_reply_to_results: true,
+                ..USUAL
+            },
         )
     },
     Provider { telemetry_name: "x_ai", ..chat("xai", "https://api.x.ai/v1", ["XAI_BASE_URL", "XAI_API_KEY"], USUAL) },

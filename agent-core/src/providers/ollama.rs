@@ -227,7 +227,13 @@ impl ContextSize {
     pub fn grow_after_error(&self, error: &Error, used: Option<u32>, body_length: usize) -> bool {
         // A token takes four bytes or so. If this is too low, the next round doubles it.
         let guess = (body_length / 4).min(32 << 10) as u32;
-        error.kind() == ErrorKind::ContextOverflow && self.grow(used, guess.max(used.unwrap_or(4096)))
+        let is_overflow = error.kind() == ErrorKind::ContextOverflow;
+        let has_grown = is_overflow && self.grow(used, guess.max(used.unwrap_or(4096)));
+        if is_overflow && !has_grown && !self.is_fixed {
+            // No size fits this prompt, and later ones should not pay for the largest.
+            self.tokens.store(0, Relaxed);
+        }
+        has_grown
     }
 
     /// A reply that the context cut short, mostly by the prompt's share, is asked for again with more room.

@@ -69,9 +69,15 @@ impl RunState {
 
     /// Any of the four decisions, as data.
     pub fn decide(&mut self, call_id: &str, decision: Decision) -> Result<(), Error> {
-        self.decided(call_id, decision.clone())?;
+        self.apply_unsaved(Record::Decided { call_id: call_id.to_owned(), decision })
+    }
+
+    /// Applies a record now, and keeps it for the run's journal until the run resumes.
+    pub(crate) fn apply_unsaved(&mut self, record: Record) -> Result<(), Error> {
+        self.apply(record.clone())?;
+        self.sequence -= 1;
         if self.sequence > 0 {
-            self.unsaved.push(Record::Decided { call_id: call_id.to_owned(), decision });
+            self.unsaved.push(record);
         }
         Ok(())
     }

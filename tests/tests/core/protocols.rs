@@ -168,3 +168,15 @@ async fn events_that_look_alike_are_each_read_in_full() {
     let server = Server::scripted([Reply::events(contents.map(event).into_iter().chain(["[DONE]".into()]))]);
     assert_eq!(streamed(&agent(&server, "openai-chat:m"), &[]).await.output, "abmc\n\"deg");
 }
+
+#[tokio::test]
+async fn mistral_gets_a_reply_between_a_result_and_the_next_prompt() {
+    let server = Server::scripted([chat_reply(
+        json!({"tool_calls": [{"function": {"name": "final_result", "arguments": {"value": 1}}}]}),
+    )]);
+    let agent = Agent::<(), u8>::builder().model(server.model("mistral:m").build().unwrap()).build().unwrap();
+    agent.run("again").history(agent.run("go").await.unwrap().messages).await.unwrap();
+    let roles: Value =
+        server.seen()[1].body["messages"].as_array().unwrap().iter().map(|message| message["role"].clone()).collect();
+    assert_eq!(roles, json!(["user", "assistant", "tool", "assistant", "user"]));
+}
