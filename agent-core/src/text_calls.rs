@@ -1,7 +1,7 @@
 //! Tool calls that a model wrote as text, which small models often do.
 
 use crate::Part;
-use crate::decode::{Json, parse_prefix, without_reasoning};
+use crate::decode::{Json, closes_reasoning, parse_prefix, without_reasoning};
 use crate::model::{Finish, Request, Response};
 use crate::output::is_output_tool;
 
@@ -40,8 +40,13 @@ fn calls_in(text: &str, request: &Request<'_>) -> Option<Vec<Part>> {
     let stands_alone =
         rest.is_empty() && if request.requires_call() { skip_padding(before) } else { before }.is_empty();
     let is_tagged = tag == Some(start) && rest.is_empty() && !before.contains("```");
-    let is_answer = names().all(is_output_tool) && !rest.contains(['{', '[']);
+    let is_answer = names().all(is_output_tool) && !rest.contains(['{', '[']) && !closes_reasoning(rest);
     (!calls.is_empty() && (is_tagged || (are_offered && (stands_alone || is_answer)))).then_some(calls)
+}
+
+/// Whether text that could not be read as calls was meant as one.
+pub(crate) fn is_broken_call(text: &str) -> bool {
+    TAGS.iter().any(|tag| text.trim_start().starts_with(tag))
 }
 
 fn skip_padding(mut text: &str) -> &str {

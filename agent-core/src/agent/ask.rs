@@ -8,7 +8,8 @@ use super::driver::Driver;
 use super::engine::{Engine, Instruction, join_instructions};
 use super::trace;
 use crate::hook::Moment;
-use crate::model::{Answer, Request, RunCache, Sink};
+use crate::model::{Answer, Request, Response, RunCache, Sink};
+use crate::providers::is_unparsed_call;
 use crate::run::{CallPolicy, Record};
 use crate::tool::guarded;
 use crate::{Error, ErrorKind, OutputMode, ToolError, Usage, text_calls};
@@ -68,7 +69,9 @@ impl Driver {
         let response = self.model.request(request).instrument(span.clone()).await;
         trace::end_request(span, response.as_ref(), traces_content);
 
-        let mut response = response?;
+        // An empty reply gets a correction.
+        let mut response =
+            response.or_else(|error| if is_unparsed_call(&error) { Ok(Response::default()) } else { Err(error) })?;
         let usage = response.usage;
         self.charge(usage);
         if let Some(outbox) = &self.outbox {

@@ -32,7 +32,7 @@ impl Driver {
         let engine = self.engine.clone();
         let read = match &engine.output {
             Some(output) => self.read_value(output, reply),
-            None => read_text(reply.text()),
+            None => read_text(reply.text(), !(engine.offer.tools.is_empty() && engine.is_offer_constant)),
         };
         let mut output = match read {
             Ok(output) => output,
@@ -86,7 +86,7 @@ impl Driver {
     }
 }
 
-fn read_text(text: String) -> Result<AnyOutput, String> {
+fn read_text(text: String, has_tools: bool) -> Result<AnyOutput, String> {
     // Some servers leave reasoning in the text, at times with only its closing tag.
     let answer = match (without_reasoning(&text), text.find('<').and_then(|_| text.split_once("\n</think>\n"))) {
         (Some(rest), _) if rest.len() < text.trim_start().len() => rest,
@@ -96,6 +96,9 @@ fn read_text(text: String) -> Result<AnyOutput, String> {
     };
     match answer.len() {
         _ if answer.trim().is_empty() => Err("The reply was empty. Give your answer.".into()),
+        _ if has_tools && crate::text_calls::is_broken_call(answer) => {
+            Err("The call is not valid JSON. Call again.".into())
+        }
         length if length == text.len() => Ok(Box::new(text)),
         _ => Ok(Box::new(answer.to_owned())),
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Accept;
 use super::sample::sample;
-use super::shape::{NodeId, Others, Shape};
+use super::shape::{Kind, NodeId, Others, Shape};
 
 const MOST_QUESTIONS: usize = 256;
 const LONGEST_NAME: usize = 128;
@@ -48,8 +48,11 @@ impl<'a> Aliases<'a> {
             let base = sample(shape, id).filter(Value::is_object)?;
             fields.iter().position(|field| {
                 let mut object = base.clone();
-                let value = sample(shape, field.node).unwrap_or_default();
+                // A type may refuse a made-up value, but an `Option` takes null.
+                let is_nullable = shape.choices(field.node).any(|node| node.admits(Kind::Null));
+                let value = sample(shape, field.node).filter(|_| !is_nullable).unwrap_or_default();
                 object[&field.name] = value.clone();
+                let own_name_alone = object.clone();
                 object[key] = value;
                 let Err(error) = this.ask(path, object.clone()) else { return false };
                 if error.to_string().starts_with(&format!("duplicate field `{}`", field.name)) {
@@ -57,7 +60,9 @@ impl<'a> Aliases<'a> {
                 }
                 // An untagged enum hides the reason. A map's values can fail for other reasons.
                 object.as_object_mut().map(|object| object.shift_remove(&field.name));
-                !matches!(shape[id].others, Others::Kept(_)) && this.ask(path, object).is_ok()
+                !matches!(shape[id].others, Others::Kept(_))
+                    && this.ask(path, own_name_alone).is_ok()
+                    && this.ask(path, object).is_ok()
             })
         })
     }

@@ -60,8 +60,10 @@ pub(crate) fn without_reasoning(mut text: &str) -> Option<&str> {
 pub(crate) fn unfenced(text: &str) -> &str {
     let text = text.trim();
     let Some(inside) = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else { return text };
-    let after_language = inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim();
-    if after_language.is_empty() { inside.trim() } else { after_language }
+    let rest = inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim_start_matches([' ', '\r']);
+    let rest = if inside.starts_with("json5") { &inside[5..] } else { rest };
+    let has_language = rest.starts_with(['\n', '{', '[']) && !rest.trim().is_empty();
+    if has_language { rest.trim() } else { inside.trim() }
 }
 
 fn unfinished_reasoning() -> Invalid {
@@ -71,6 +73,8 @@ fn unfinished_reasoning() -> Invalid {
 /// Every object and array that stands in the prose. No byte is parsed twice.
 fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Json<'a>>, Invalid> {
     let (mut values, mut broken, mut at) = (Vec::new(), None, 0);
+    // Where a comma follows a value, as if it were an item of something larger.
+    let mut first_comma = None;
     while let Some(offset) = memchr::memchr3(b'{', b'[', b'<', &text.as_bytes()[at..]) {
         at += offset;
         let rest = &text[at..];
@@ -78,17 +82,19 @@ fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Json<'a>>, Invalid> {
             at += rest.find(close).ok_or_else(unfinished_reasoning)? + close.len();
         } else if REASONING_TAGS.iter().any(|(_, close)| rest.starts_with(close)) {
             // Some templates open the block in the prompt: all before this was reasoning.
-            (values, broken, at) = (Vec::new(), None, at + 1);
+            (values, broken, first_comma, at) = (Vec::new(), None, None, at + 1);
         } else if rest.starts_with('<') {
             at += 1;
         } else {
             match parse_prefix(rest) {
                 Ok((value, length)) => {
+                    let before = &text[..at];
                     at += length;
                     if continues(&text[at..]) {
-                        broken.get_or_insert(Invalid::whole("the JSON is closed before its last fields"));
+                        broken.get_or_insert_with(closed_early);
                     }
-                    values.push(value);
+                    first_comma = first_comma.or(text[at..].starts_with(',').then_some(at));
+                    values.extend((!is_punctuation(&value, before)).then_some(value));
                 }
                 Err(failure) if failure.cause != Cause::Syntax => return Err(explain(&failure, rest)),
                 Err(failure) => {
@@ -103,7 +109,30 @@ fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Json<'a>>, Invalid> {
             }
         }
     }
+    let closes_more_than_it_opens = |rest: &str| rest.matches(['}', ']']).count() > rest.matches(['{', '[']).count();
+    if first_comma.is_some_and(|at| closes_more_than_it_opens(&text[at..])) {
+        return Err(closed_early());
+    }
     broken.map_or(Ok(values), Err)
+}
+
+fn closed_early() -> Invalid {
+    Invalid::whole("the JSON is closed before its end")
+}
+
+/// Whether brackets inside a line of prose are more likely a checkbox, a placeholder or a citation.
+fn is_punctuation(value: &Json<'_>, before: &str) -> bool {
+    let is_slight = match value {
+        Json::Array(items) => matches!(items[..], [] | [Json::Number(_)]),
+        _ => value.entries().is_empty(),
+    };
+    let before = before.trim_end_matches(' ');
+    is_slight && !before.is_empty() && !before.ends_with(['\n', ':', '`', '>'])
+}
+
+/// Whether reasoning ends somewhere in `text`, so that what stands before that was a draft.
+pub(crate) fn closes_reasoning(text: &str) -> bool {
+    REASONING_TAGS.iter().any(|(_, close)| text.contains(close))
 }
 
 /// Whether more fields follow a closing bracket, as in `{"a": 1}, "b": 2}`.
@@ -144,6 +173,6 @@ fn is_attempt(shape: &Shape, value: &Json<'_>) -> bool {
     match value {
         Json::Array(items) => wants_array(shape) || items.iter().any(|item| is_attempt(shape, item)),
         _ if value.get("type").and_then(Json::as_str) == Some("object") && value.get("properties").is_some() => false,
-        _ => value.entries().iter().any(|(key, _)| is_own_key(shape, key)),
+        _ => value.entries().iter().any(|(key, _)| is_own_key(shape, key) || (wants_array(shape) && key == "value")),
     }
 }

@@ -11,7 +11,7 @@ use super::alias::{Aliases, Frame, Step};
 use super::constraint::{Measured, Rule};
 use super::number::{Decimal, Number};
 use super::parse::{Json, MAX_DEPTH, parse_whole};
-use super::shape::{Kind, Node, NodeId, Shape};
+use super::shape::{Field, Kind, Node, NodeId, Others, Shape};
 use super::{Accept, Invalid, MOST_PROBLEMS_SHOWN, Problem};
 use crate::text::{excerpt, quote};
 
@@ -240,9 +240,18 @@ impl<'a> Conformer<'a> {
         let mut variants: Vec<_> = node.variants.iter().copied().filter(|id| may_fit(&shape[*id], value)).collect();
         if let Json::Object(_) = value {
             // Tags and required keys usually leave one variant, whose problems are the useful ones.
-            for has_mark in [has_tags, has_required_keys] {
-                if variants.iter().any(|id| has_mark(shape, *id, value)) {
-                    variants.retain(|id| has_mark(shape, *id, value));
+            let is_declared = |key: &str| node.variants.iter().any(|id| shape[*id].field(key).is_some());
+            // A variant must not win by dropping what is data to another.
+            let keeps_data = |id: NodeId| {
+                let drops = |key: &str| shape[id].others == Others::Ignored && shape[id].field(key).is_none();
+                shape[id].fields.iter().any(|field| tag_of(shape, field).is_some())
+                    || !value.entries().iter().any(|(key, _)| drops(key) && is_declared(key))
+            };
+            let marks: [&dyn Fn(NodeId) -> bool; 3] =
+                [&keeps_data, &|id| has_tags(shape, id, value), &|id| has_required_keys(shape, id, value)];
+            for has_mark in marks {
+                if variants.iter().any(|id| has_mark(*id)) {
+                    variants.retain(|id| has_mark(*id));
                 }
             }
         }
@@ -287,19 +296,24 @@ fn may_fit(node: &Node, value: &Json<'_>) -> bool {
     }
 }
 
+fn tag_of<'a>(shape: &'a Shape, field: &Field) -> Option<&'a str> {
+    match shape[field.node].values.as_deref() {
+        Some([Value::String(tag)]) if field.required => Some(tag),
+        _ => None,
+    }
+}
+
 fn has_tags(shape: &Shape, id: NodeId, value: &Json<'_>) -> bool {
-    shape[id].fields.iter().all(|field| match shape[field.node].values.as_deref() {
-        Some([Value::String(tag)]) if field.required => {
-            value.get(&field.name).and_then(Json::as_str).is_some_and(|text| is_same_name(tag, text))
-        }
-        _ => true,
+    shape[id].fields.iter().all(|field| {
+        let given = value.get(&field.name).and_then(Json::as_str);
+        tag_of(shape, field).is_none_or(|tag| given.is_some_and(|text| is_same_name(tag, text)))
     })
 }
 
 fn has_required_keys(shape: &Shape, id: NodeId, value: &Json<'_>) -> bool {
     // With a key that is unknown to this variant, the missing one may be here under an alias.
     let node = &shape[id];
-    let is_open = node.others != super::shape::Others::Denied;
+    let is_open = node.others != Others::Denied;
     node.fields.iter().all(|field| !field.required || value.get(&field.name).is_some())
         || (is_open && value.entries().iter().any(|(key, _)| node.field(key).is_none()))
 }

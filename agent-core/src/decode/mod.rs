@@ -15,7 +15,7 @@ mod shape;
 
 use std::fmt;
 
-pub(crate) use candidates::{unfenced, without_reasoning};
+pub(crate) use candidates::{closes_reasoning, unfenced, without_reasoning};
 pub(crate) use parse::{Cause, Json, MAX_DEPTH, parse_prefix, unescape};
 use serde::de::DeserializeOwned;
 use serde_json::Value;

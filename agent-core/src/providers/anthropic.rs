@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::body::{arguments_object, close, legal_id};
+use super::body::{arguments_object, close, legal_id, legal_name};
 use super::codec::{
     Codec, Draft, Fields, Str, Target, parse, reported, strict_or_plain, text, unreadable, versioned, with_path,
 };
@@ -209,7 +209,7 @@ fn write_part(part: &Part, is_own: bool, out: &mut Vec<u8>) {
         },
         Part::Thinking { .. } => {}
         Part::Call(call) => {
-            put!(out, r#"{"type":"tool_use","id":"#, legal_id(&call.id, false), r#","name":"#, call.name);
+            put!(out, r#"{"type":"tool_use","id":"#, legal_id(&call.id, false), r#","name":"#, legal_name(&call.name));
             put!(out, r#","input":"#, arguments_object(&call.arguments), "},");
         }
     }

@@ -146,6 +146,15 @@ pub(super) fn legal_id(id: &str, needs_nine_characters: bool) -> Cow<'_, str> {
     format!("{:09x}", hasher.finish() >> 28).into()
 }
 
+/// A name that a model made up may be one that its own server refuses in a history.
+pub(super) fn legal_name(name: &str) -> Cow<'_, str> {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    if (1..=64).contains(&name.len()) && name.chars().all(is_legal) {
+        return name.into();
+    }
+    format!("_{}", name.chars().take(63).collect::<String>().replace(|c| !is_legal(c), "_")).into()
+}
+
 pub(super) fn data_url(media: &crate::Media) -> String {
     format!("data:{};base64,{}", media.media_type, media.base64)
 }

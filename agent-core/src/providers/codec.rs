@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use reqwest::Url;
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::catalog::{Provider, Quirks};
 use super::reply::Reply;
 use crate::model::{Request, ToolSpec};
 use crate::output::is_output_tool;
 use crate::schema::dialect::{self, Dialect};
+use crate::schema::{is_required, properties};
 use crate::{Error, ErrorKind, Message, Part};
 
 /// One model at one provider.
@@ -142,8 +143,25 @@ pub(super) fn strict_or_plain(spec: &ToolSpec, strict: Option<&Dialect>) -> (Val
     let is_union = spec.schema().get("anyOf").is_some();
     match strict.filter(|_| !is_union).and_then(|dialect| dialect.try_rewrite(spec.schema()).ok()) {
         Some(schema) => (schema, true),
-        None => (dialect::PLAIN.rewrite(spec.schema()), false),
+        None => (without_root_union(dialect::PLAIN.rewrite(spec.schema())), false),
     }
+}
+
+/// Providers take only one object at the root, so the variants' fields are offered together.
+pub(super) fn without_root_union(mut schema: Value) -> Value {
+    let Some(Value::Array(variants)) = schema.as_object_mut().and_then(|root| root.shift_remove("anyOf")) else {
+        return schema;
+    };
+    let mut fields = serde_json::Map::new();
+    for (name, _) in variants.iter().flat_map(properties) {
+        let mut forms: Vec<_> = variants.iter().filter_map(|variant| variant["properties"].get(name)).collect();
+        forms.dedup();
+        fields.insert(name.clone(), if let [only] = forms[..] { only.clone() } else { json!({"anyOf": forms}) });
+    }
+    schema["required"] =
+        fields.keys().filter(|name| variants.iter().all(|variant| is_required(variant, name))).cloned().collect();
+    (schema["type"], schema["properties"]) = ("object".into(), fields.into());
+    schema
 }
 
 /// A string that is borrowed from the reply unless it has escapes.
@@ -174,13 +192,23 @@ pub(super) fn unreadable(body: &str, reason: &dyn std::fmt::Display) -> Error {
     Error::new(ErrorKind::Protocol, format!("the reply cannot be read ({reason}): {body}"))
 }
 
+/// Groq's code for a call that breaks its schema.
+const UNPARSED_CALL: &str = "tool_use_failed";
+
+/// The server could not use what the model meant as a call. That is the model's mistake, not a failure of the server.
+pub(crate) fn is_unparsed_call(error: &Error) -> bool {
+    error.status().is_some()
+        && ["error parsing tool call", UNPARSED_CALL].iter().any(|words| error.to_string().contains(words))
+}
+
 /// The provider's own words in an error body.
 pub(super) fn error_message(body: &str) -> String {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     let json = json.get(0).or(json.get("response")).unwrap_or(&json);
     let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
     let message = places.into_iter().find_map(Value::as_str).unwrap_or(body.trim());
-    crate::text::excerpt(message, 4000).into_owned()
+    let code = if json["error"]["code"] == UNPARSED_CALL { UNPARSED_CALL } else { "" };
+    format!("{} {code}", crate::text::excerpt(message, 4000)).trim_end_matches(' ').to_owned()
 }
 
 /// An error inside a reply whose status was a success.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::body::{arguments_object, close};
+use super::body::{arguments_object, close, legal_name};
 use super::codec::{Codec, Draft, Fields, Str, Target, parse, reported, text, unreadable, versioned, with_path};
 use super::reply::Reply;
 use crate::model::{Finish, Thinking, ToolSpec};
@@ -140,7 +140,7 @@ impl Codec for Gemini {
                 // As text, since Gemini would follow a `$ref` key in a structured result.
                 for result in results {
                     let key = if result.is_error { "error" } else { "output" };
-                    put!(out, r#"{"functionResponse":{"id":"#, result.id, r#","name":"#, result.name);
+                    put!(out, r#"{"functionResponse":{"id":"#, result.id, r#","name":"#, legal_name(&result.name));
                     put!(out, r#","response":{"#, key, ":", result.content, "}}},");
                 }
             }
@@ -200,7 +200,7 @@ impl Codec for Gemini {
                 return Err(Error::new(ErrorKind::Provider, format!("the server broke off the reply ({reason})")));
             }
             // What came before the lost call is no answer. The run asks again after an empty reply.
-            "MALFORMED_FUNCTION_CALL" => {
+            "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" | "TOO_MANY_TOOL_CALLS" => {
                 reply.void_text();
                 reply.stop(Finish::Stop);
             }
@@ -220,7 +220,7 @@ fn write_parts((parts, is_own): (&[Part], bool), out: &mut Vec<u8>) {
             Part::Text { text, .. } if !text.is_empty() || signature.is_some() => put!(out, r#"{"text":"#, text),
             Part::Thinking { text, .. } if signature.is_some() => put!(out, r#"{"thought":true,"text":"#, text),
             Part::Call(call) => {
-                put!(out, r#"{"functionCall":{"id":"#, call.id, r#","name":"#, call.name);
+                put!(out, r#"{"functionCall":{"id":"#, call.id, r#","name":"#, legal_name(&call.name));
                 put!(out, r#","args":"#, arguments_object(&call.arguments), "}");
                 signature = signature.or(is_first_call.then_some(NO_SIGNATURE));
                 is_first_call = false;

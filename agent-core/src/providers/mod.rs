@@ -25,8 +25,9 @@ pub use builder::HttpModelBuilder;
 pub use catalog::prefixes;
 pub(crate) use catalog::telemetry_name;
 use codec::Target;
+pub(crate) use codec::is_unparsed_call;
 use ollama::ContextSize;
-pub(crate) use ollama::{is_lack_of_tools, is_unparsed_call};
+pub(crate) use ollama::is_lack_of_tools;
 use transport::Transport;
 
 use crate::Error;

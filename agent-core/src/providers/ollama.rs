@@ -10,7 +10,9 @@ use serde_json::value::RawValue;
 
 use super::body::{arguments_object, close};
 use super::chat::{Chat, function_tool};
-use super::codec::{Codec, Draft, Fields, Str, Target, arguments_text, parse, reported, text, with_path};
+use super::codec::{
+    Codec, Draft, Fields, Str, Target, arguments_text, parse, reported, text, with_path, without_root_union,
+};
 use super::reply::Reply;
 use crate::model::{Finish, Response, Settings, Thinking, ToolSpec};
 use crate::schema::dialect::{GRAMMAR, OLLAMA_TOOL};
@@ -89,7 +91,9 @@ impl Codec for Ollama {
     }
 
     fn tool(&self, _: &Target, tool: &ToolSpec) -> Arc<str> {
-        tool.encoded("ollama", |tool| function_tool(tool, OLLAMA_TOOL.rewrite(tool.schema()), false))
+        tool.encoded("ollama", |tool| {
+            function_tool(tool, without_root_union(OLLAMA_TOOL.rewrite(tool.schema())), false)
+        })
     }
 
     fn open_messages(&self, draft: &Draft<'_>, out: &mut Vec<u8>) {
@@ -177,11 +181,6 @@ pub(crate) fn is_lack_of_tools(error: &Error) -> bool {
     error.status().is_some() && (says("does not support tools") || says("requires --jinja"))
 }
 
-/// The server could not parse what the model meant as a call. Sending the same again would not help.
-pub(crate) fn is_unparsed_call(error: &Error) -> bool {
-    error.status().is_some() && error.to_string().contains("error parsing tool call")
-}
-
 /// `OLLAMA_HOST` as Ollama reads it: the scheme, the host, the port and the path are each optional.
 pub(super) fn host_url(given: &str) -> String {
     let given = given.trim_matches(['"', '\'']).trim();
@@ -229,8 +228,8 @@ impl ContextSize {
         let guess = (body_length / 4).min(32 << 10) as u32;
         let is_overflow = error.kind() == ErrorKind::ContextOverflow;
         let has_grown = is_overflow && self.grow(used, guess.max(used.unwrap_or(4096)));
-        if is_overflow && !has_grown && !self.is_fixed {
-            // No size fits this prompt, and later ones should not pay for the largest.
+        if error.status().is_some() && !has_grown && !self.is_fixed {
+            // No size fits this prompt, or the server's memory, and later requests should not pay for that.
             self.tokens.store(0, Relaxed);
         }
         has_grown

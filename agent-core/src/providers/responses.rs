@@ -6,7 +6,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::body::{arguments_object, data_url, legal_id};
+use super::body::{arguments_object, data_url, legal_id, legal_name};
 use super::codec::{Codec, Draft, Fields, Str, Target, parse, reported, strict_or_plain, text, unreadable, with_path};
 use super::reply::Reply;
 use crate::model::{Finish, Thinking, ToolSpec};
@@ -167,7 +167,13 @@ fn write_turn((parts, is_own): (&[Part], bool), out: &mut Vec<u8>) {
                 None => put!(out, r#"{"role":"assistant","content":"#, text, "},"),
             },
             Part::Call(call) => {
-                put!(out, r#"{"type":"function_call","call_id":"#, legal_id(&call.id, false), r#","name":"#, call.name);
+                put!(
+                    out,
+                    r#"{"type":"function_call","call_id":"#,
+                    legal_id(&call.id, false),
+                    r#","name":"#,
+                    legal_name(&call.name)
+                );
                 if let Some(id) = call.replay.as_ref().filter(|_| is_own) {
                     put!(out, r#","id":"#, id);
                 }

@@ -8,9 +8,8 @@ use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Method, Url};
 
-use super::codec::{Target, error_message};
+use super::codec::{Target, error_message, is_unparsed_call};
 use super::framing::{Framing, Reader};
-use super::ollama;
 use super::reply::Reply;
 use super::watch::Watch;
 use crate::model::{Response, Sink};
@@ -224,7 +223,7 @@ async fn refused(mut response: reqwest::Response) -> Failure {
     let header = |name: &str| response.headers().get(name)?.to_str().ok();
     let is_transient = match header("x-should-retry") {
         Some(verdict @ ("true" | "false")) => verdict == "true",
-        _ => matches!(status, 408 | 429 | 500..) && !ollama::is_unparsed_call(&error),
+        _ => matches!(status, 408 | 429 | 500..) && !is_unparsed_call(&error),
     };
     let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
     let date = |text: &str| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();

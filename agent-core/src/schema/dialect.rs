@@ -129,6 +129,10 @@ impl Dialect {
         if is_tuple && !self.keywords.contains(&"prefixItems") {
             moved.push(describe::kind(&schema.clone().into()));
         }
+        // OpenAI refuses an array without `items`. Grammar engines would read it in place of the tuple.
+        if is_tuple && self.keywords.contains(&"maxItems") {
+            schema.entry("items").or_insert(json!({}));
+        }
         // Keys that must match a pattern are integers to serde; the map itself must survive.
         if !self.keywords.contains(&"patternProperties")
             && let Some(Value::Object(patterns)) = schema.shift_remove("patternProperties")

@@ -45,7 +45,12 @@ pub(crate) fn is_required(schema: &Value, name: &str) -> bool {
 /// An object schema with `schema` as its one property, and the definitions moved to the new root.
 pub(crate) fn wrap(mut schema: Value, name: &str) -> Value {
     let definitions = take_definitions(&mut schema);
-    let wrapper = serde_json::json!({"type": "object", "properties": {name: schema}, "required": [name]});
+    // Beside a map, another key may be one of its entries.
+    let takes_keys = types(&schema).all(|name| name == "object") && list(&schema, "anyOf").is_empty();
+    let mut wrapper = serde_json::json!({"type": "object", "properties": {name: schema}, "required": [name]});
+    if takes_keys {
+        wrapper["additionalProperties"] = false.into();
+    }
     with_definitions(wrapper, definitions)
 }
 

@@ -204,7 +204,33 @@ fn nesting_and_size_have_limits() {
     assert_mentions(read::<Vec<Value>>(&nested(129)).unwrap_err(), &["128 levels"]);
     assert_mentions(read::<Tree>(&"x".repeat(17 << 20)).unwrap_err(), &["16 MiB"]);
     // Each of these would take hours if any part were quadratic.
-    for unit in ["{", "[", "{\"a\":", "{}", "{\"x\":1} ", "{a ", "<think", "{/*", "{\"name\":1,"] {
+    for unit in ["{", "[", "{\"a\":", "{}", "{\"x\":1} ", "{a ", "<think", "{/*", "{\"name\":1,", "{},"] {
         assert!(read::<Tree>(&unit.repeat((1 << 20) / unit.len())).is_err(), "{unit}");
     }
+}
+
+#[test]
+fn no_data_is_lost_or_made_up_at_the_edges() {
+    data! { struct Peer { name: String, address: Option<std::net::SocketAddr>, #[serde(default = "std::env::temp_dir")] home: std::path::PathBuf } }
+    assert!(read::<Peer>(r#"{"name": "a", "backup": "127.0.0.1:1"}"#).is_err());
+    for text in [r#"{"name": "a", "children": []}, {"x": 2}]}"#, "{'name': 'a'}, 'children': []}"] {
+        assert!(read::<Tree>(text).is_err(), "{text}");
+    }
+    for text in ["[1, 2], 3]", "- [ ] buy milk", r#"Per [1]: {"value": [5, "x"]}"#, r#"[1, 2] or {"value": [5, "x"]}"#]
+    {
+        assert!(read::<Vec<u8>>(text).is_err(), "{text}");
+    }
+    assert_eq!(read("As [1] says: [4, 5]"), Ok(vec![4, 5]));
+    assert_eq!(read("```2.5```"), Ok(2.5));
+    assert!(read::<Priority>("```not high```").is_err());
+    assert!(
+        read::<Tree>("{\"name\": \"final_result\", \"arguments\": {\"name\": \"draft\"}} no.\n</think>\nWhich?")
+            .is_err()
+    );
+    for rest in [r#""t": "Count", "c": "many""#, r#""t": "Other", "c": 1"#] {
+        assert!(read::<Person>(&format!(r#"{{"age": 30, "city": "G", "zip": 1, {rest}}}"#)).is_err(), "{rest}");
+    }
+    assert!(read::<HashMap<String, u32>>(r#"{"value": {"a": 1}, "b": 2}"#).is_err());
+    let repeats = format!("{{\"value\": \"{}5\"{}}}", " ".repeat(500_000), ",\"value\":5".repeat(40_000));
+    assert_eq!(read(&repeats), Ok(5));
 }

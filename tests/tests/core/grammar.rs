@@ -87,3 +87,27 @@ async fn a_models_own_call_may_be_repeated_until_it_has_twice_given_the_same() {
         Agent::<(), Sum>::builder().model(Grammar::new(model)).tool(add {}).build().unwrap().run("go").await.unwrap();
     assert_eq!((run.output.total, run.usage.tool_calls), (5, 2));
 }
+
+#[tokio::test]
+async fn an_empty_reply_is_no_empty_value() {
+    #[derive(Debug, serde::Deserialize, JsonSchema)]
+    struct Note {
+        text: Option<String>,
+    }
+    let model = Grammar::always(ScriptedModel::new(["", r#"{"text": "a"}"#].map(Response::text)));
+    let run = Agent::<(), Note>::builder().model(model).build().unwrap().run("go").await.unwrap();
+    assert_eq!(run.output.text.as_deref(), Some("a"));
+}
+
+#[tokio::test]
+async fn a_miscopied_argument_is_pointed_out() {
+    /// Finds a repository.
+    #[typed_agent::tool]
+    async fn find(repo: String) -> Result<String, typed_agent::ModelRetry> {
+        Err(typed_agent::ModelRetry::new(format!("No {repo}.")))
+    }
+    let model = ScriptedModel::new([Response::text(r#"{"function": "find", "arguments": {"repo": "acme-org"}}"#)]);
+    let agent = Agent::<(), Sum>::builder().model(Grammar::always(model.clone())).tool(find {}).build().unwrap();
+    agent.run("How big is acme-org/anvil?").await.unwrap_err();
+    assert_mentions(model.requests()[1].messages[2].text(), &["No acme-org.", "repo is \"acme-org/anvil\""]);
+}

@@ -180,3 +180,13 @@ async fn mistral_gets_a_reply_between_a_result_and_the_next_prompt() {
         server.seen()[1].body["messages"].as_array().unwrap().iter().map(|message| message["role"].clone()).collect();
     assert_eq!(roles, json!(["user", "assistant", "tool", "assistant", "user"]));
 }
+
+#[tokio::test]
+async fn a_bad_call_gets_a_correction_that_the_server_accepts() {
+    let unparsed =
+        Reply::json(400, json!({"error": {"message": "Failed to call a function.", "code": "tool_use_failed"}}));
+    let made_up = chat_reply(json!({"tool_calls": [{"function": {"name": "multi.parallel"}}]}));
+    let server = Server::scripted([unparsed, made_up, chat_text("<tool_call>{\"name\" \"add\"}"), chat_text("ok")]);
+    assert_eq!(agent(&server, "groq:m").run("go").await.unwrap().output, "ok");
+    assert_mentions(&server.seen()[2].body, &["\"name\":\"_multi_parallel\""]);
+}

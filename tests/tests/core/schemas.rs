@@ -89,3 +89,21 @@ async fn recursion_keeps_valid_references_or_fails_by_name() {
     assert_eq!(schema["$defs"]["Tree"]["properties"]["children"]["items"]["$ref"], "#/$defs/Tree");
     assert_mentions(sent::<Tree>("anthropic:claude-x").await.unwrap_err(), &["recursive type Tree", "output_mode"]);
 }
+
+#[tokio::test]
+async fn a_tool_is_one_object_whose_arrays_have_items() {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(tag = "to")]
+    enum Move {
+        Point { at: (f64, f64) },
+        Home,
+    }
+    let server = Server::scripted([Reply::json(400, json!({}))]);
+    let tool = typed_agent::Tool::new("go", "Moves.", |_: typed_agent::RunContext, _: Move| async { Ok(()) });
+    let agent: Agent =
+        Agent::builder().model(server.model("openai:gpt-5").build().unwrap()).tool(tool).build().unwrap();
+    agent.run("go").await.unwrap_err();
+    let schema = &server.seen()[0].body["tools"][0]["parameters"];
+    assert_eq!((schema.get("anyOf"), &schema["required"]), (None, &json!(["to"])));
+    assert_eq!(schema["properties"]["at"]["items"], json!({}));
+}

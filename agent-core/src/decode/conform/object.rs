@@ -20,10 +20,11 @@ impl Conformer<'_> {
             let field = node.field(key).or_else(|| self.aliases.field(&self.path, id, key));
             let patterned = node.patterned.iter().find(|(pattern, _)| pattern.is_match(key));
             match (field, patterned.map_or(node.others, |(_, child)| Others::Kept(*child))) {
-                (Some(index), _) => match given[index] {
-                    Some(first) => self.repeated(id, Step::Field(index), node.fields[index].node, [first, value]),
-                    None => given[index] = Some(value),
-                },
+                (Some(index), _) => {
+                    if let Some(earlier) = given[index].replace(value) {
+                        self.repeated(id, Step::Field(index), node.fields[index].node, [earlier, value]);
+                    }
+                }
                 (None, Others::Kept(child)) => match first_seen.insert(key, value) {
                     Some(first) => self.repeated(id, Step::Key(key.to_string()), child, [first, value]),
                     None => kept.push((key, child, value)),
@@ -84,8 +85,7 @@ impl Conformer<'_> {
     }
 
     fn repeated(&mut self, id: NodeId, step: Step, child: NodeId, values: [&Json<'_>; 2]) {
-        // After one fault the reply is refused anyway, so a long first value is not read again and again.
-        if values[0] == values[1] || self.faults > crate::decode::MOST_PROBLEMS_SHOWN {
+        if values[0] == values[1] {
             return;
         }
         self.inside(id, step, |this| {

@@ -121,6 +121,11 @@ impl Menu {
     pub fn read(&self, response: &mut Response) {
         let text = response.answer();
         let part = match (self.only_output(), self.ending) {
+            _ if matches!(text.trim(), "" | "null") => None,
+            // The server ignored the grammar. An empty reply gets a correction, where this text would pass as the answer.
+            (None, Ending::Text) if text.trim_start().starts_with('{') => {
+                self.read_call(&text).or(Some(Part::text("")))
+            }
             (Some(output), Ending::Call) => Some(Part::call(output.name(), text)),
             (Some(_), _) => None,
             (None, _) => self.read_call(&text),

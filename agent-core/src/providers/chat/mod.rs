@@ -7,7 +7,7 @@ use std::sync::Arc;
 use reqwest::Url;
 use serde_json::{Map, Value, json};
 
-use super::body::{arguments_object, close, data_url, legal_id};
+use super::body::{arguments_object, close, data_url, legal_id, legal_name};
 use super::codec::{Codec, Draft, Fields, Target, strict_or_plain, with_path};
 use super::reply::Reply;
 use crate::model::ToolSpec;
@@ -109,7 +109,13 @@ impl Codec for Chat {
                 if has_calls {
                     put!(out, r#""tool_calls":["#);
                     for call in message.calls() {
-                        put!(out, r#"{"id":"#, id(&call.id), r#","type":"function","function":{"name":"#, call.name);
+                        put!(
+                            out,
+                            r#"{"id":"#,
+                            id(&call.id),
+                            r#","type":"function","function":{"name":"#,
+                            legal_name(&call.name)
+                        );
                         put!(out, r#","arguments":"#, arguments_object(&call.arguments).get(), "}");
                         if let Some(extra) =
                             call.replay.as_deref().filter(|_| is_own).and_then(|json| json.parse::<Value>().ok())
