@@ -84,8 +84,7 @@ fn write(text: &str) -> io::Result<()> {
     terminal.flush()
 }
 
-/// Keeps a call from posing as another, with line breaks or with marks that reorder text.
+/// Keeps a call from posing as another, with line breaks.
 fn one_line(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(['\n', '\t'], " ").replace(reorders, "\u{fffd}")
+    text.replace(['\n', '\t'], " ")
 }

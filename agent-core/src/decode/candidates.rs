@@ -61,7 +61,7 @@ pub(crate) fn unfenced(text: &str) -> &str {
     let text = text.trim();
     let Some(inside) = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else { return text };
     let rest = inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim_start_matches([' ', '\r']);
-    let rest = if inside.starts_with("json5") { &inside[5..] } else { rest };
+    let rest = inside.strip_prefix("json5").unwrap_or(rest);
     let has_language = rest.starts_with(['\n', '{', '[']) && !rest.trim().is_empty();
     if has_language { rest.trim() } else { inside.trim() }
 }

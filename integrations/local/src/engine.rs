@@ -54,11 +54,7 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(
-        network: Network,
-        vocabulary: Vocabulary,
-        template: ChatTemplate,
-    ) -> Result<Self> {
+    pub(crate) fn new(network: Network, vocabulary: Vocabulary, template: ChatTemplate) -> Result<Self> {
         let vocabulary = Arc::new(vocabulary);
         Ok(Self {
             network,
@@ -69,24 +65,15 @@ impl Engine {
         })
     }
 
-    pub(crate) fn generate(
-        &mut self,
-        mut job: Job,
-        listener: &mut impl Listener,
-    ) -> Result<Outcome> {
+    pub(crate) fn generate(&mut self, mut job: Job, listener: &mut impl Listener) -> Result<Outcome> {
         let prompt = self.template.prompt(&job.turns, &self.vocabulary)?;
         ensure!(!prompt.is_empty(), "the chat template gave an empty prompt");
-        let constraint = job
-            .schema
-            .as_ref()
-            .map(|schema| self.grammars.compile(schema))
-            .transpose()?;
+        let constraint = job.schema.as_ref().map(|schema| self.grammars.compile(schema)).transpose()?;
         // The last token is always computed, since its state is not in the cache.
         let mut sequence = self.cache.longest_prefix(&prompt[..prompt.len() - 1]);
         let (input_tokens, cached_tokens) = (prompt.len(), sequence.tokens().len());
         let mut tokens = prompt;
-        let ending =
-            self.write_reply(&mut job, constraint, &mut tokens, &mut sequence, listener)?;
+        let ending = self.write_reply(&mut job, constraint, &mut tokens, &mut sequence, listener)?;
         self.cache.insert(sequence);
         Ok(Outcome {
             cut_off: ending == Ending::CutOff,
@@ -110,13 +97,7 @@ impl Engine {
         let mut forced = Vec::new().into_iter();
         let mut ending = Ending::CutOff;
         for _ in 0..job.max_tokens {
-            ensure!(
-                tokens.len() < context,
-                ContextFull {
-                    tokens: tokens.len(),
-                    context
-                }
-            );
+            ensure!(tokens.len() < context, ContextFull { tokens: tokens.len(), context });
             if let (Some(constraint), []) = (&mut constraint, forced.as_slice()) {
                 forced = constraint.forced().into_iter();
             }
@@ -139,8 +120,7 @@ impl Engine {
                 constraint.accept(token)?;
             }
             listener.text(text.push(self.vocabulary.spelling(token)));
-            if text.met_stop_sequence() || constraint.as_ref().is_some_and(Constraint::is_complete)
-            {
+            if text.met_stop_sequence() || constraint.as_ref().is_some_and(Constraint::is_complete) {
                 ending = Ending::Finished;
                 break;
             }

@@ -19,18 +19,11 @@ impl GrammarCompiler {
     pub(crate) fn new(vocabulary: Arc<Vocabulary>) -> Result<Self> {
         let mut factory = ParserFactory::new_simple(&(vocabulary.clone() as TokEnv))?;
         factory.quiet().limits_mut().verbose_errors = false;
-        Ok(Self {
-            factory,
-            vocabulary,
-        })
+        Ok(Self { factory, vocabulary })
     }
 
     pub(crate) fn compile(&self, schema: &Value) -> Result<Constraint<'_>> {
-        let mut schema = if schema.is_object() {
-            schema.clone()
-        } else {
-            json!({"allOf": [schema]})
-        };
+        let mut schema = if schema.is_object() { schema.clone() } else { json!({"allOf": [schema]}) };
         let options = JsonCompileOptions {
             // One fixed layout, the commonest in training data, lets the grammar force the most.
             item_separator: ", ".into(),
@@ -42,14 +35,9 @@ impl GrammarCompiler {
             ..JsonCompileOptions::default()
         };
         options.apply_to(&mut schema);
-        let parser = self
-            .factory
-            .create_parser(TopLevelGrammar::from_json_schema(schema));
+        let parser = self.factory.create_parser(TopLevelGrammar::from_json_schema(schema));
         let parser = parser.context("the schema cannot be turned into a grammar")?;
-        Ok(Constraint {
-            matcher: Matcher::new(Ok(parser)),
-            vocabulary: &self.vocabulary,
-        })
+        Ok(Constraint { matcher: Matcher::new(Ok(parser)), vocabulary: &self.vocabulary })
     }
 }
 

@@ -20,11 +20,7 @@ use crate::{LoadError, progress};
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 10;
 const REQUIRED: [&str; 3] = [folder::CONFIG, folder::TOKENIZER_CONFIG, folder::TOKENIZER];
-const OPTIONAL: [&str; 3] = [
-    folder::GENERATION_CONFIG,
-    folder::CHAT_TEMPLATE,
-    folder::WEIGHT_INDEX,
-];
+const OPTIONAL: [&str; 3] = [folder::GENERATION_CONFIG, folder::CHAT_TEMPLATE, folder::WEIGHT_INDEX];
 
 pub(crate) struct Hub {
     pub endpoint: String,
@@ -37,8 +33,7 @@ impl Hub {
     pub(crate) fn from_env() -> Self {
         let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let path = |name| text(name).map(PathBuf::from);
-        let cache = path("XDG_CACHE_HOME")
-            .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
+        let cache = path("XDG_CACHE_HOME").unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
         let home = path("HF_HOME").unwrap_or_else(|| cache.join("huggingface"));
         Self {
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
@@ -53,21 +48,13 @@ impl Hub {
         self.snapshot(model).await.map_err(|error| {
             error
                 .downcast()
-                .unwrap_or_else(|error| LoadError::Download {
-                    model: model.to_owned(),
-                    source: error.into(),
-                })
+                .unwrap_or_else(|error| LoadError::Download { model: model.to_owned(), source: error.into() })
         })
     }
 
     async fn snapshot(&self, model: &str) -> Result<PathBuf> {
-        ensure!(
-            is_model_name(model),
-            "a model's name has the form owner/name"
-        );
-        let root = self
-            .models_dir
-            .join(format!("models--{}", model.replace('/', "--")));
+        ensure!(is_model_name(model), "a model's name has the form owner/name");
+        let root = self.models_dir.join(format!("models--{}", model.replace('/', "--")));
         let (snapshots, main) = (root.join("snapshots"), root.join("refs").join("main"));
         if let Ok(commit) = fs::read_to_string(&main).await {
             let snapshot = snapshots.join(commit.trim());
@@ -80,9 +67,7 @@ impl Hub {
         let commit = repository.latest_commit().await?;
         let snapshot = snapshots.join(&commit);
         for dir in [&snapshot, &root.join("refs")] {
-            fs::create_dir_all(dir)
-                .await
-                .with_context(|| format!("could not create {}", dir.display()))?;
+            fs::create_dir_all(dir).await.with_context(|| format!("could not create {}", dir.display()))?;
         }
         let _lock = lock(root.join("typed-agent.lock")).await?;
         for name in REQUIRED {
@@ -112,14 +97,11 @@ struct Repository<'a> {
 impl<'a> Repository<'a> {
     fn new(hub: &'a Hub, model: &'a str) -> Result<Self> {
         let client = |policy| {
-            let builder = Client::builder()
-                .user_agent(concat!("typed-agent-local/", env!("CARGO_PKG_VERSION")));
+            let builder = Client::builder().user_agent(concat!("typed-agent-local/", env!("CARGO_PKG_VERSION")));
             builder.read_timeout(STALL_TIMEOUT).redirect(policy).build()
         };
         let same_origin = Policy::custom(|attempt| match attempt.previous() {
-            previous @ [first, ..]
-                if previous.len() < MAX_REDIRECTS && first.origin() == attempt.url().origin() =>
-            {
+            previous @ [first, ..] if previous.len() < MAX_REDIRECTS && first.origin() == attempt.url().origin() => {
                 attempt.follow()
             }
             _ => attempt.stop(),
@@ -132,18 +114,9 @@ impl<'a> Repository<'a> {
         })
     }
 
-    fn request(
-        &self,
-        client: &Client,
-        method: Method,
-        revision: &str,
-        name: &str,
-    ) -> RequestBuilder {
+    fn request(&self, client: &Client, method: Method, revision: &str, name: &str) -> RequestBuilder {
         let endpoint = self.hub.endpoint.trim_end_matches('/');
-        let request = client.request(
-            method,
-            format!("{endpoint}/{}/resolve/{revision}/{name}", self.model),
-        );
+        let request = client.request(method, format!("{endpoint}/{}/resolve/{revision}/{name}", self.model));
         match &self.hub.token {
             Some(token) => request.bearer_auth(token),
             None => request,
@@ -152,16 +125,11 @@ impl<'a> Repository<'a> {
 
     /// The hub's headers for a file, or `None` if it has no such file.
     async fn describe(&self, revision: &str, name: &str) -> Result<Option<HeaderMap>> {
-        let response = self
-            .request(&self.metadata_client, Method::HEAD, revision, name)
-            .send()
-            .await?;
+        let response = self.request(&self.metadata_client, Method::HEAD, revision, name).send().await?;
         match response.status() {
             StatusCode::NOT_FOUND => Ok(None),
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
-                bail!(
-                    "the hub answered {status}; check the name, and set HF_TOKEN if the model is private or gated"
-                )
+                bail!("the hub answered {status}; check the name, and set HF_TOKEN if the model is private or gated")
             }
             _ => Ok(Some(response.error_for_status()?.headers().clone())),
         }
@@ -174,10 +142,7 @@ impl<'a> Repository<'a> {
     }
 
     async fn require(&self, commit: &str, name: &str, dir: &Path) -> Result<()> {
-        ensure!(
-            self.download(commit, name, dir).await?,
-            "the model has no {name}"
-        );
+        ensure!(self.download(commit, name, dir).await?, "the model has no {name}");
         Ok(())
     }
 
@@ -192,12 +157,9 @@ impl<'a> Repository<'a> {
         };
         let partial = dir.join(format!("{name}.incomplete"));
         let transfer = self.transfer(commit, name, &partial).await;
-        transfer.with_context(|| {
-            format!("the transfer of {name} failed; load the model again to continue it")
-        })?;
+        transfer.with_context(|| format!("the transfer of {name} failed; load the model again to continue it"))?;
         // The tag of a large file is its SHA-256.
-        let checksum =
-            hex_header(&headers, "x-linked-etag", 64).or_else(|| hex_header(&headers, "etag", 64));
+        let checksum = hex_header(&headers, "x-linked-etag", 64).or_else(|| hex_header(&headers, "etag", 64));
         if let Some(expected) = checksum
             && off_runtime(&partial, sha256).await?? != expected
         {
@@ -210,12 +172,7 @@ impl<'a> Repository<'a> {
 
     /// Appends whatever `partial` still lacks.
     async fn transfer(&self, commit: &str, name: &str, partial: &Path) -> Result<()> {
-        let mut file = fs::OpenOptions::new()
-            .create(true)
-            .write(true)
-            .truncate(false)
-            .open(partial)
-            .await?;
+        let mut file = fs::OpenOptions::new().create(true).write(true).truncate(false).open(partial).await?;
         // Asking again for the last byte keeps the range valid when nothing is missing.
         let mut offset = file.metadata().await?.len().saturating_sub(1);
         let mut request = self.request(&self.file_client, Method::GET, commit, name);
@@ -242,12 +199,9 @@ impl<'a> Repository<'a> {
 fn is_model_name(name: &str) -> bool {
     let is_part = |part: &str| {
         part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    name.split_once('/')
-        .is_some_and(|(owner, name)| is_part(owner) && is_part(name))
+    name.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name))
 }
 
 fn is_complete(snapshot: &Path) -> bool {
@@ -258,8 +212,7 @@ fn is_complete(snapshot: &Path) -> bool {
 
 fn hex_header(headers: &HeaderMap, name: &str, digits: usize) -> Option<String> {
     let value = headers.get(name)?.to_str().ok()?.trim_matches('"');
-    (value.len() == digits && value.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        .then(|| value.to_ascii_lowercase())
+    (value.len() == digits && value.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| value.to_ascii_lowercase())
 }
 
 fn sha256(path: &Path) -> Result<String> {

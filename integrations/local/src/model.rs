@@ -34,25 +34,15 @@ impl LocalModel {
     /// Loads a GGUF file, or a folder with safetensors in the layout of the Hugging Face hub.
     pub async fn from_path(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         let path = path.as_ref();
-        let name = path
-            .file_name()
-            .unwrap_or(path.as_os_str())
-            .to_string_lossy();
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
         Self::load(&name, path, Hub::from_env().quantised_dir).await
     }
 
-    pub(crate) async fn load(
-        name: &str,
-        path: &Path,
-        quantised_dir: PathBuf,
-    ) -> Result<Self, LoadError> {
+    pub(crate) async fn load(name: &str, path: &Path, quantised_dir: PathBuf) -> Result<Self, LoadError> {
         let source = path.to_owned();
         let worker = Worker::start(move || load::engine(&source, &quantised_dir)).await;
         let worker = worker.map_err(|error| LoadError::at(path, error))?;
-        Ok(Self(Arc::new(Grammar::always(TextModel {
-            name: format!("local:{name}"),
-            worker,
-        }))))
+        Ok(Self(Arc::new(Grammar::always(TextModel { name: format!("local:{name}"), worker }))))
     }
 }
 
@@ -110,20 +100,12 @@ impl Model for TextModel {
             }
         };
         let outcome = self.worker.run(job, on_text).await.map_err(|error| {
-            let kind = if error.is::<ContextFull>() {
-                ErrorKind::ContextOverflow
-            } else {
-                ErrorKind::Provider
-            };
+            let kind = if error.is::<ContextFull>() { ErrorKind::ContextOverflow } else { ErrorKind::Provider };
             Error::new(kind, format!("{}: {error:#}", self.name))
         })?;
         let mut usage = Usage::tokens(outcome.input_tokens as u64, outcome.output_tokens as u64);
         usage.cached_tokens = outcome.cached_tokens as u64;
-        let finish = if outcome.cut_off {
-            Finish::Length
-        } else {
-            Finish::Stop
-        };
+        let finish = if outcome.cut_off { Finish::Length } else { Finish::Stop };
         Ok(Response::text(text).with_finish(finish).with_usage(usage))
     }
 }
@@ -132,28 +114,18 @@ impl TextModel {
     fn turns(&self, request: Request<'_>) -> Result<Vec<Turn>, Error> {
         let mut turns = Vec::new();
         if !request.instructions().is_empty() {
-            turns.push(Turn {
-                role: "system",
-                text: request.instructions().to_owned(),
-            });
+            turns.push(Turn { role: "system", text: request.instructions().to_owned() });
         }
         for message in request.messages() {
             let role = match message {
                 Message::Assistant { .. } => "assistant",
-                Message::User { content }
-                    if !content
-                        .iter()
-                        .all(|piece| matches!(piece, Content::Text(_))) =>
-                {
+                Message::User { content } if !content.iter().all(|piece| matches!(piece, Content::Text(_))) => {
                     let reason = format!("{} reads only text, not images or documents", self.name);
                     return Err(Error::new(ErrorKind::Config, reason));
                 }
                 _ => "user",
             };
-            turns.push(Turn {
-                role,
-                text: message.text(),
-            });
+            turns.push(Turn { role, text: message.text() });
         }
         Ok(turns)
     }

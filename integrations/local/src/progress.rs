@@ -3,11 +3,7 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub(crate) fn bytes(label: &str, total: u64) -> ProgressBar {
-    bar(
-        label,
-        total,
-        "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
-    )
+    bar(label, total, "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left")
 }
 
 pub(crate) fn steps(label: &str, total: usize) -> ProgressBar {

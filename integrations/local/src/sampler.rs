@@ -18,19 +18,16 @@ impl Sampler {
     }
 
     pub(crate) fn pick(&mut self, logits: &[f32], allowed: Option<&SimpleVob>) -> Result<u32> {
-        let candidates = (0..).zip(logits.iter().copied()).filter(|&(token, logit)| {
-            logit.is_finite() && allowed.is_none_or(|allowed| allowed.is_allowed(token))
-        });
+        let candidates = (0..)
+            .zip(logits.iter().copied())
+            .filter(|&(token, logit)| logit.is_finite() && allowed.is_none_or(|allowed| allowed.is_allowed(token)));
         let best = candidates.clone().max_by(|a, b| a.1.total_cmp(&b.1));
-        let (best, highest) =
-            best.context("the model gave no usable token; its weights may be damaged")?;
+        let (best, highest) = best.context("the model gave no usable token; its weights may be damaged")?;
         if self.temperature <= 0.0 {
             return Ok(best);
         }
         let weight = |logit: f32| f64::from(((logit - highest) / self.temperature).exp());
-        let mut weighted: Vec<_> = candidates
-            .map(|(token, logit)| (token, weight(logit)))
-            .collect();
+        let mut weighted: Vec<_> = candidates.map(|(token, logit)| (token, weight(logit))).collect();
         if self.top_p < 1.0 {
             weighted.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
             weighted.truncate(index_at_share(&weighted, self.top_p.into()) + 1);
@@ -73,10 +70,6 @@ mod tests {
 
     #[test]
     fn scores_that_are_not_numbers_are_an_error() {
-        assert!(
-            Sampler::new(None, None, None)
-                .pick(&[f32::NAN; 2], None)
-                .is_err()
-        );
+        assert!(Sampler::new(None, None, None).pick(&[f32::NAN; 2], None).is_err());
     }
 }

@@ -42,7 +42,7 @@ async fn calls_overlap_and_are_answered_in_order_but_a_sequential_one_runs_alone
             let (barrier, log) = (barrier.clone(), log.clone());
             async move {
                 if waits {
-                    drop(barrier.wait().await)
+                    barrier.wait().await;
                 } else if name == "alone" {
                     tokio::task::yield_now().await
                 }

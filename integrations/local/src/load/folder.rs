@@ -26,21 +26,14 @@ pub(super) fn read(folder: &Path, quantised_dir: &Path) -> Result<Parts> {
     let settings: Value = json(folder, TOKENIZER_CONFIG)?;
     let token = |key: &str| {
         let token = &settings[key];
-        token
-            .get("content")
-            .unwrap_or(token)
-            .as_str()
-            .map(str::to_owned)
+        token.get("content").unwrap_or(token).as_str().map(str::to_owned)
     };
     let chat_template = if folder.join(CHAT_TEMPLATE).exists() {
         Some(fs::read_to_string(folder.join(CHAT_TEMPLATE))?)
     } else {
         settings["chat_template"].as_str().map(str::to_owned)
     };
-    let files: Vec<_> = weight_files(folder)?
-        .iter()
-        .map(|name| folder.join(name))
-        .collect();
+    let files: Vec<_> = weight_files(folder)?.iter().map(|name| folder.join(name)).collect();
     Ok(Parts {
         config,
         tokenizer: json(folder, TOKENIZER)?,
@@ -62,10 +55,7 @@ pub(crate) fn weight_files(folder: &Path) -> Result<BTreeSet<String>> {
     if !folder.join(WEIGHT_INDEX).exists() {
         return Ok(["model.safetensors".to_owned()].into());
     }
-    let names: BTreeSet<_> = json::<Index>(folder, WEIGHT_INDEX)?
-        .weight_map
-        .into_values()
-        .collect();
+    let names: BTreeSet<_> = json::<Index>(folder, WEIGHT_INDEX)?.weight_map.into_values().collect();
     for name in &names {
         ensure!(
             Path::new(name).file_name() == Some(name.as_ref()),
@@ -90,14 +80,11 @@ pub(crate) fn config(folder: &Path) -> Result<Config> {
     }
 
     let file: Value = json(folder, CONFIG)?;
-    let model_type = file["model_type"]
-        .as_str()
-        .with_context(|| format!("{CONFIG} has no model_type"))?;
+    let model_type = file["model_type"].as_str().with_context(|| format!("{CONFIG} has no model_type"))?;
     let architecture = Architecture::named(model_type)?;
     if file["use_sliding_window"] == true || file["quantization_config"].is_object() {
         bail!(LoadError::Unsupported(
-            "models with sliding-window attention or quantised safetensors are not supported"
-                .into()
+            "models with sliding-window attention or quantised safetensors are not supported".into()
         ));
     }
     let sizes = Sizes::deserialize(&file).with_context(|| format!("could not read {CONFIG}"))?;
@@ -128,17 +115,10 @@ fn rope(config: &Value, head_width: usize) -> Result<Rope> {
     }
 
     // Version 5 of transformers moved the base and the scaling into `rope_parameters`.
-    let parameters = config
-        .get("rope_parameters")
-        .unwrap_or(&config["rope_scaling"]);
-    let base = parameters["rope_theta"]
-        .as_f64()
-        .or(config["rope_theta"].as_f64());
+    let parameters = config.get("rope_parameters").unwrap_or(&config["rope_scaling"]);
+    let base = parameters["rope_theta"].as_f64().or(config["rope_theta"].as_f64());
     let mut rope = Rope::new(head_width, base.unwrap_or(10_000.0) as f32);
-    match parameters["rope_type"]
-        .as_str()
-        .or(parameters["type"].as_str())
-    {
+    match parameters["rope_type"].as_str().or(parameters["type"].as_str()) {
         None | Some("default") => {}
         Some("llama3") => {
             let scaling = Llama3::deserialize(parameters)?;
@@ -155,11 +135,7 @@ fn rope(config: &Value, head_width: usize) -> Result<Rope> {
 }
 
 fn end_tokens(folder: &Path) -> Result<Vec<u32>> {
-    let name = if folder.join(GENERATION_CONFIG).exists() {
-        GENERATION_CONFIG
-    } else {
-        CONFIG
-    };
+    let name = if folder.join(GENERATION_CONFIG).exists() { GENERATION_CONFIG } else { CONFIG };
     Ok(match &json::<Value>(folder, name)?["eos_token_id"] {
         Value::Null => Vec::new(),
         ids @ Value::Array(_) => Vec::deserialize(ids)?,

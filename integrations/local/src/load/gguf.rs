@@ -23,15 +23,10 @@ pub(super) fn read(path: &Path) -> Result<Parts> {
     Ok(Parts {
         config,
         tokenizer,
-        chat_template: text(header, "tokenizer.chat_template")
-            .ok()
-            .map(str::to_owned),
+        chat_template: text(header, "tokenizer.chat_template").ok().map(str::to_owned),
         start_token: token("bos"),
         end_token: token("eos"),
-        other_end_tokens: ["eot", "eom"]
-            .into_iter()
-            .filter_map(|role| id(role)?.try_into().ok())
-            .collect(),
+        other_end_tokens: ["eot", "eom"].into_iter().filter_map(|role| id(role)?.try_into().ok()).collect(),
         weights,
     })
 }
@@ -52,14 +47,8 @@ fn config(weights: &Weights) -> Result<Config> {
     let mut rope = Rope::new(head_width, real("rope.freq_base").unwrap_or(10_000.0));
     // Converters to GGUF reorder the query and key rows of Llama, but not of Qwen.
     rope.interleaved = matches!(architecture, Architecture::Llama);
-    let divisors = weights.optional("rope_freqs.weight", |name| {
-        weights.vector(name, head_width / 2)
-    })?;
-    for (frequency, divisor) in rope
-        .frequencies
-        .iter_mut()
-        .zip(divisors.unwrap_or_default())
-    {
+    let divisors = weights.optional("rope_freqs.weight", |name| weights.vector(name, head_width / 2))?;
+    for (frequency, divisor) in rope.frequencies.iter_mut().zip(divisors.unwrap_or_default()) {
         *frequency /= divisor;
     }
     Ok(Config {
@@ -86,9 +75,7 @@ fn tokenizer(header: &mut Content) -> Result<serde_json::Value> {
     let splitter = text(header, SPLITTER).unwrap_or("default").to_owned();
     if splitter == "llama-bpe" {
         // candle knows this splitter only by its other name.
-        header
-            .metadata
-            .insert(SPLITTER.into(), Value::String("llama3".into()));
+        header.metadata.insert(SPLITTER.into(), Value::String("llama3".into()));
     }
     let mut tokenizer = serde_json::to_value(Tokenizer::from_gguf(header)?)?;
     let pre_tokenizer = &mut tokenizer["pre_tokenizer"];
@@ -104,10 +91,7 @@ fn tokenizer(header: &mut Content) -> Result<serde_json::Value> {
 }
 
 fn entry<'a>(header: &'a Content, key: &str) -> Result<&'a Value> {
-    header
-        .metadata
-        .get(key)
-        .with_context(|| format!("the file has no {key}"))
+    header.metadata.get(key).with_context(|| format!("the file has no {key}"))
 }
 
 fn text<'a>(header: &'a Content, key: &str) -> Result<&'a str> {

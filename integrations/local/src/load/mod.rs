@@ -27,11 +27,7 @@ pub(crate) struct Parts {
 
 /// Reads the model at `path`. A folder's weights are quantised once, into `quantised_dir`.
 pub(crate) fn parts(path: &Path, quantised_dir: &Path) -> Result<Parts> {
-    if path.is_dir() {
-        folder::read(path, quantised_dir)
-    } else {
-        gguf::read(path)
-    }
+    if path.is_dir() { folder::read(path, quantised_dir) } else { gguf::read(path) }
 }
 
 pub(crate) fn engine(path: &Path, quantised_dir: &Path) -> Result<Engine> {

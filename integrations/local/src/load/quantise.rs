@@ -38,8 +38,7 @@ pub(super) fn cached(sources: &[PathBuf], dir: &Path) -> Result<PathBuf> {
     let target = dir.join(format!("{}.q8_0", fingerprint(sources)?));
     if !target.exists() {
         let tensors = quantise(sources)?;
-        write(&tensors, dir, &target)
-            .with_context(|| format!("could not write {}", target.display()))?;
+        write(&tensors, dir, &target).with_context(|| format!("could not write {}", target.display()))?;
     }
     Ok(target)
 }
@@ -47,12 +46,8 @@ pub(super) fn cached(sources: &[PathBuf], dir: &Path) -> Result<PathBuf> {
 fn fingerprint(sources: &[PathBuf]) -> Result<String> {
     let mut hash = Sha256::new();
     for source in sources {
-        let metadata =
-            fs::metadata(source).with_context(|| format!("could not read {}", source.display()))?;
-        let modified = metadata
-            .modified()?
-            .duration_since(std::time::UNIX_EPOCH)
-            .unwrap_or_default();
+        let metadata = fs::metadata(source).with_context(|| format!("could not read {}", source.display()))?;
+        let modified = metadata.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
         hash.update(source.canonicalize()?.as_os_str().as_encoded_bytes());
         hash.update(metadata.len().to_le_bytes());
         hash.update(modified.as_nanos().to_le_bytes());
@@ -61,25 +56,16 @@ fn fingerprint(sources: &[PathBuf]) -> Result<String> {
 }
 
 fn quantise(sources: &[PathBuf]) -> Result<Vec<(String, QTensor)>> {
-    #[expect(
-        unsafe_code,
-        reason = "mapping saves holding gigabytes of source weights in memory"
-    )]
+    #[expect(unsafe_code, reason = "mapping saves holding gigabytes of source weights in memory")]
     // SAFETY: the files must not change while they are mapped, which is for this function only.
     // Downloads arrive by rename, so this crate never writes to a file under one of these names.
-    let files =
-        unsafe { MmapedSafetensors::multi(sources) }.context("the safetensors are damaged")?;
+    let files = unsafe { MmapedSafetensors::multi(sources) }.context("the safetensors are damaged")?;
     let names: Vec<_> = files.tensors().into_iter().map(|(name, _)| name).collect();
     let bar = progress::steps("Quantising", names.len());
     let convert = |name: String| {
         let tensor = files.load(&name, &Device::Cpu)?;
-        let format = if tensor.rank() == 2 {
-            GgmlDType::Q8_0
-        } else {
-            GgmlDType::F32
-        };
-        let quantised = QTensor::quantize(&tensor, format)
-            .with_context(|| format!("could not quantise {name}"))?;
+        let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
+        let quantised = QTensor::quantize(&tensor, format).with_context(|| format!("could not quantise {name}"))?;
         bar.inc(1);
         Ok((gguf_name(name), quantised))
     };
@@ -87,18 +73,13 @@ fn quantise(sources: &[PathBuf]) -> Result<Vec<(String, QTensor)>> {
 }
 
 pub(crate) fn gguf_name(name: String) -> String {
-    RENAMES
-        .iter()
-        .fold(name, |name, (hub, gguf)| name.replace(hub, gguf))
+    RENAMES.iter().fold(name, |name, (hub, gguf)| name.replace(hub, gguf))
 }
 
 fn write(tensors: &[(String, QTensor)], dir: &Path, target: &Path) -> Result<()> {
     fs::create_dir_all(dir)?;
     let file = NamedTempFile::new_in(dir)?;
-    let tensors: Vec<_> = tensors
-        .iter()
-        .map(|(name, tensor)| (name.as_str(), tensor))
-        .collect();
+    let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
     let mut writer = BufWriter::<&File>::new(file.as_file());
     gguf_file::write(&mut writer, &[], &tensors)?;
     writer.flush()?;

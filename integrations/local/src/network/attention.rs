@@ -8,31 +8,17 @@ use super::sequence::{LANES, Row};
 use super::{Config, Sequence};
 
 /// Attends from the tokens at `start` and after, whose `queries` are given, over `sequence`.
-pub(super) fn attend(
-    config: &Config,
-    sequence: &Sequence,
-    layer: usize,
-    start: usize,
-    queries: &[f32],
-) -> Vec<f32> {
+pub(super) fn attend(config: &Config, sequence: &Sequence, layer: usize, start: usize, queries: &[f32]) -> Vec<f32> {
     let mut output = vec![0.0; queries.len()];
-    output
-        .par_chunks_mut(config.head_width)
-        .zip(queries.par_chunks(config.head_width))
-        .enumerate()
-        .for_each_init(Vec::new, |scores, (index, (output, query))| {
+    output.par_chunks_mut(config.head_width).zip(queries.par_chunks(config.head_width)).enumerate().for_each_init(
+        Vec::new,
+        |scores, (index, (output, query))| {
             let (token, head) = (index / config.heads, index % config.heads);
             let key_head = head / (config.heads / config.key_heads);
             let pages = sequence.head(config, layer, key_head);
-            Head {
-                query,
-                pages,
-                visible: start + token + 1,
-                scores,
-                output,
-            }
-            .dispatch();
-        });
+            Head { query, pages, visible: start + token + 1, scores, output }.dispatch();
+        },
+    );
     output
 }
 
@@ -54,18 +40,11 @@ impl<'a, Pages: Iterator<Item = (&'a [Row], &'a [Row])> + Clone> SimdOp for Head
         self.scores.clear();
         for (keys, _) in self.pages.clone().take(self.visible.div_ceil(LANES)) {
             let products = add_weighted([0.0; LANES], self.query, keys);
-            self.scores
-                .extend(products.iter().map(|product| product * scale));
+            self.scores.extend(products.iter().map(|product| product * scale));
         }
         let weights = Softmax::new_mut(&mut self.scores[..self.visible]).eval(isa);
         for (weights, (_, values)) in weights.chunks(LANES).zip(self.pages) {
-            for (sums, rows) in self
-                .output
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(values.chunks(LANES))
-            {
+            for (sums, rows) in self.output.as_chunks_mut().0.iter_mut().zip(values.chunks(LANES)) {
                 *sums = add_weighted(*sums, weights, rows);
             }
         }

@@ -57,21 +57,14 @@ impl TiledMatrix {
         let stored = data.as_chunks::<BLOCK_BYTES>().0;
         let gather = |index: usize| {
             let (tile, column) = (index / blocks_per_row, index % blocks_per_row);
-            let rows: [_; TILE] =
-                array::from_fn(|row| &stored[(tile * TILE + row) * blocks_per_row + column]);
+            let rows: [_; TILE] = array::from_fn(|row| &stored[(tile * TILE + row) * blocks_per_row + column]);
             WeightBlock {
                 scales: rows.map(|row| u16::from_le_bytes([row[0], row[1]])),
                 pairs: array::from_fn(|pair| rows.map(|row| row.as_chunks().0[1 + pair])),
             }
         };
-        let blocks = (0..stored.len() / TILE)
-            .into_par_iter()
-            .map(gather)
-            .collect();
-        Ok(Some(Self {
-            blocks,
-            blocks_per_row,
-        }))
+        let blocks = (0..stored.len() / TILE).into_par_iter().map(gather).collect();
+        Ok(Some(Self { blocks, blocks_per_row }))
     }
 
     pub(super) fn row(&self, index: usize) -> impl Iterator<Item = f32> {
@@ -100,10 +93,8 @@ impl TiledMatrix {
         let tiles = self.blocks.len() / self.blocks_per_row;
 
         let mut by_tile = vec![[0.0; TILE]; tiles * tokens.len()];
-        by_tile
-            .par_chunks_mut(tokens.len())
-            .zip(self.blocks.par_chunks(self.blocks_per_row))
-            .for_each(|(output, tile)| {
+        by_tile.par_chunks_mut(tokens.len()).zip(self.blocks.par_chunks(self.blocks_per_row)).for_each(
+            |(output, tile)| {
                 for (output, group) in output.chunks_mut(GROUP).zip(tokens.chunks(GROUP)) {
                     match group.len() {
                         1 => multiply_tile::<1>(tile, group, output),
@@ -112,7 +103,8 @@ impl TiledMatrix {
                         _ => multiply_tile::<GROUP>(tile, group, output),
                     }
                 }
-            });
+            },
+        );
 
         let mut by_token = Vec::with_capacity(by_tile.len());
         for token in 0..tokens.len() {
@@ -125,28 +117,18 @@ impl TiledMatrix {
 #[target_feature(enable = "avx2,fma,f16c")]
 fn quantise(values: &[f32; BLOCK]) -> InputBlock {
     // Without the sign bit, floats order as their bits do, and integer maxima vectorise.
-    let largest = values
-        .iter()
-        .fold(0, |largest, value| value.abs().to_bits().max(largest));
+    let largest = values.iter().fold(0, |largest, value| value.abs().to_bits().max(largest));
     let scale = (f32::from_bits(largest) / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
     let inverse = _mm256_set1_ps(scale.recip());
     let values: [__m256; 4] = cast(*values);
     let round = |index: usize| _mm256_cvtps_epi32(_mm256_mul_ps(values[index], inverse));
     // Packing works within each half of a register, so the middle quarters come out swapped.
-    let narrow =
-        |low, high| _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high));
-    InputBlock {
-        scale,
-        pairs: cast([narrow(round(0), round(1)), narrow(round(2), round(3))]),
-    }
+    let narrow = |low, high| _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high));
+    InputBlock { scale, pairs: cast([narrow(round(0), round(1)), narrow(round(2), round(3))]) }
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
-fn multiply_tile<const TOKENS: usize>(
-    tile: &[WeightBlock],
-    tokens: &[&[InputBlock]],
-    output: &mut [[f32; TILE]],
-) {
+fn multiply_tile<const TOKENS: usize>(tile: &[WeightBlock], tokens: &[&[InputBlock]], output: &mut [[f32; TILE]]) {
     let tokens: [_; TOKENS] = array::from_fn(|token| &tokens[token][..tile.len()]);
     let mut totals = [[_mm256_setzero_ps(); 2]; TOKENS];
     for (index, block) in tile.iter().enumerate() {

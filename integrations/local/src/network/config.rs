@@ -40,14 +40,7 @@ pub(crate) struct Config {
 
 impl Config {
     pub(super) fn check(&self) -> Result<()> {
-        let sizes = [
-            self.vocabulary,
-            self.layers,
-            self.width,
-            self.feed_forward_width,
-            self.heads,
-            self.head_width,
-        ];
+        let sizes = [self.vocabulary, self.layers, self.width, self.feed_forward_width, self.heads, self.head_width];
         ensure!(
             !sizes.contains(&0) && self.heads.is_multiple_of(self.key_heads),
             "the sizes in the model's configuration are inconsistent"

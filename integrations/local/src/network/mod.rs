@@ -34,9 +34,7 @@ impl Network {
         let vocabulary = |name| weights.matrix(name, config.vocabulary, config.width);
         Ok(Self {
             embedding: vocabulary("token_embd.weight")?,
-            layers: (0..config.layers)
-                .map(|index| Layer::load(&config, weights, index))
-                .collect::<Result<_>>()?,
+            layers: (0..config.layers).map(|index| Layer::load(&config, weights, index)).collect::<Result<_>>()?,
             output_norm: Norm::load(&config, weights, "output_norm.weight", config.width)?,
             output: weights.optional("output.weight", vocabulary)?,
             config,
@@ -91,11 +89,8 @@ struct Layer {
 
 impl Layer {
     fn load(config: &Config, weights: &Weights, index: usize) -> Result<Self> {
-        let norm =
-            |name, len| Norm::load(config, weights, &format!("blk.{index}.{name}.weight"), len);
-        let linear = |name, rows, columns| {
-            Linear::load(weights, &format!("blk.{index}.{name}"), rows, columns)
-        };
+        let norm = |name, len| Norm::load(config, weights, &format!("blk.{index}.{name}.weight"), len);
+        let linear = |name, rows, columns| Linear::load(weights, &format!("blk.{index}.{name}"), rows, columns);
         let (width, head) = (config.width, config.head_width);
         Ok(Self {
             attention_norm: norm("attn_norm", width)?,
@@ -103,9 +98,7 @@ impl Layer {
             key: linear("attn_k", config.key_heads * head, width)?,
             value: linear("attn_v", config.key_heads * head, width)?,
             head_norms: match config.architecture {
-                Architecture::Qwen3 => {
-                    Some((norm("attn_q_norm", head)?, norm("attn_k_norm", head)?))
-                }
+                Architecture::Qwen3 => Some((norm("attn_q_norm", head)?, norm("attn_k_norm", head)?)),
                 Architecture::Llama | Architecture::Qwen2 => None,
             },
             attention_output: linear("attn_output", width, config.heads * head)?,
@@ -167,10 +160,7 @@ struct Norm {
 
 impl Norm {
     fn load(config: &Config, weights: &Weights, name: &str, len: usize) -> Result<Self> {
-        Ok(Self {
-            weights: weights.vector(name, len)?,
-            epsilon: config.norm_epsilon,
-        })
+        Ok(Self { weights: weights.vector(name, len)?, epsilon: config.norm_epsilon })
     }
 
     fn apply(&self, input: &[f32]) -> Vec<f32> {
@@ -178,11 +168,7 @@ impl Norm {
         for row in input.chunks(self.weights.len()) {
             let mean_square = SumSquare::new(row).dispatch() / row.len() as f32;
             let scale = (mean_square + self.epsilon).sqrt().recip();
-            output.extend(
-                row.iter()
-                    .zip(&self.weights)
-                    .map(|(x, weight)| x * scale * weight),
-            );
+            output.extend(row.iter().zip(&self.weights).map(|(x, weight)| x * scale * weight));
         }
         output
     }

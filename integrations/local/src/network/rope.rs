@@ -14,10 +14,7 @@ pub(crate) struct Rope {
 impl Rope {
     pub(crate) fn new(head_width: usize, base: f32) -> Self {
         let frequency = |pair| base.powf(-2.0 * pair as f32 / head_width as f32);
-        Self {
-            frequencies: (0..head_width / 2).map(frequency).collect(),
-            interleaved: false,
-        }
+        Self { frequencies: (0..head_width / 2).map(frequency).collect(), interleaved: false }
     }
 
     pub(crate) fn unsupported_scaling(kind: &str) -> LoadError {
@@ -26,16 +23,10 @@ impl Rope {
 
     pub(super) fn rotations(&self, positions: Range<usize>) -> Rotations {
         let at = |position| {
-            let angles = self
-                .frequencies
-                .iter()
-                .map(|frequency| position as f32 * frequency);
+            let angles = self.frequencies.iter().map(|frequency| position as f32 * frequency);
             angles.map(f32::sin_cos).collect()
         };
-        Rotations {
-            by_token: positions.map(at).collect(),
-            interleaved: self.interleaved,
-        }
+        Rotations { by_token: positions.map(at).collect(), interleaved: self.interleaved }
     }
 }
 
@@ -49,11 +40,7 @@ impl Rotations {
     pub(super) fn apply(&self, heads: &mut [f32]) {
         let token_width = heads.len() / self.by_token.len();
         for (token, rotation) in heads.chunks_mut(token_width).zip(&self.by_token) {
-            let (step, partner) = if self.interleaved {
-                (2, 1)
-            } else {
-                (1, rotation.len())
-            };
+            let (step, partner) = if self.interleaved { (2, 1) } else { (1, rotation.len()) };
             for head in token.chunks_mut(2 * rotation.len()) {
                 for (pair, (sin, cos)) in rotation.iter().enumerate() {
                     let (first, second) = (pair * step, pair * step + partner);

@@ -32,46 +32,25 @@ impl Sequence {
     }
 
     pub(crate) fn prefix(&self, len: usize) -> Self {
-        Self {
-            tokens: self.tokens[..len].to_vec(),
-            pages: self.pages[..len.div_ceil(LANES)].to_vec(),
-        }
+        Self { tokens: self.tokens[..len].to_vec(), pages: self.pages[..len.div_ceil(LANES)].to_vec() }
     }
 
     /// Makes room for `tokens`, whose keys and values each layer must then `store`.
     pub(super) fn extend(&mut self, config: &Config, tokens: &[u32]) {
         self.tokens.extend(tokens);
         let rows = || vec![[0.0; LANES]; config.layers * config.key_heads * config.head_width];
-        self.pages
-            .resize_with(self.tokens.len().div_ceil(LANES), || {
-                Arc::new(Page {
-                    keys: rows(),
-                    values: rows(),
-                })
-            });
+        self.pages.resize_with(self.tokens.len().div_ceil(LANES), || Arc::new(Page { keys: rows(), values: rows() }));
     }
 
-    pub(super) fn store(
-        &mut self,
-        config: &Config,
-        layer: usize,
-        start: usize,
-        keys: &[f32],
-        values: &[f32],
-    ) {
+    pub(super) fn store(&mut self, config: &Config, layer: usize, start: usize, keys: &[f32], values: &[f32]) {
         let width = config.key_heads * config.head_width;
-        for (position, (keys, values)) in
-            (start..).zip(keys.chunks(width).zip(values.chunks(width)))
-        {
+        for (position, (keys, values)) in (start..).zip(keys.chunks(width).zip(values.chunks(width))) {
             let page = Arc::make_mut(&mut self.pages[position / LANES]);
             let (rows, lane) = (span(layer, width), position % LANES);
             for (row, key) in page.keys[rows.clone()].iter_mut().zip(keys) {
                 row[lane] = *key;
             }
-            for (rows, values) in page.values[rows]
-                .chunks_mut(LANES)
-                .zip(values.as_chunks().0)
-            {
+            for (rows, values) in page.values[rows].chunks_mut(LANES).zip(values.as_chunks().0) {
                 rows[lane] = *values;
             }
         }
@@ -85,9 +64,7 @@ impl Sequence {
         key_head: usize,
     ) -> impl Iterator<Item = (&[Row], &[Row])> + Clone {
         let rows = span(layer * config.key_heads + key_head, config.head_width);
-        self.pages
-            .iter()
-            .map(move |page| (&page.keys[rows.clone()], &page.values[rows.clone()]))
+        self.pages.iter().map(move |page| (&page.keys[rows.clone()], &page.values[rows.clone()]))
     }
 }
 

@@ -24,23 +24,12 @@ impl Weights {
     }
 
     /// Calls `read` if there is a tensor of this name.
-    pub(crate) fn optional<'a, T>(
-        &self,
-        name: &'a str,
-        read: impl FnOnce(&'a str) -> Result<T>,
-    ) -> Result<Option<T>> {
-        self.header
-            .tensor_infos
-            .contains_key(name)
-            .then(|| read(name))
-            .transpose()
+    pub(crate) fn optional<'a, T>(&self, name: &'a str, read: impl FnOnce(&'a str) -> Result<T>) -> Result<Option<T>> {
+        self.header.tensor_infos.contains_key(name).then(|| read(name)).transpose()
     }
 
     pub(crate) fn vector(&self, name: &str, len: usize) -> Result<Vec<f32>> {
-        Ok(self
-            .tensor(name, &[len])?
-            .dequantize(&Device::Cpu)?
-            .to_vec1()?)
+        Ok(self.tensor(name, &[len])?.dequantize(&Device::Cpu)?.to_vec1()?)
     }
 
     pub(super) fn matrix(&self, name: &str, rows: usize, columns: usize) -> Result<Matrix> {
@@ -51,10 +40,7 @@ impl Weights {
         let tensor = (self.header.tensor(&mut &self.file, name, &Device::Cpu))
             .with_context(|| format!("could not read the tensor {name}"))?;
         let found = tensor.shape().dims();
-        ensure!(
-            found == shape,
-            "the tensor {name} has shape {found:?}, but the configuration implies {shape:?}"
-        );
+        ensure!(found == shape, "the tensor {name} has shape {found:?}, but the configuration implies {shape:?}");
         Ok(tensor)
     }
 }

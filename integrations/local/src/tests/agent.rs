@@ -30,10 +30,7 @@ async fn concurrent_runs_each_return_a_typed_value_at_the_first_attempt() -> Res
     let (first, second) = tokio::try_join!(run(), run())?;
     assert_eq!(first.output, second.output);
     assert_eq!((first.usage.requests, second.usage.requests), (1, 1));
-    assert_eq!(
-        first.usage.cached_tokens + second.usage.cached_tokens,
-        first.usage.input_tokens - 1
-    );
+    assert_eq!(first.usage.cached_tokens + second.usage.cached_tokens, first.usage.input_tokens - 1);
     Ok(())
 }
 
@@ -50,15 +47,9 @@ async fn the_streamed_pieces_make_up_the_reply() -> Result<()> {
         }
     }
 
-    let (pieces, messages, mut settings) = (
-        Pieces::default(),
-        [Message::user("Hi")],
-        Settings::default(),
-    );
+    let (pieces, messages, mut settings) = (Pieces::default(), [Message::user("Hi")], Settings::default());
     settings.max_tokens = Some(20);
-    let request = Request::new("", &messages)
-        .with_settings(&settings)
-        .with_sink(&pieces);
+    let request = Request::new("", &messages).with_settings(&settings).with_sink(&pieces);
     let response = model().await?.request(request).await?;
     let pieces = pieces.0.into_inner()?;
     assert!(pieces.len() > 1);
@@ -70,21 +61,10 @@ async fn the_streamed_pieces_make_up_the_reply() -> Result<()> {
 async fn a_prompt_past_the_context_and_an_image_are_refused() -> Result<()> {
     let model = model().await?;
     for (prompt, kind, mention) in [
-        (
-            Prompt::from("a".repeat(3000)),
-            ErrorKind::ContextOverflow,
-            "context of 2048",
-        ),
-        (
-            Prompt::from("Look").image("image/png", [0]),
-            ErrorKind::Config,
-            "only text",
-        ),
+        (Prompt::from("a".repeat(3000)), ErrorKind::ContextOverflow, "context of 2048"),
+        (Prompt::from("Look").image("image/png", [0]), ErrorKind::Config, "only text"),
     ] {
-        let error = model
-            .request(Request::new("", &[Message::user(prompt)]))
-            .await
-            .unwrap_err();
+        let error = model.request(Request::new("", &[Message::user(prompt)])).await.unwrap_err();
         assert_eq!(error.kind(), kind);
         assert_mentions(&error.to_string(), mention);
     }

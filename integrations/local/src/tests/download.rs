@@ -51,43 +51,25 @@ impl Fixture {
             models_dir: cache.path().into(),
             quantised_dir: tiny.quantised_dir(),
         };
-        Ok(Self {
-            tiny,
-            hub,
-            state,
-            _cache: cache,
-        })
+        Ok(Self { tiny, hub, state, _cache: cache })
     }
 
     async fn fetch(&self, fault: Fault) -> Result<PathBuf, LoadError> {
-        *self.state.lock().unwrap() = State {
-            fault,
-            requests: Vec::new(),
-        };
+        *self.state.lock().unwrap() = State { fault, requests: Vec::new() };
         self.hub.fetch("acme/tiny").await
     }
 
     fn requests_with(&self, parts: &[&str]) -> usize {
         let requests = &self.state.lock().unwrap().requests;
-        requests
-            .iter()
-            .filter(|request| parts.iter().all(|part| request.contains(part)))
-            .count()
+        requests.iter().filter(|request| parts.iter().all(|part| request.contains(part))).count()
     }
 
     fn assert_intact(&self, snapshot: &Path) {
-        assert!(
-            fs::read(snapshot.join(WEIGHTS)).unwrap()
-                == fs::read(self.tiny.folder().join(WEIGHTS)).unwrap()
-        );
+        assert!(fs::read(snapshot.join(WEIGHTS)).unwrap() == fs::read(self.tiny.folder().join(WEIGHTS)).unwrap());
     }
 }
 
-async fn serve(
-    folder: PathBuf,
-    storage: Option<String>,
-    state: Arc<Mutex<State>>,
-) -> Result<String> {
+async fn serve(folder: PathBuf, storage: Option<String>, state: Arc<Mutex<State>>) -> Result<String> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = format!("http://{}", listener.local_addr()?);
     tokio::spawn(async move {
@@ -106,18 +88,9 @@ async fn serve(
 
 fn respond(request: &str, folder: &Path, storage: Option<&str>, fault: Fault) -> Vec<u8> {
     let head = |status: u16, headers: &str, len: usize| {
-        format!(
-            "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {len}\r\n{headers}\r\n"
-        )
-        .into_bytes()
+        format!("HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {len}\r\n{headers}\r\n").into_bytes()
     };
-    let name = request
-        .split(' ')
-        .nth(1)
-        .unwrap()
-        .rsplit('/')
-        .next()
-        .unwrap();
+    let name = request.split(' ').nth(1).unwrap().rsplit('/').next().unwrap();
     let Ok(mut body) = fs::read(folder.join(name)) else {
         return head(404, "", 0);
     };
@@ -125,26 +98,14 @@ fn respond(request: &str, folder: &Path, storage: Option<&str>, fault: Fault) ->
         _ if fault == Fault::Refuses => return head(401, "", 0),
         Some(storage) if name == WEIGHTS => {
             let tag = Sha256::digest(&body);
-            return head(
-                302,
-                &format!("location: {storage}/stored/{name}\r\nx-linked-etag: \"{tag:x}\"\r\n"),
-                0,
-            );
+            return head(302, &format!("location: {storage}/stored/{name}\r\nx-linked-etag: \"{tag:x}\"\r\n"), 0);
         }
         _ => {}
     }
-    let range = request.lines().find_map(|line| {
-        line.strip_prefix("range: bytes=")?
-            .strip_suffix('-')?
-            .parse()
-            .ok()
-    });
+    let range = request.lines().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
     let start = range.filter(|_| fault != Fault::IgnoresRanges).unwrap_or(0);
-    let mut response = head(
-        if start > 0 { 206 } else { 200 },
-        &format!("x-repo-commit: {COMMIT}\r\n"),
-        body.len() - start,
-    );
+    let mut response =
+        head(if start > 0 { 206 } else { 200 }, &format!("x-repo-commit: {COMMIT}\r\n"), body.len() - start);
     match fault {
         Fault::HangsUp if name == WEIGHTS => body.truncate(body.len() / 2),
         Fault::Corrupts if name == WEIGHTS => body[9000] ^= 1,
@@ -159,22 +120,11 @@ fn respond(request: &str, folder: &Path, storage: Option<&str>, fault: Fault) ->
 #[tokio::test]
 async fn a_model_is_fetched_once_into_the_standard_layout() -> Result<()> {
     let fixture = Fixture::start().await?;
-    let (snapshot, same) =
-        tokio::try_join!(fixture.fetch(Fault::None), fixture.hub.fetch("acme/tiny"))?;
-    assert_eq!(
-        snapshot,
-        fixture
-            .hub
-            .models_dir
-            .join("models--acme--tiny/snapshots")
-            .join(COMMIT)
-    );
+    let (snapshot, same) = tokio::try_join!(fixture.fetch(Fault::None), fixture.hub.fetch("acme/tiny"))?;
+    assert_eq!(snapshot, fixture.hub.models_dir.join("models--acme--tiny/snapshots").join(COMMIT));
     assert_eq!(snapshot, same);
     assert_eq!(fixture.requests_with(&["GET /stored"]), 1);
-    assert_eq!(
-        fixture.requests_with(&[" /acme/", "Bearer made-up"]),
-        fixture.requests_with(&[" /acme/"])
-    );
+    assert_eq!(fixture.requests_with(&[" /acme/", "Bearer made-up"]), fixture.requests_with(&[" /acme/"]));
     assert_eq!(fixture.requests_with(&["/stored", "made-up"]), 0);
     load::engine(&snapshot, &fixture.hub.quantised_dir)?;
 
@@ -188,10 +138,7 @@ async fn an_interrupted_download_is_reported_and_continued() -> Result<()> {
     for next in [Fault::None, Fault::IgnoresRanges] {
         let fixture = Fixture::start().await?;
         let error = fixture.fetch(Fault::HangsUp).await.unwrap_err();
-        assert_mentions(
-            &explain(error),
-            "could not download acme/tiny: the transfer of model.safetensors failed",
-        );
+        assert_mentions(&explain(error), "could not download acme/tiny: the transfer of model.safetensors failed");
         fixture.assert_intact(&fixture.fetch(next).await?);
         assert_eq!(fixture.requests_with(&["GET /stored", "range: bytes="]), 1);
     }
@@ -201,10 +148,7 @@ async fn an_interrupted_download_is_reported_and_continued() -> Result<()> {
 #[tokio::test]
 async fn a_corrupt_download_is_discarded() -> Result<()> {
     let fixture = Fixture::start().await?;
-    assert_mentions(
-        &explain(fixture.fetch(Fault::Corrupts).await.unwrap_err()),
-        "does not match its checksum",
-    );
+    assert_mentions(&explain(fixture.fetch(Fault::Corrupts).await.unwrap_err()), "does not match its checksum");
     fixture.assert_intact(&fixture.fetch(Fault::None).await?);
     Ok(())
 }
@@ -212,13 +156,8 @@ async fn a_corrupt_download_is_discarded() -> Result<()> {
 #[tokio::test]
 async fn an_unknown_architecture_is_refused_before_its_weights_are_fetched() -> Result<()> {
     let fixture = Fixture::start().await?;
-    fixture
-        .tiny
-        .set(folder::CONFIG, "model_type", "mamba".into());
-    assert!(matches!(
-        fixture.fetch(Fault::None).await,
-        Err(LoadError::Unsupported(_))
-    ));
+    fixture.tiny.set(folder::CONFIG, "model_type", "mamba".into());
+    assert!(matches!(fixture.fetch(Fault::None).await, Err(LoadError::Unsupported(_))));
     assert_eq!(fixture.requests_with(&[WEIGHTS]), 0);
     Ok(())
 }
@@ -227,19 +166,10 @@ async fn an_unknown_architecture_is_refused_before_its_weights_are_fetched() -> 
 async fn a_bad_name_a_refusal_and_a_missing_file_each_say_so() -> Result<()> {
     let fixture = Fixture::start().await?;
     for name in ["tiny", "acme/../tiny", "acme/tiny?x"] {
-        assert_mentions(
-            &explain(fixture.hub.fetch(name).await.unwrap_err()),
-            "owner/name",
-        );
+        assert_mentions(&explain(fixture.hub.fetch(name).await.unwrap_err()), "owner/name");
     }
-    assert_mentions(
-        &explain(fixture.fetch(Fault::Refuses).await.unwrap_err()),
-        "HF_TOKEN",
-    );
+    assert_mentions(&explain(fixture.fetch(Fault::Refuses).await.unwrap_err()), "HF_TOKEN");
     fs::remove_file(fixture.tiny.folder().join(WEIGHTS))?;
-    assert_mentions(
-        &explain(fixture.fetch(Fault::None).await.unwrap_err()),
-        "has no model.safetensors",
-    );
+    assert_mentions(&explain(fixture.fetch(Fault::None).await.unwrap_err()), "has no model.safetensors");
     Ok(())
 }

@@ -10,41 +10,18 @@ use crate::LoadError;
 use crate::load::{self, folder};
 
 fn failure(tiny: &Tiny) -> LoadError {
-    LoadError::at(
-        &tiny.folder(),
-        tiny.engine().err().expect("the model should not load"),
-    )
+    LoadError::at(&tiny.folder(), tiny.engine().err().expect("the model should not load"))
 }
 
 #[test]
 fn what_is_not_implemented_is_refused_by_name() {
     for (file, key, value, mention) in [
         (folder::CONFIG, "model_type", json!("mamba"), "`mamba`"),
-        (
-            folder::CONFIG,
-            "rope_scaling",
-            json!({"type": "yarn"}),
-            "`yarn`",
-        ),
-        (
-            folder::CONFIG,
-            "use_sliding_window",
-            json!(true),
-            "sliding-window",
-        ),
+        (folder::CONFIG, "rope_scaling", json!({"type": "yarn"}), "`yarn`"),
+        (folder::CONFIG, "use_sliding_window", json!(true), "sliding-window"),
         (folder::CONFIG, "head_dim", json!(80), "width 80"),
-        (
-            folder::TOKENIZER,
-            "decoder",
-            json!({"type": "Metaspace"}),
-            "byte-level BPE",
-        ),
-        (
-            folder::TOKENIZER_CONFIG,
-            "chat_template",
-            Value::Null,
-            "no chat template",
-        ),
+        (folder::TOKENIZER, "decoder", json!({"type": "Metaspace"}), "byte-level BPE"),
+        (folder::TOKENIZER_CONFIG, "chat_template", Value::Null, "no chat template"),
     ] {
         let tiny = Tiny::llama();
         tiny.set(file, key, value);
@@ -58,11 +35,7 @@ fn what_is_not_implemented_is_refused_by_name() {
 #[test]
 fn a_configuration_that_does_not_fit_the_weights_is_an_error() {
     for (key, value, mention) in [
-        (
-            "intermediate_size",
-            64,
-            "blk.0.ffn_gate.weight has shape [160, 128]",
-        ),
+        ("intermediate_size", 64, "blk.0.ffn_gate.weight has shape [160, 128]"),
         ("num_hidden_layers", 3, "blk.2.attn_norm.weight"),
         ("num_key_value_heads", 0, "inconsistent"),
         ("num_attention_heads", 0, "inconsistent"),
@@ -77,20 +50,11 @@ fn a_configuration_that_does_not_fit_the_weights_is_an_error() {
 fn truncated_files_are_errors() -> Result<()> {
     let tiny = Tiny::llama();
     let gguf = tiny.gguf()?;
-    for (len, mention) in [
-        (100_000, "could not read the tensor"),
-        (100, "not a readable GGUF file"),
-    ] {
+    for (len, mention) in [(100_000, "could not read the tensor"), (100, "not a readable GGUF file")] {
         fs::File::options().write(true).open(&gguf)?.set_len(len)?;
-        assert_mentions(
-            &explain(load::engine(&gguf, &tiny.quantised_dir()).err().unwrap()),
-            mention,
-        );
+        assert_mentions(&explain(load::engine(&gguf, &tiny.quantised_dir()).err().unwrap()), mention);
     }
-    fs::File::options()
-        .write(true)
-        .open(tiny.folder().join("model.safetensors"))?
-        .set_len(100_000)?;
+    fs::File::options().write(true).open(tiny.folder().join("model.safetensors"))?.set_len(100_000)?;
     assert_mentions(&explain(failure(&tiny)), "safetensors are damaged");
     Ok(())
 }
@@ -100,14 +64,10 @@ fn weights_are_quantised_once_and_again_when_they_change() -> Result<()> {
     let tiny = Tiny::llama();
     let copies = || -> Result<Vec<_>> {
         tiny.engine()?;
-        fs::read_dir(tiny.quantised_dir())?
-            .map(|entry| Ok(entry?.metadata()?.modified()?))
-            .collect()
+        fs::read_dir(tiny.quantised_dir())?.map(|entry| Ok(entry?.metadata()?.modified()?)).collect()
     };
     assert_eq!(copies()?, copies()?);
-    let source = fs::File::options()
-        .write(true)
-        .open(tiny.folder().join("model.safetensors"))?;
+    let source = fs::File::options().write(true).open(tiny.folder().join("model.safetensors"))?;
     source.set_modified(std::time::UNIX_EPOCH)?;
     assert_eq!(copies()?.len(), 2);
     Ok(())
@@ -126,10 +86,7 @@ fn weights_may_be_in_shards_but_only_inside_the_folder() -> Result<()> {
     tiny.write(folder::WEIGHT_INDEX, &json!({"weight_map": weight_map}));
     tiny.engine()?;
 
-    tiny.write(
-        folder::WEIGHT_INDEX,
-        &json!({"weight_map": {"a": "../a.safetensors"}}),
-    );
+    tiny.write(folder::WEIGHT_INDEX, &json!({"weight_map": {"a": "../a.safetensors"}}));
     assert_mentions(&explain(failure(&tiny)), "outside the model's folder");
     Ok(())
 }

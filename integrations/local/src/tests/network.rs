@@ -18,16 +18,8 @@ fn tokens() -> Vec<u32> {
 #[track_caller]
 fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
     assert!(!expected.is_empty());
-    let distance = actual
-        .iter()
-        .zip(expected)
-        .map(|(a, b)| (a - b).abs())
-        .max_by(f32::total_cmp)
-        .unwrap();
-    assert!(
-        distance < tolerance,
-        "off by {distance}: {actual:?} is not {expected:?}"
-    );
+    let distance = actual.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
+    assert!(distance < tolerance, "off by {distance}: {actual:?} is not {expected:?}");
 }
 
 #[test]

@@ -45,13 +45,9 @@ impl Tiny {
     }
 
     pub(super) fn new(config: Value) -> Self {
-        let tiny = Self {
-            root: TempDir::new().unwrap(),
-            config,
-        };
+        let tiny = Self { root: TempDir::new().unwrap(), config };
         fs::create_dir(tiny.folder()).unwrap();
-        let byte_level =
-            json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false});
+        let byte_level = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false});
         let control = |(id, content)| {
             json!({"id": id, "content": content, "special": true, "single_word": false,
                 "lstrip": false, "rstrip": false, "normalized": false})
@@ -67,8 +63,7 @@ impl Tiny {
             "decoder": byte_level,
             "model": {"type": "BPE", "vocab": tokens().into_iter().zip(0..).collect::<HashMap<_, u32>>(), "merges": MERGES},
         }));
-        candle_core::safetensors::save(&tiny.tensors(), tiny.folder().join("model.safetensors"))
-            .unwrap();
+        candle_core::safetensors::save(&tiny.tensors(), tiny.folder().join("model.safetensors")).unwrap();
         tiny
     }
 
@@ -90,8 +85,7 @@ impl Tiny {
 
     /// Changes one top-level key of one of the JSON files.
     pub(super) fn set(&self, name: &str, key: &str, value: Value) {
-        let mut content: Value =
-            serde_json::from_slice(&fs::read(self.folder().join(name)).unwrap()).unwrap();
+        let mut content: Value = serde_json::from_slice(&fs::read(self.folder().join(name)).unwrap()).unwrap();
         content[key] = value;
         self.write(name, &content);
     }
@@ -105,15 +99,8 @@ impl Tiny {
     }
 
     pub(super) fn tensors(&self) -> HashMap<String, Tensor> {
-        let (width, inner, head) = (
-            self.size("hidden_size"),
-            self.size("intermediate_size"),
-            self.head_width(),
-        );
-        let (queries, keys) = (
-            self.size("num_attention_heads") * head,
-            self.size("num_key_value_heads") * head,
-        );
+        let (width, inner, head) = (self.size("hidden_size"), self.size("intermediate_size"), self.head_width());
+        let (queries, keys) = (self.size("num_attention_heads") * head, self.size("num_key_value_heads") * head);
         let mut layer = vec![
             ("input_layernorm.weight", vec![width]),
             ("post_attention_layernorm.weight", vec![width]),
@@ -131,10 +118,9 @@ impl Tiny {
                 ("self_attn.k_proj.bias", vec![keys]),
                 ("self_attn.v_proj.bias", vec![keys]),
             ]),
-            Some("qwen3") => layer.extend([
-                ("self_attn.q_norm.weight", vec![head]),
-                ("self_attn.k_norm.weight", vec![head]),
-            ]),
+            Some("qwen3") => {
+                layer.extend([("self_attn.q_norm.weight", vec![head]), ("self_attn.k_norm.weight", vec![head])])
+            }
             _ => {}
         }
         let vocabulary = vec![self.size("vocab_size"), width];
@@ -146,16 +132,9 @@ impl Tiny {
             shapes.push(("lm_head.weight".to_owned(), vocabulary));
         }
         for index in 0..self.size("num_hidden_layers") {
-            shapes.extend(
-                layer
-                    .iter()
-                    .map(|(name, shape)| (format!("model.layers.{index}.{name}"), shape.clone())),
-            );
+            shapes.extend(layer.iter().map(|(name, shape)| (format!("model.layers.{index}.{name}"), shape.clone())));
         }
-        shapes
-            .into_iter()
-            .map(|(name, shape)| (name.clone(), weights(&name, shape)))
-            .collect()
+        shapes.into_iter().map(|(name, shape)| (name.clone(), weights(&name, shape))).collect()
     }
 
     /// Writes the same model as one GGUF file.
@@ -163,48 +142,26 @@ impl Tiny {
         use gguf_file::Value::{Array, F32, I32, String as Text, U32};
 
         let architecture = self.config["model_type"].as_str().unwrap();
-        let (head, base) = (
-            self.head_width(),
-            self.config["rope_theta"].as_f64().unwrap() as f32,
-        );
+        let (head, base) = (self.head_width(), self.config["rope_theta"].as_f64().unwrap() as f32);
         let mut tensors = Vec::new();
         for (name, mut tensor) in self.tensors() {
             if architecture == "llama" && (name.contains("q_proj") || name.contains("k_proj")) {
                 let (rows, columns) = tensor.dims2()?;
-                tensor = tensor
-                    .reshape((rows / head, 2, head / 2, columns))?
-                    .transpose(1, 2)?
-                    .reshape((rows, columns))?;
+                tensor =
+                    tensor.reshape((rows / head, 2, head / 2, columns))?.transpose(1, 2)?.reshape((rows, columns))?;
             }
-            let format = if tensor.rank() == 2 {
-                GgmlDType::Q8_0
-            } else {
-                GgmlDType::F32
-            };
-            tensors.push((
-                quantise::gguf_name(name),
-                QTensor::quantize(&tensor, format)?,
-            ));
+            let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
+            tensors.push((quantise::gguf_name(name), QTensor::quantize(&tensor, format)?));
         }
         let scaled = folder::config(&self.folder())?.rope.frequencies;
-        let divisors = Rope::new(head, base)
-            .frequencies
-            .into_iter()
-            .zip(scaled)
-            .map(|(plain, scaled)| plain / scaled);
+        let divisors = Rope::new(head, base).frequencies.into_iter().zip(scaled).map(|(plain, scaled)| plain / scaled);
         let divisors = Tensor::from_iter(divisors, &Device::Cpu)?;
-        tensors.push((
-            "rope_freqs.weight".into(),
-            QTensor::quantize(&divisors, GgmlDType::F32)?,
-        ));
+        tensors.push(("rope_freqs.weight".into(), QTensor::quantize(&divisors, GgmlDType::F32)?));
 
         let size = |key| U32(self.size(key) as u32);
         let mut tokens = tokens();
         tokens.extend((tokens.len()..self.size("vocab_size")).map(|id| format!("[PAD{id}]")));
-        let kinds = tokens
-            .iter()
-            .map(|token| I32(if token.len() > 6 { 3 } else { 1 }))
-            .collect();
+        let kinds = tokens.iter().map(|token| I32(if token.len() > 6 { 3 } else { 1 })).collect();
         let metadata = [
             ("general.architecture", Text(architecture.into())),
             ("*.context_length", size("max_position_embeddings")),
@@ -220,54 +177,30 @@ impl Tiny {
             ("tokenizer.ggml.model", Text("gpt2".into())),
             ("tokenizer.ggml.eos_token_id", U32(END)),
             ("tokenizer.ggml.token_type", Array(kinds)),
-            (
-                "tokenizer.ggml.tokens",
-                Array(tokens.into_iter().map(Text).collect()),
-            ),
-            (
-                "tokenizer.ggml.merges",
-                Array(MERGES.map(|(a, b)| Text(format!("{a} {b}"))).into()),
-            ),
+            ("tokenizer.ggml.tokens", Array(tokens.into_iter().map(Text).collect())),
+            ("tokenizer.ggml.merges", Array(MERGES.map(|(a, b)| Text(format!("{a} {b}"))).into())),
         ]
         .map(|(key, value)| (key.replace('*', architecture), value));
 
         let path = self.root.path().join("model.gguf");
-        gguf_file::write(
-            &mut fs::File::create(&path)?,
-            &borrowed(&metadata),
-            &borrowed(&tensors),
-        )?;
+        gguf_file::write(&mut fs::File::create(&path)?, &borrowed(&metadata), &borrowed(&tensors))?;
         Ok(path)
     }
 }
 
 fn borrowed<T>(entries: &[(String, T)]) -> Vec<(&str, &T)> {
-    entries
-        .iter()
-        .map(|(name, value)| (name.as_str(), value))
-        .collect()
+    entries.iter().map(|(name, value)| (name.as_str(), value)).collect()
 }
 
 fn tokens() -> Vec<String> {
-    let mut bytes: Vec<_> = ByteLevel::alphabet()
-        .into_iter()
-        .map(String::from)
-        .collect();
+    let mut bytes: Vec<_> = ByteLevel::alphabet().into_iter().map(String::from).collect();
     bytes.sort();
     let merged = MERGES.map(|(a, b)| format!("{a}{b}"));
-    CONTROLS
-        .map(String::from)
-        .into_iter()
-        .chain(bytes)
-        .chain(merged)
-        .collect()
+    CONTROLS.map(String::from).into_iter().chain(bytes).chain(merged).collect()
 }
 
 fn weights(name: &str, shape: Vec<usize>) -> Tensor {
-    let mut state: u32 = (0..)
-        .zip(name.bytes())
-        .map(|(index, byte)| index * u32::from(byte))
-        .sum();
+    let mut state: u32 = (0..).zip(name.bytes()).map(|(index, byte)| index * u32::from(byte)).sum();
     let values = (0..shape.iter().product()).map(|_| {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         ((state >> 24) as f32 - 128.0) / 768.0 + f32::from(name.contains("norm"))

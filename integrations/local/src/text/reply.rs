@@ -8,11 +8,7 @@ pub(crate) struct ReplyText<'a> {
 
 impl<'a> ReplyText<'a> {
     pub(crate) fn new(stop_sequences: &'a [String]) -> Self {
-        Self {
-            stop_sequences,
-            held: Vec::new(),
-            stopped: false,
-        }
+        Self { stop_sequences, held: Vec::new(), stopped: false }
     }
 
     pub(crate) fn met_stop_sequence(&self) -> bool {
@@ -21,11 +17,7 @@ impl<'a> ReplyText<'a> {
 
     pub(crate) fn push(&mut self, bytes: &[u8]) -> String {
         self.held.extend(bytes);
-        let stops = self
-            .stop_sequences
-            .iter()
-            .map(String::as_bytes)
-            .filter(|stop| !stop.is_empty());
+        let stops = self.stop_sequences.iter().map(String::as_bytes).filter(|stop| !stop.is_empty());
         let held = &self.held;
         let find = |matches: fn(&[u8], &[u8]) -> bool| {
             (0..held.len()).find(|&start| stops.clone().any(|stop| matches(&held[start..], stop)))
@@ -35,10 +27,7 @@ impl<'a> ReplyText<'a> {
             self.held.truncate(start);
             return self.flush();
         }
-        let unfinished = held
-            .utf8_chunks()
-            .last()
-            .map_or(0, |chunk| chunk.invalid().len());
+        let unfinished = held.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
         let ready = find(|rest, stop| stop.starts_with(rest)).unwrap_or(held.len() - unfinished);
         self.release(ready)
     }

@@ -15,15 +15,9 @@ pub(crate) struct Turn {
 pub(crate) struct ChatTemplate(Environment<'static>);
 
 impl ChatTemplate {
-    pub(crate) fn new(
-        source: Option<String>,
-        start_token: Option<String>,
-        end_token: Option<String>,
-    ) -> Result<Self> {
+    pub(crate) fn new(source: Option<String>, start_token: Option<String>, end_token: Option<String>) -> Result<Self> {
         let source = source.ok_or_else(|| {
-            LoadError::Unsupported(
-                "the model has no chat template; use its instruction-tuned version".into(),
-            )
+            LoadError::Unsupported("the model has no chat template; use its instruction-tuned version".into())
         })?;
         let mut jinja = Environment::new();
         jinja.set_trim_blocks(true);
@@ -37,18 +31,14 @@ impl ChatTemplate {
         jinja.add_global("add_generation_prompt", true);
         // A grammar applies from the first token, which leaves no room to think aloud.
         jinja.add_global("enable_thinking", false);
-        jinja
-            .add_template_owned(NAME, source)
-            .context("could not parse the chat template")?;
+        jinja.add_template_owned(NAME, source).context("could not parse the chat template")?;
         Ok(Self(jinja))
     }
 
     /// The tokens that lead up to the assistant's next turn.
     pub(crate) fn prompt(&self, turns: &[Turn], vocabulary: &Vocabulary) -> Result<Vec<u32>> {
-        let messages: Vec<_> = turns
-            .iter()
-            .map(|turn| context! { role => turn.role, content => vocabulary.escape(&turn.text) })
-            .collect();
+        let messages: Vec<_> =
+            turns.iter().map(|turn| context! { role => turn.role, content => vocabulary.escape(&turn.text) }).collect();
         let rendered = self.0.get_template(NAME)?.render(context! { messages });
         vocabulary.encode_prompt(&rendered.context("the chat template refused the conversation")?)
     }

@@ -35,33 +35,20 @@ impl Vocabulary {
         end_token: Option<&str>,
         mut end_tokens: Vec<u32>,
     ) -> Result<Self> {
-        ensure!(
-            definition["decoder"]["type"] == "ByteLevel",
-            Self::unsupported()
-        );
+        ensure!(definition["decoder"]["type"] == "ByteLevel", Self::unsupported());
         let mut spellings = llguidance::token_bytes_from_tokenizer_json(&definition)?;
-        ensure!(
-            spellings.len() <= size,
-            "the tokenizer has more tokens than the model"
-        );
+        ensure!(spellings.len() <= size, "the tokenizer has more tokens than the model");
         spellings.resize(size, Vec::new());
 
         let added = std::mem::replace(&mut definition["added_tokens"], Value::Array(Vec::new()));
         let controls: Vec<ControlToken> = serde_json::from_value(added)?;
-        let named_end = controls
-            .iter()
-            .find(|token| Some(token.content.as_str()) == end_token);
+        let named_end = controls.iter().find(|token| Some(token.content.as_str()) == end_token);
         end_tokens.extend(named_end.map(|token| token.id));
         end_tokens.retain(|&id| (id as usize) < size);
-        let first_end = *end_tokens
-            .first()
-            .context("the model names no end-of-text token")?;
+        let first_end = *end_tokens.first().context("the model names no end-of-text token")?;
 
         let mut tokenizer: Tokenizer = definition.to_string().parse().map_err(Error::from_boxed)?;
-        tokenizer
-            .with_padding(None)
-            .with_truncation(None)
-            .map_err(Error::from_boxed)?;
+        tokenizer.with_padding(None).with_truncation(None).map_err(Error::from_boxed)?;
         let info = TokRxInfo::new(size.try_into()?, first_end);
         Ok(Self {
             tokenizer,
@@ -74,9 +61,7 @@ impl Vocabulary {
     }
 
     pub(crate) fn unsupported() -> LoadError {
-        LoadError::Unsupported(
-            "the model's tokenizer is not supported; only byte-level BPE is".into(),
-        )
+        LoadError::Unsupported("the model's tokenizer is not supported; only byte-level BPE is".into())
     }
 
     pub(crate) fn is_end(&self, token: u32) -> bool {
@@ -85,11 +70,7 @@ impl Vocabulary {
 
     /// The text of a token; a special token has none.
     pub(crate) fn spelling(&self, token: u32) -> &[u8] {
-        if self.trie.is_special_token(token) {
-            &[]
-        } else {
-            self.trie.token(token)
-        }
+        if self.trie.is_special_token(token) { &[] } else { self.trie.token(token) }
     }
 
     /// Marks `text` so that `encode_prompt` finds no control token in it.
@@ -125,10 +106,7 @@ impl Vocabulary {
     }
 
     fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        let encoding = self
-            .tokenizer
-            .encode_fast(text, false)
-            .map_err(Error::from_boxed)?;
+        let encoding = self.tokenizer.encode_fast(text, false).map_err(Error::from_boxed)?;
         Ok(encoding.get_ids().to_vec())
     }
 }
@@ -141,10 +119,7 @@ impl TokenizerEnv for Vocabulary {
     fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<u32> {
         self.trie.tokenize_with_greedy_fallback(bytes, |text| {
             // A tokenizer that normalises would respell text that the grammar needs exactly.
-            let exact = self
-                .encode(text)
-                .ok()
-                .filter(|tokens| self.trie.decode(tokens) == text.as_bytes());
+            let exact = self.encode(text).ok().filter(|tokens| self.trie.decode(tokens) == text.as_bytes());
             exact.unwrap_or_else(|| self.trie.greedy_tokenize(text.as_bytes()))
         })
     }
