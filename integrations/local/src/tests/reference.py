@@ -2,6 +2,7 @@
 
 Needs torch and transformers. The weights and the tokens are those of tiny.rs and network.rs.
 """
+
 import json
 from pathlib import Path
 
