@@ -111,3 +111,12 @@ async fn a_miscopied_argument_is_pointed_out() {
     agent.run("How big is acme-org/anvil?").await.unwrap_err();
     assert_mentions(model.requests()[1].messages[2].text(), &["No acme-org.", "repo is \"acme-org/anvil\""]);
 }
+
+#[tokio::test]
+async fn the_grammar_takes_over_when_ollama_breaks_a_call_off() {
+    let reply = |text: &str, done: bool| Reply::json(200, json!({"message": {"content": text}, "done": done}));
+    let server = Server::scripted([reply("", false), reply(ADD, true), reply(TOTAL, true)]);
+    let builder = Agent::<(), Sum>::builder().model(server.model("ollama:stuck").build().unwrap());
+    let run = builder.tool(add {}).build().unwrap().run("go").await.unwrap();
+    assert_eq!((run.output.total, run.usage.requests), (5, 3));
+}

@@ -15,7 +15,7 @@ use relay::Relay;
 use super::{Answer, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
 use crate::output::is_output_tool;
 use crate::tool::or_empty_object;
-use crate::{Error, Message, ToolCall, lock, text_calls};
+use crate::{Error, ErrorKind, Message, ToolCall, lock, text_calls};
 
 /// After this many failures in a row, runs start under the grammar.
 const PATIENCE: u32 = 2;
@@ -83,6 +83,12 @@ impl<M: Model> Grammar<M> {
                 return Ok(None);
             }
             Err(error) if crate::providers::is_unparsed_call(&error) => Response::default(),
+            // Ollama breaks off a model that gets stuck while it writes a call.
+            Err(error)
+                if error.kind() == ErrorKind::Incomplete && error.status().is_some() && request.requires_call() =>
+            {
+                Response::default()
+            }
             response => response?,
         };
         text_calls::recover(&mut response, &request);
