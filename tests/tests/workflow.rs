@@ -316,3 +316,45 @@ fn the_diagram_shows_order_and_keys() {
 "#;
     assert_eq!(Everything::builder().model(echo()).build().unwrap().mermaid(), expected);
 }
+
+#[tokio::test]
+async fn steps_and_items_do_not_copy_the_state_or_see_each_others_writes() {
+    static COPIES: AtomicUsize = AtomicUsize::new(0);
+
+    #[derive(Default, Serialize, Deserialize)]
+    struct Ballast;
+
+    impl Clone for Ballast {
+        fn clone(&self) -> Self {
+            COPIES.fetch_add(1, SeqCst);
+            Self
+        }
+    }
+
+    #[derive(Clone, Default, Serialize, Deserialize)]
+    struct Tally {
+        numbers: Vec<u32>,
+        number: u32,
+        sum: u32,
+        sums: Vec<u32>,
+        ballast: Ballast,
+    }
+
+    #[step(state = Tally, writes = [sum])]
+    async fn add(sum: u32, number: u32) -> u32 {
+        tokio::task::yield_now().await;
+        sum + number
+    }
+
+    #[workflow(state = Tally, steps = [
+        repeat(max = 50, steps = [add]),
+        map(over = numbers, item = number, result = sum, into = sums, limit = 2, steps = [add, add]),
+    ])]
+    struct Sums;
+
+    let start = Tally { numbers: (0..100).collect(), number: 1, ..Tally::default() };
+    let end = Sums::build().unwrap().run("Go", start).await.unwrap().state;
+
+    assert_eq!((end.sum, end.number, end.sums), (50, 1, (0..100).map(|number| 50 + 2 * number).collect()));
+    assert_eq!(COPIES.load(SeqCst), 2);
+}

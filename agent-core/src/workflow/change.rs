@@ -33,19 +33,37 @@ impl Change {
     }
 }
 
-pub(super) type Setter<S> = fn(&mut S, &Value) -> serde_json::Result<()>;
+/// Puts a field's earlier value back.
+pub(super) type Restore<S> = Box<dyn FnOnce(&mut S) + Send + Sync>;
+pub(super) type Setter<S> = fn(&mut S, &Value) -> serde_json::Result<Restore<S>>;
+
+/// What takes changes back. With it a step changes the state in place, and costs no copy of the rest.
+pub(super) struct Undo<S>(pub Vec<Restore<S>>);
+
+impl<S> Undo<S> {
+    pub fn apply(self, state: &mut S) {
+        self.0.into_iter().rev().for_each(|restore| restore(state));
+    }
+}
 
 /// How to set each field that some step writes.
 pub(super) struct Setters<S>(pub HashMap<&'static str, Setter<S>>);
 
 impl<S> Setters<S> {
-    pub fn apply(&self, change: &Change, state: &mut S) -> Result<(), Error> {
-        change.iter().try_for_each(|(key, value)| {
-            let misfit = |reason: &dyn std::fmt::Display| {
-                Error::new(ErrorKind::Storage, format!("the change of `{key}` does not fit the state: {reason}"))
-            };
-            let set = self.0.get(key).ok_or_else(|| misfit(&"no step writes that key"))?;
-            set(state, value).map_err(|error| misfit(&error))
-        })
+    /// Sets every key of the change, or none.
+    pub fn apply(&self, change: &Change, state: &mut S) -> Result<Undo<S>, Error> {
+        let mut undo = Undo(Vec::new());
+        for (key, value) in change.iter() {
+            let set = self.0.get(key).ok_or_else(|| serde::de::Error::custom("no step writes that key"));
+            match set.and_then(|set| set(state, value)) {
+                Ok(restore) => undo.0.push(restore),
+                Err(reason) => {
+                    undo.apply(state);
+                    let message = format!("the change of `{key}` does not fit the state: {reason}");
+                    return Err(Error::new(ErrorKind::Storage, message));
+                }
+            }
+        }
+        Ok(undo)
     }
 }

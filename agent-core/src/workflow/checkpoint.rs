@@ -3,21 +3,19 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Change;
 use super::shape::Shape;
-use crate::{Error, ErrorKind, RunState, Usage, run};
-
-const FORMAT: u32 = 1;
+use crate::run::{self, FormatVersion};
+use crate::{Error, ErrorKind, RunState, Usage};
 
 /// One thing that happened in a workflow's run. Store it as JSON, or another self-describing format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
-    #[serde(deserialize_with = "known_format")]
-    version: u32,
+    version: FormatVersion,
     sequence: u64,
     /// What the workflow had spent by then.
     usage: Usage,
@@ -80,15 +78,6 @@ pub(super) struct StepResult {
     pub change: Change,
     /// A code step left its loop, or a rule said yes.
     pub signal: bool,
-}
-
-fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        FORMAT => Ok(FORMAT),
-        other => Err(D::Error::custom(format!(
-            "the workflow record has format {other}, and this version of typed-agent reads format {FORMAT}"
-        ))),
-    }
 }
 
 impl Record {
@@ -168,7 +157,7 @@ impl Checkpoint {
     }
 
     pub(super) fn next_record(&self, entry: Entry, usage: Usage) -> Record {
-        Record { version: FORMAT, sequence: self.records.len() as u64, usage, entry }
+        Record { version: FormatVersion, sequence: self.records.len() as u64, usage, entry }
     }
 
     pub(super) fn push(&mut self, record: Record) {

@@ -3,8 +3,8 @@
 //! A resumed run walks it from the start as well, and takes each finished step from its record.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::{BoxFuture, join_all};
 use futures_util::{FutureExt, StreamExt, stream};
@@ -15,13 +15,14 @@ use tracing::Instrument;
 use super::change::Setters;
 use super::checkpoint::{Entry, Progress, StepResult};
 use super::error::Stop;
+use super::lane::Lane;
 use super::node::{Input, Mapping, Node, Step};
 use super::recorder::{AgentJournal, Recorder};
 use super::steps::step_failure;
 use super::{Change, LoopEnd, LoopReport, State, StepReport, WorkflowError, WorkflowEvent};
 use crate::context::Position;
 use crate::tool::guarded;
-use crate::{Dep, Error, ErrorKind, RunContext, RunState};
+use crate::{Dep, Error, ErrorKind, RunContext, RunState, lock};
 
 pub(super) type Events<S> = mpsc::Sender<Result<WorkflowEvent<S>, WorkflowError<S>>>;
 
@@ -33,26 +34,6 @@ pub(super) struct Engine<'a, S, D> {
     pub progress: HashMap<String, Progress>,
     pub recorder: &'a Arc<Recorder>,
     pub events: Option<&'a Events<S>>,
-}
-
-/// One line of work, with its own snapshot of the state.
-pub(super) struct Lane<S> {
-    pub state: Arc<S>,
-    pub loops: Vec<LoopReport>,
-    /// What it changed since it forked.
-    changes: Vec<Change>,
-    in_loop: bool,
-    in_map: bool,
-}
-
-impl<S> Lane<S> {
-    pub fn new(state: S) -> Self {
-        Self { state: Arc::new(state), loops: Vec::new(), changes: Vec::new(), in_loop: false, in_map: false }
-    }
-
-    fn fork(&self) -> Self {
-        Self { state: Arc::clone(&self.state), loops: Vec::new(), changes: Vec::new(), ..*self }
-    }
 }
 
 /// Whether a step asked to leave the nearest loop.
@@ -132,20 +113,22 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
     ) -> Walked {
         let stop = |error| Stop { step: Some(author.to_owned()), error };
         let (result, replayed) = match self.progress.get(path) {
-            Some(Progress::Finished(result)) => (result.clone(), true),
+            Some(Progress::Finished(result)) => {
+                // It shares the state, which would then have to be copied.
+                drop(work);
+                (result.clone(), true)
+            }
             _ => match work.await {
                 Ok(result) => (result, false),
                 Err(error) => return Err(stop(self.record_stop(author, path, error).await)),
             },
         };
-        // On a copy, so that a change that does not fit or cannot be saved leaves no trace.
-        let mut state = Arc::clone(&lane.state);
-        self.apply(&result.change, &mut state).map_err(stop)?;
-        if !replayed {
-            self.recorder
-                .record(Entry::Finished { path: path.to_owned(), result: result.clone() })
-                .await
-                .map_err(stop)?;
+        // A change that does not fit is not saved, and one that cannot be saved leaves no trace.
+        let undo = lane.try_out(&result.change, self.setters).map_err(stop)?;
+        let finished = || Entry::Finished { path: path.to_owned(), result: result.clone() };
+        if !replayed && let Err(error) = self.recorder.record(finished()).await {
+            lane.take_back(undo);
+            return Err(stop(error));
         }
         let StepResult { content, change, signal } = result;
         self.emit(|| {
@@ -159,8 +142,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             })
         })
         .await;
-        lane.state = state;
-        lane.changes.push(change);
+        lane.keep(change, undo);
         Ok(signal)
     }
 
@@ -190,12 +172,13 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         let walks = branches.iter().zip(&mut forks).enumerate();
         let ends = join_all(walks.map(|(index, (branch, fork))| self.walk(branch, child(path, index), fork))).await;
         let (mut exits, mut first_stop) = (false, None);
-        for (fork, end) in forks.into_iter().zip(ends) {
-            for change in fork.changes {
-                self.apply(&change, &mut lane.state).map_err(|error| Stop { step: None, error })?;
-                lane.changes.push(change);
+        // Their states go first, since one that shares this lane's would force a copy of it.
+        let forks: Vec<_> = forks.into_iter().map(|fork| (fork.changes, fork.loops)).collect();
+        for ((changes, loops), end) in forks.into_iter().zip(ends) {
+            for change in changes {
+                lane.apply(change, self.setters).map_err(|error| Stop { step: None, error })?;
             }
-            lane.loops.extend(fork.loops);
+            lane.loops.extend(loops);
             match end {
                 Ok(signal) => exits |= signal,
                 Err(stop) => stop.note(&mut first_stop),
@@ -224,13 +207,18 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         let stop = |error| Stop { step: Some(MAP.to_owned()), error };
         let items = (mapping.items)(&lane.state).map_err(step_failure).map_err(stop)?;
         let has_failed = &AtomicBool::new(false);
-        let outer = &*lane;
+        // Items take turns on a few copies of the state. One each would grow with the square of the list.
+        let spare_states = Mutex::new(Vec::new());
+        let (outer, spare) = (&lane.state, &spare_states);
         let run_item = |(index, item): (usize, Value)| {
             let work = async move {
-                let mut fork = Lane { in_loop: false, in_map: true, ..outer.fork() };
-                self.apply(&Change::of([(mapping.item.name, item)]), &mut fork.state).map_err(stop)?;
+                let mut fork = Lane::for_item(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
+                fork.apply(Change::of([(mapping.item.name, item)]), self.setters).map_err(stop)?;
                 self.walk(body, format!("{path}[{index}]"), &mut fork).await?;
-                Ok(((mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?, fork.loops))
+                let result = (mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?;
+                let (state, loops) = fork.rewind();
+                lock(spare).push(state);
+                Ok((result, loops))
             };
             work.map(move |end: Result<_, Stop>| {
                 has_failed.fetch_or(end.as_ref().is_err_and(|stop| !stop.is_pause()), Ordering::Relaxed);
@@ -269,10 +257,6 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             ..Position::default()
         };
         RunContext { deps: self.deps.clone(), position: Arc::new(position) }
-    }
-
-    fn apply(&self, change: &Change, state: &mut Arc<S>) -> Result<(), Error> {
-        if change.is_empty() { Ok(()) } else { self.setters.apply(change, Arc::make_mut(state)) }
     }
 
     async fn emit(&self, event: impl FnOnce() -> WorkflowEvent<S>) {

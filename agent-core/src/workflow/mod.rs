@@ -41,6 +41,7 @@ mod checkpoint;
 mod engine;
 mod error;
 mod event;
+mod lane;
 mod mermaid;
 pub(crate) mod node;
 mod outcome;
@@ -121,7 +122,7 @@ impl<S: State, D: Send + Sync + 'static> Workflow<S, D> {
     ///
     /// Fails if the change has a key that no step writes, or a value of another type.
     pub fn apply(&self, change: &Change, state: &mut S) -> Result<(), Error> {
-        self.0.setters.apply(change, state)
+        self.0.setters.apply(change, state).map(drop)
     }
 
     /// Draws the workflow as a Mermaid flowchart. Solid edges give the order of the steps, dotted

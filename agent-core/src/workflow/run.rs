@@ -10,8 +10,9 @@ use tokio::sync::{Mutex, mpsc};
 use tracing::Instrument;
 
 use super::checkpoint::Entry;
-use super::engine::{Engine, Events, Lane};
+use super::engine::{Engine, Events};
 use super::error::Stop;
+use super::lane::Lane;
 use super::recorder::Recorder;
 use super::{Checkpoint, Plan, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal, WorkflowResult};
 use crate::agent::block_on;
@@ -91,7 +92,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             recorder: &recorder,
             events,
         };
-        let mut lane = Lane::new(state);
+        let mut lane = Lane::new(Arc::new(state));
 
         let name = plan.shape.name();
         let span = tracing::info_span!(

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use super::Outcome;
 use super::builder::Parts;
+use super::change::Restore;
 use super::node::{Action, Key, Node, Step};
 use super::shape::Shape;
 use crate::tool::{guarded, render, run_blocking};
@@ -83,8 +84,13 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
     )
 }
 
-pub fn assign<T: DeserializeOwned>(field: &mut T, value: &Value) -> serde_json::Result<()> {
-    T::deserialize(value).map(|value| *field = value)
+pub fn assign<S: 'static, T: DeserializeOwned + Send + Sync + 'static>(
+    state: &mut S,
+    field: fn(&mut S) -> &mut T,
+    value: &Value,
+) -> serde_json::Result<Restore<S>> {
+    let earlier = std::mem::replace(field(state), T::deserialize(value)?);
+    Ok(Box::new(move |state| *field(state) = earlier))
 }
 
 pub fn items_of<T: Serialize>(_item: PhantomData<T>, list: &[T]) -> Result<Vec<Value>, ToolError> {

@@ -31,7 +31,8 @@ impl Write {
         let (private, name) = (runtime.private(), name_of(&self.key));
         let (state, value) = (local("state"), local("value"));
         let place = place(&quote!(#state), &self.key);
-        quote!(#private::Key { name: #name, set: |#state, #value| #private::assign(&mut #place, #value) })
+        let assign = quote!(#private::assign(#state, |#state| &mut #place, #value));
+        quote!(#private::Key { name: #name, set: |#state, #value| #assign })
     }
 
     /// Checks `value` against the field's type, and serialises it.
