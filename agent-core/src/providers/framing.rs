@@ -83,10 +83,12 @@ impl Reader {
 
 fn dispatch(codec: &dyn Codec, mould: &mut Mould, event: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
     match event.trim_ascii() {
-        event if event.is_empty() || reply.has_ended || mould.read(event, reply) => Ok(()),
+        event if event.is_empty() || reply.has_ended || mould.read(event, reply).is_some() => Ok(()),
         event => {
             let (event, size_before) = (as_text(event)?, reply.size);
-            codec.event(event, reply).map(|()| mould.learn(event, size_before, reply))
+            codec.event(event, reply)?;
+            mould.learn(event, size_before, reply);
+            Ok(())
         }
     }
 }

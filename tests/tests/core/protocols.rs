@@ -170,6 +170,21 @@ async fn events_that_look_alike_are_each_read_in_full() {
 }
 
 #[tokio::test]
+async fn padding_and_counters_around_a_delta_change_nothing() {
+    let paddings = [r#""x""#, r#""""#, r#""a""#, r#""\"\\""#, "7", "null", r#""x","error":null"#, r#""y""#];
+    let texts = ["a", "é\n", "\\", "\"", "x", "obfuscation", "}"];
+    let mut random = fastrand::Rng::with_seed(1);
+    let pieces: Vec<_> = (0..500).map(|_| texts[random.usize(..texts.len())]).collect();
+    let event = |(number, text): (usize, &&str)| {
+        let (padding, spaces) = (paddings[random.usize(..paddings.len())], " ".repeat(random.usize(..3)));
+        let choices = json!([{"delta": {"content": text}}]);
+        format!(r#"{{"sequence_number":{number},"choices":{choices},"obfuscation":{padding}{spaces}}}"#)
+    };
+    let server = Server::scripted([Reply::events(pieces.iter().enumerate().map(event).chain(["[DONE]".into()]))]);
+    assert_eq!(streamed(&agent(&server, "openai-chat:m"), &[]).await.output, pieces.concat());
+}
+
+#[tokio::test]
 async fn mistral_gets_a_reply_between_a_result_and_the_next_prompt() {
     let server = Server::scripted([chat_reply(
         json!({"tool_calls": [{"function": {"name": "final_result", "arguments": {"value": 1}}}]}),
