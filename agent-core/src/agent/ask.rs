@@ -52,6 +52,7 @@ impl Driver {
         let request = Request {
             instructions: &instructions,
             messages: self.state.sent_messages(),
+            settled: self.state.sent_messages().len(),
             tools,
             answer,
             settings: &engine.definition.settings,

@@ -86,20 +86,20 @@ async fn run_one(
             Err(Error::new(ErrorKind::TooLarge, message))
         }
         Ok(result) => Ok(Outcome::Returned(result)),
-        Err(error) => outcome_of(error)
-            .map_err(|error| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))),
+        Err(error) => outcome_of(&error)
+            .ok_or_else(|| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))),
     }
 }
 
 /// The outcome that a failure stands for, unless it ends the run.
-pub(super) fn outcome_of(error: ToolError) -> Result<Outcome, ToolError> {
-    match &error.0 {
-        Failure::Signal(Signal::Retry(retry)) => Ok(Outcome::Retry(retry.message().to_owned())),
-        Failure::Signal(Signal::Malformed(reason)) => Ok(Outcome::Malformed(reason.clone())),
-        Failure::Signal(Signal::NeedsApproval) => Ok(Outcome::NeedsApproval),
-        Failure::Signal(Signal::Deferred) => Ok(Outcome::Deferred),
-        Failure::Fatal(_) => Err(error),
-    }
+pub(super) fn outcome_of(error: &ToolError) -> Option<Outcome> {
+    let Failure::Signal(signal) = &error.0 else { return None };
+    Some(match signal {
+        Signal::Retry(retry) => Outcome::Retry(retry.message().to_owned()),
+        Signal::Malformed(reason) => Outcome::Malformed(reason.clone()),
+        Signal::NeedsApproval => Outcome::NeedsApproval,
+        Signal::Deferred => Outcome::Deferred,
+    })
 }
 
 fn unknown(call: &ToolCall, offer: &Offer, names_outputs: bool) -> Outcome {

@@ -42,12 +42,10 @@ impl Driver {
             let ctx = self.context();
             output = match guarded(async { validator(ctx, output).await }).await {
                 Ok(output) => output,
-                Err(error) if error.retry_message().is_some() => {
-                    return outcome_of(error)
-                        .map(Err)
-                        .map_err(|error| error.into_run_error(ErrorKind::Callback, "a validator"));
+                Err(error) => {
+                    let retry = outcome_of(&error).filter(|outcome| outcome.correction().is_some());
+                    return retry.map(Err).ok_or_else(|| error.into_run_error(ErrorKind::Callback, "a validator"));
                 }
-                Err(error) => return Err(error.into_run_error(ErrorKind::Callback, "a validator")),
             };
         }
         Ok(Ok(output))

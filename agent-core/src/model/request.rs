@@ -1,12 +1,12 @@
 //! What a model is asked.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::task::{Context, Poll};
 
 use serde_json::Value;
 
 use super::Settings;
+use super::grammar::Transcript;
 use crate::decode::Decoder;
 use crate::providers::EncodedHistory;
 use crate::{Error, Message, lock};
@@ -16,6 +16,8 @@ use crate::{Error, Message, lock};
 pub struct Request<'a> {
     pub(crate) instructions: &'a str,
     pub(crate) messages: &'a [Message],
+    /// How many of the messages the run's next request will start with.
+    pub(crate) settled: usize,
     pub(crate) tools: &'a [Arc<ToolSpec>],
     pub(crate) answer: Answer<'a>,
     pub(crate) settings: &'a Settings,
@@ -47,6 +49,7 @@ impl<'a> Request<'a> {
         Self {
             instructions,
             messages,
+            settled: messages.len(),
             tools: &[],
             answer: Answer::Text,
             settings: &DEFAULTS,
@@ -211,6 +214,7 @@ impl ToolSpec {
 /// What models keep between the requests of one run, while its messages only grow.
 #[derive(Default)]
 pub(crate) struct RunCache {
-    /// By the model's id, since a fallback shares the run.
-    pub encoded: Mutex<BTreeMap<u64, EncodedHistory>>,
+    /// One for each model, since a fallback shares the run.
+    pub encoded: Mutex<Vec<EncodedHistory>>,
+    pub transcript: Mutex<Option<Box<Transcript>>>,
 }

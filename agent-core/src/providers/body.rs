@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
@@ -26,45 +27,58 @@ macro_rules! put {
 
 /// The body of a run's last request. The messages come last, so the next one only appends.
 pub(crate) struct EncodedHistory {
+    model_id: u64,
     body: Bytes,
     head_length: usize,
-    messages: usize,
+    /// How many messages are settled, and where they end.
+    settled: usize,
+    settled_end: usize,
 }
 
 pub(super) fn encode(model_id: u64, draft: &Draft<'_>) -> Result<Bytes, Error> {
-    let Draft { target, request, .. } = draft;
+    let Draft { request, .. } = draft;
     let head = head(draft)?;
     let head_length = head.len();
-    let earlier = request.cache.and_then(|cache| lock(&cache.encoded).remove(&model_id));
+    let earlier = request.cache.and_then(|cache| {
+        let mut encoded = lock(&cache.encoded);
+        let place = encoded.iter().position(|earlier| earlier.model_id == model_id)?;
+        Some(encoded.swap_remove(place))
+    });
     let (mut out, done) = match earlier {
-        Some(earlier) if earlier.messages <= request.messages.len() => {
+        Some(earlier) if earlier.settled <= request.settled => {
             // This takes the buffer back without a copy, unless the last request still holds it.
             let mut out = Vec::from(earlier.body);
-            out.truncate(out.len() - "]}".len());
+            // Closing the list may have replaced the last comma.
+            out.truncate(earlier.settled_end - 1);
             out.push(b',');
             if out[..earlier.head_length] != head {
                 out.splice(..earlier.head_length, head);
             }
-            (out, earlier.messages)
+            (out, earlier.settled)
         }
         _ => (head, 0),
     };
-    for (index, message) in request.messages.iter().enumerate().skip(done) {
-        if target.quirks.needs_reply_to_results
-            && let [.., Message::Tool { .. }, Message::User { .. }] = request.messages[..=index]
-        {
-            target.provider.codec.message(target, &Message::assistant("Done."), &mut out)?;
-        }
-        target.provider.codec.message(target, message, &mut out)?;
-    }
-    let has_messages = out.len() > head_length;
+    append(draft, done..request.settled, &mut out)?;
+    let (settled, settled_end) = (request.settled, out.len());
+    append(draft, settled..request.messages.len(), &mut out)?;
     close(&mut out, "]}");
     let body = Bytes::from(out);
-    if let Some(cache) = request.cache.filter(|_| has_messages) {
-        let messages = request.messages.len();
-        lock(&cache.encoded).insert(model_id, EncodedHistory { body: body.clone(), head_length, messages });
+    if let Some(cache) = request.cache.filter(|_| settled_end > head_length) {
+        lock(&cache.encoded).push(EncodedHistory { model_id, body: body.clone(), head_length, settled, settled_end });
     }
     Ok(body)
+}
+
+fn append(Draft { target, request, .. }: &Draft<'_>, positions: Range<usize>, out: &mut Vec<u8>) -> Result<(), Error> {
+    for position in positions {
+        if target.quirks.needs_reply_to_results
+            && let [.., Message::Tool { .. }, Message::User { .. }] = request.messages[..=position]
+        {
+            target.provider.codec.message(target, &Message::assistant("Done."), out)?;
+        }
+        target.provider.codec.message(target, &request.messages[position], out)?;
+    }
+    Ok(())
 }
 
 fn head(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {

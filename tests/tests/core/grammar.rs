@@ -120,3 +120,20 @@ async fn the_grammar_takes_over_when_ollama_breaks_a_call_off() {
     let run = builder.tool(add {}).build().unwrap().run("go").await.unwrap();
     assert_eq!((run.output.total, run.usage.requests), (5, 3));
 }
+
+#[tokio::test]
+async fn each_request_has_the_whole_transcript_and_guidance_only_at_its_end() {
+    let reply = |text: &str| Reply::json(200, json!({"message": {"content": text}, "done": true}));
+    let call = |a: u32| reply(&json!({"function": "add", "arguments": {"a": a, "b": 0}}).to_string());
+    let server = Server::scripted([reply("no"), call(1), call(2), call(3), reply(TOTAL)]);
+    let builder = Agent::<(), Sum>::builder().model(server.model("ollama:long").build().unwrap());
+    builder.tool(add {}).build().unwrap().run("go").await.unwrap();
+    for (calls, seen) in server.seen()[2..].iter().enumerate().map(|(index, seen)| (index + 1, seen)) {
+        let turns = seen.body["messages"].as_array().unwrap()[1..].iter().step_by(2);
+        let told: Vec<_> = turns.map(|turn| turn["content"].as_str().unwrap()).collect();
+        let earlier = (1..calls).map(|sum| format!("add returned:\n{sum}"));
+        assert_eq!(told[..calls], Vec::from_iter(["go".to_owned()].into_iter().chain(earlier)));
+        assert_mentions(told[calls], &[&format!("add returned:\n{calls}\n\nNow call final_result")]);
+        assert_eq!(told.len(), calls + 1);
+    }
+}

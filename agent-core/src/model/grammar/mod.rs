@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use menu::Menu;
 use relay::Relay;
+pub(crate) use transcript::Transcript;
 
 use super::{Answer, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
 use crate::output::is_output_tool;
@@ -128,8 +129,27 @@ impl<M: Model> Grammar<M> {
 
     async fn constrained(&self, request: Request<'_>) -> Result<Response, Error> {
         let menu = Menu::new(&request);
-        let messages = transcript::flatten(request.messages, menu.as_ref());
-        let plain = Request { messages: &messages, tools: &[], answer: Answer::Text, cache: None, ..request };
+        let mut transcript = request.cache.and_then(|cache| lock(&cache.transcript).take()).unwrap_or_default();
+        transcript.update(request.messages, menu.as_ref());
+        let response = self.choose(request, menu, &transcript).await;
+        request.cache.inspect(|cache| *lock(&cache.transcript) = Some(transcript));
+        response
+    }
+
+    async fn choose(
+        &self,
+        request: Request<'_>,
+        menu: Option<Menu>,
+        transcript: &Transcript,
+    ) -> Result<Response, Error> {
+        let plain = Request {
+            messages: &transcript.messages,
+            settled: transcript.settled,
+            tools: &[],
+            answer: Answer::Text,
+            cache: Some(&transcript.cache),
+            ..request
+        };
         let Some(menu) = menu else { return self.inner.request(plain).await };
         let instructions = [request.instructions, &menu.prompt()].join("\n\n");
         let schema = Arc::new(ToolSpec::new("reply".into(), String::new(), menu.schema()));

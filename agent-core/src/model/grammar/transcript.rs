@@ -3,6 +3,7 @@
 use serde_json::value::RawValue;
 
 use super::menu::{ARGUMENTS, FUNCTION, Menu};
+use crate::model::RunCache;
 use crate::output::is_output_tool;
 use crate::text::quote;
 use crate::tool::or_empty_object;
@@ -10,32 +11,56 @@ use crate::{Message, ToolCall, ToolResult};
 
 const LONGEST_REPEATED: usize = 2000;
 
-pub(super) fn flatten(messages: &[Message], menu: Option<&Menu>) -> Vec<Message> {
-    let is_bare = menu.is_none_or(|menu| menu.only_output().is_some());
+/// Kept for a run, so that each request rewrites and encodes only its new messages.
+#[derive(Default)]
+pub(crate) struct Transcript {
+    pub(super) messages: Vec<Message>,
+    /// How many of `messages` stay as they are. Guidance stands only on the last result.
+    pub(super) settled: usize,
+    /// What the inner model keeps of `messages`.
+    pub(super) cache: RunCache,
+    /// How many of the run's messages the settled ones stand for.
+    read: usize,
+    /// Whether outputs are written with no call around them.
+    is_bare: bool,
+}
+
+impl Transcript {
+    pub(super) fn update(&mut self, messages: &[Message], menu: Option<&Menu>) {
+        let is_bare = menu.is_none_or(|menu| menu.only_output().is_some());
+        if is_bare != self.is_bare {
+            *self = Self { is_bare, ..Self::default() };
+        }
+        let guided = messages.last().filter(|last| matches!(last, Message::Tool { .. })).zip(menu);
+        let settled = messages.len() - usize::from(guided.is_some());
+        self.messages.truncate(self.settled);
+        let unread = messages[..settled].iter().skip(self.read);
+        self.messages.extend(unread.filter_map(|message| flatten(message, is_bare, "")));
+        (self.settled, self.read) = (self.messages.len(), settled);
+        if let Some((last, menu)) = guided {
+            self.messages.extend(flatten(last, is_bare, &guidance(messages, last.results(), menu)));
+        }
+    }
+}
+
+fn flatten(message: &Message, is_bare: bool, guidance: &str) -> Option<Message> {
     let write_call = |call: &ToolCall| match or_empty_object(&call.arguments) {
         arguments if is_bare && is_output_tool(&call.name) => arguments.to_owned(),
         arguments => format!("{{\"{FUNCTION}\": {}, \"{ARGUMENTS}\": {arguments}}}", quote(&call.name)),
     };
-    let mut flat = Vec::new();
-    for (index, message) in messages.iter().enumerate() {
-        match message {
-            Message::Assistant { .. } if message.calls().next().is_some() => {
-                flat.push(Message::assistant(message.calls().map(write_call).collect::<Vec<_>>().join("\n")));
-            }
-            Message::Assistant { .. } => flat.push(Message::assistant(message.text())),
-            Message::Tool { results } => {
-                let shown = results.iter().filter(|result| result.is_error || !is_output_tool(&result.name));
-                let mut text = shown.map(write_result).collect::<Vec<_>>().join("\n\n");
-                if let (Some(menu), true) = (menu, index + 1 == messages.len()) {
-                    text += &guidance(messages, results, menu);
-                }
-                flat.extend((!text.is_empty()).then(|| Message::user(text)));
-            }
-            Message::Correction { text } => flat.push(Message::user(text)),
-            Message::User { .. } => flat.push(message.clone()),
+    Some(match message {
+        Message::Assistant { .. } if message.calls().next().is_some() => {
+            Message::assistant(message.calls().map(write_call).collect::<Vec<_>>().join("\n"))
         }
-    }
-    flat
+        Message::Assistant { .. } => Message::assistant(message.text()),
+        Message::Tool { results } => {
+            let shown = results.iter().filter(|result| result.is_error || !is_output_tool(&result.name));
+            let text = shown.map(write_result).collect::<Vec<_>>().join("\n\n") + guidance;
+            return (!text.is_empty()).then(|| Message::user(text));
+        }
+        Message::Correction { text } => Message::user(text),
+        Message::User { .. } => message.clone(),
+    })
 }
 
 /// What the model needs right before its next turn.
