@@ -1,5 +1,6 @@
 //! The conversation, as plain data that round-trips through serde.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -48,11 +49,15 @@ impl Message {
 
     /// The message's text, without reasoning, calls or attachments.
     pub fn text(&self) -> String {
+        self.as_text().into_owned()
+    }
+
+    pub(crate) fn as_text(&self) -> Cow<'_, str> {
         match self {
-            Self::User { content } => content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n"),
+            Self::User { content } => joined(content.iter().filter_map(Content::as_text), "\n\n"),
             Self::Assistant { parts, .. } => text_of(parts),
-            Self::Tool { results } => results.iter().map(|result| &*result.content).collect::<Vec<_>>().join("\n"),
-            Self::Correction { text } => text.clone(),
+            Self::Tool { results } => joined(results.iter().map(|result| &*result.content), "\n"),
+            Self::Correction { text } => text.into(),
         }
     }
 
@@ -210,8 +215,15 @@ impl Part {
     }
 }
 
-pub(crate) fn text_of(parts: &[Part]) -> String {
-    parts.iter().filter_map(Part::as_text).collect()
+pub(crate) fn text_of(parts: &[Part]) -> Cow<'_, str> {
+    joined(parts.iter().filter_map(Part::as_text), "")
+}
+
+/// There is mostly one piece, which is then not copied.
+fn joined<'a>(mut pieces: impl Iterator<Item = &'a str>, separator: &str) -> Cow<'a, str> {
+    let mut text = Cow::from(pieces.next().unwrap_or_default());
+    pieces.for_each(|piece| text.to_mut().extend([separator, piece]));
+    text
 }
 
 /// A model's request to run a tool.

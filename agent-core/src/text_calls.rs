@@ -2,6 +2,7 @@
 
 use crate::Part;
 use crate::decode::{Json, closes_reasoning, parse_prefix, without_reasoning};
+use crate::message::text_of;
 use crate::model::{Finish, Request, Response};
 use crate::output::is_output_tool;
 
@@ -13,14 +14,14 @@ pub(crate) fn recover(response: &mut Response, request: &Request<'_>) {
     if request.tools.is_empty() || response.finish != Finish::Stop || response.calls().next().is_some() {
         return;
     }
-    if let Some(calls) = calls_in(&response.answer(), request) {
+    if let Some(calls) = calls_in(&text_of(&response.parts), request) {
         response.parts.retain(|part| part.as_text().is_none());
         response.parts.extend(calls);
     }
 }
 
 fn calls_in(text: &str, request: &Request<'_>) -> Option<Vec<Part>> {
-    let text = without_reasoning(text).filter(|text| text.contains('{'))?;
+    let text = Some(text).filter(|text| text.contains('{')).and_then(without_reasoning)?;
     let tag = TAGS.iter().filter_map(|tag| text.find(tag)).min();
     let start = tag.into_iter().chain(text.find(['{', '['])).min()?;
     let mut rest = skip_padding(&text[start..]);

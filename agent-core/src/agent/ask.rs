@@ -60,6 +60,7 @@ impl Driver {
             has_stumbled: self.state.has_stumbled,
             is_repeat: self.state.is_repeat,
             cache: Some(&self.cache),
+            last_head: Some(&offer.last_head),
         };
         for (hook, ctx) in hooks.iter().zip(ctx.iter().cycle()) {
             hook.run(ctx, Moment::Request(request)).await.map_err(hook_failed)?;

@@ -21,46 +21,62 @@ impl Driver {
             Some(offer) => offer,
             None => self.current_offer().await?,
         };
-        let facts = self.state.call_facts();
-        let calls = indices.iter().filter_map(|index| {
-            facts.get(*index).map(|(call, is_approved, retry)| (*index, (*call).clone(), *is_approved, *retry))
-        });
-        let calls: Vec<_> = calls.collect();
-        for (_, call, ..) in &calls {
-            self.emit(|| Note::ToolCall(call.clone())).await;
+        for index in &indices {
+            if let Some((call, _)) = self.state.call(*index) {
+                self.emit(|| Note::ToolCall(call.clone())).await;
+            }
         }
         self.reserve(Usage::planned(0, self.state.unstarted(&indices)))?;
-        self.commit(Record::Started(indices)).await?;
+        self.commit(Record::Started(indices.clone())).await?;
+        let [index] = indices[..] else { return Box::pin(self.call_together(&offer, indices)).await };
+        let ctx = self.context_of(Some(index));
+        let outcome = answer(&self.engine, &offer, self.mode, ctx, self.started(index)).await?;
+        self.end_call(index, outcome).await
+    }
 
-        let engine = self.engine.clone();
-        let names_outputs = self.mode == Some(OutputMode::Tool);
-        let mut running = FuturesUnordered::new();
-        for (index, call, is_approved, retry) in &calls {
-            let ctx = self.context_of(Some(call.id.clone()), *is_approved, *retry);
-            let (engine, offer) = (&*engine, &*offer);
-            running.push(async move {
-                let traces_content = engine.definition.traces_content;
-                let span = trace::tool(call, *retry, traces_content);
-                let outcome = match offer.tool(&call.name) {
-                    Some(tool) => run_one(engine, tool, ctx, call).instrument(span.clone()).await,
-                    None => Ok(unknown(call, offer, names_outputs)),
-                };
-                trace::end_tool(&span, outcome.as_ref(), traces_content);
-                (*index, call, outcome)
-            });
-        }
-        while let Some((index, call, outcome)) = running.next().await {
-            let outcome = outcome?;
-            if let Some(outbox) =
-                self.outbox.as_ref().filter(|_| !matches!(outcome, Outcome::NeedsApproval | Outcome::Deferred))
-            {
-                // The other calls go on meanwhile, so this does not wait for the consumer.
-                outbox.push(Note::ToolResult(outcome.clone().into_result(call)));
-            }
-            self.commit(Record::Ran { call: index, outcome }).await?;
+    async fn call_together(&mut self, offer: &Offer, indices: Vec<usize>) -> Result<(), Error> {
+        let (engine, mode) = (&*self.engine.clone(), self.mode);
+        let start = |index| {
+            let (ctx, call) = (self.context_of(Some(index)), self.started(index).clone());
+            async move { (index, answer(engine, offer, mode, ctx, &call).await) }
+        };
+        let mut running: FuturesUnordered<_> = indices.into_iter().map(start).collect();
+        while let Some((index, outcome)) = running.next().await {
+            self.end_call(index, outcome?).await?;
         }
         Ok(())
     }
+
+    fn started(&self, index: usize) -> &ToolCall {
+        self.state.call(index).expect("the run accepted its start").0
+    }
+
+    async fn end_call(&mut self, index: usize, outcome: Outcome) -> Result<(), Error> {
+        if let Some(outbox) = &self.outbox
+            && !matches!(outcome, Outcome::NeedsApproval | Outcome::Deferred)
+        {
+            // The other calls go on meanwhile, so this does not wait for the consumer.
+            outbox.push(Note::ToolResult(outcome.clone().into_result(self.started(index))));
+        }
+        self.commit(Record::Ran { call: index, outcome }).await
+    }
+}
+
+async fn answer(
+    engine: &Engine,
+    offer: &Offer,
+    mode: Option<OutputMode>,
+    ctx: RunContext<Erased>,
+    call: &ToolCall,
+) -> Result<Outcome, Error> {
+    let traces_content = engine.definition.traces_content;
+    let span = trace::tool(call, ctx.retry(), traces_content);
+    let outcome = match offer.tool(&call.name) {
+        Some(tool) => run_one(engine, tool, ctx, call).instrument(span.clone()).await,
+        None => Ok(unknown(call, offer, mode == Some(OutputMode::Tool))),
+    };
+    trace::end_tool(&span, outcome.as_ref(), traces_content);
+    outcome
 }
 
 async fn run_one(

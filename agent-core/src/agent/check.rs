@@ -52,7 +52,7 @@ impl Driver {
     }
 
     fn read_value(&self, output: &Output, reply: &Message) -> Result<AnyOutput, String> {
-        let text = reply.text();
+        let text = reply.as_text();
         let calls = reply.calls().filter(|call| is_output_tool(&call.name));
         let mut candidates: Vec<_> = calls.map(|call| (Some(&*call.name), or_empty_object(&call.arguments))).collect();
         if candidates.is_empty() {

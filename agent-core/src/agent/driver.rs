@@ -248,11 +248,16 @@ impl Driver {
 
     /// The context of the run as a whole.
     pub fn context(&mut self) -> RunContext<Erased> {
-        self.context_of(None, false, self.state.output_retries)
+        self.context_of(None)
     }
 
-    pub fn context_of(&mut self, call_id: Option<String>, is_approved: bool, retry: u32) -> RunContext<Erased> {
+    /// The context of a call of the last reply, by its index.
+    pub fn context_of(&mut self, call: Option<usize>) -> RunContext<Erased> {
         let (state, usage) = (&self.state, self.state.usage());
+        let (call_id, is_approved, retry) = match call.and_then(|index| state.call_facts(index)) {
+            Some((call, is_approved, retry)) => (Some(call.id.clone()), is_approved, retry),
+            None => (None, false, state.output_retries),
+        };
         let budget = self.inner_budget.get_or_insert_with(|| Budget::nested(state.limits, usage, self.budget.clone()));
         let position = Position {
             run_id: state.id.clone(),

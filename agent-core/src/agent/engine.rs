@@ -11,6 +11,7 @@ use super::Erased;
 use crate::hook::ErasedHook;
 use crate::model::{Settings, ToolSpec};
 use crate::output::Output;
+use crate::providers::LastHead;
 use crate::run::Rules;
 use crate::{AnyModel, Error, Limits, OutputMode, RunContext, Tool, ToolError, Toolset};
 
@@ -62,6 +63,7 @@ pub(super) struct Offer {
     pub tools: Vec<Tool<Erased>>,
     /// The tools' specs, then those of the output tools.
     pub specs: Vec<Arc<ToolSpec>>,
+    pub last_head: LastHead,
     by_name: BTreeMap<String, usize>,
 }
 
@@ -70,7 +72,7 @@ impl Offer {
         let output_specs = output.into_iter().flat_map(Output::tools).map(|tool| tool.spec.clone());
         let specs = tools.iter().map(|tool| tool.spec.clone()).chain(output_specs).collect();
         let by_name = tools.iter().enumerate().map(|(index, tool)| (tool.spec.name().to_owned(), index)).collect();
-        Self { tools, specs, by_name }
+        Self { tools, specs, last_head: LastHead::default(), by_name }
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool<Erased>> {

@@ -1,5 +1,6 @@
 //! The typed shell. It erases its types once, and one non-generic driver does the rest.
 
+mod alarm;
 mod ask;
 mod blocking;
 mod builder;

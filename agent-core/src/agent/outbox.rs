@@ -75,8 +75,9 @@ impl Outbox {
         self.is_cancelled.load(Relaxed)
     }
 
-    pub fn take(&self) -> Option<Note> {
-        lock(&self.mail).notes.pop_front()
+    /// Moves the waiting notes into `taken`, which is empty.
+    pub fn take(&self, taken: &mut VecDeque<Note>) {
+        std::mem::swap(&mut lock(&self.mail).notes, taken);
     }
 
     pub fn begin_reply(&self, answer: Answer<'_>) -> &Self {

@@ -4,6 +4,7 @@
 //! have been taken. So a slow consumer slows the run, and dropping the stream cancels it.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use futures_util::future::{BoxFuture, poll_fn};
 use futures_util::{Stream, StreamExt};
 
 use super::RunResult;
+use super::alarm::Alarm;
 use super::driver::{self, Finished, Setup};
-use super::outbox::Outbox;
+use super::outbox::{Note, Outbox};
 use crate::preview::{Preview, Scanner};
 use crate::{Error, ToolCall, ToolResult};
 
@@ -57,6 +59,9 @@ pub struct RunStream<O = String> {
     run: Option<BoxFuture<'static, Result<Finished, Error>>>,
     ending: Option<Result<Finished, Error>>,
     outbox: Arc<Outbox>,
+    /// Taken from the outbox, and not yet given out.
+    notes: VecDeque<Note>,
+    alarm: Alarm,
     /// The output's JSON, as far as the events that were taken go.
     draft: String,
     preview: Option<(Scanner, Box<dyn Any + Send>)>,
@@ -80,7 +85,18 @@ impl<O: 'static> RunStream<O> {
             _ => output.whole.is_wrapped,
         });
         let run = Some(driver::drive(setup));
-        Self { run, ending: None, outbox, draft: String::new(), preview: None, is_wrapped, output: PhantomData }
+        let (notes, alarm) = (VecDeque::new(), Alarm::new());
+        Self {
+            run,
+            ending: None,
+            outbox,
+            notes,
+            alarm,
+            draft: String::new(),
+            preview: None,
+            is_wrapped,
+            output: PhantomData,
+        }
     }
 
     /// The next event, with no need to import a stream trait.
@@ -103,18 +119,21 @@ impl<O: 'static> RunStream<O> {
     /// Stops the run. Unless it had just finished, this gives a `Cancelled` error with the messages so far.
     pub fn cancel(mut self) -> Result<RunResult<O>, Error> {
         self.outbox.cancel();
-        self.advance(&mut Context::from_waker(Waker::noop()));
+        self.alarm.ring();
+        self.advance(Waker::noop());
         self.ending.take().unwrap_or_else(|| Err(driver::cancelled())).map(RunResult::new)
     }
 
-    fn advance(&mut self, context: &mut Context<'_>) {
-        if let Some(Poll::Ready(ending)) = self.run.as_mut().map(|run| run.as_mut().poll(context)) {
+    fn advance(&mut self, consumer: &Waker) {
+        let (Some(run), Some(mut context)) = (&mut self.run, self.alarm.rung(consumer)) else { return };
+        if let Poll::Ready(ending) = run.as_mut().poll(&mut context) {
             (self.run, self.ending) = (None, Some(ending));
         }
+        self.outbox.take(&mut self.notes);
     }
 
     fn take_note(&mut self) -> Option<Event<O>> {
-        let note = self.outbox.take()?;
+        let note = self.notes.pop_front()?;
         Some(match note {
             Event::Text(text) => Event::Text(text),
             Event::Thinking(text) => Event::Thinking(text),
@@ -137,11 +156,10 @@ impl<O: 'static> Stream for RunStream<O> {
     type Item = Result<Event<O>, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let event = self.take_note().or_else(|| {
-            self.advance(context);
-            self.take_note()
-        });
-        match event {
+        if self.notes.is_empty() {
+            self.advance(context.waker());
+        }
+        match self.take_note() {
             Some(event) => Poll::Ready(Some(Ok(event))),
             None if self.run.is_some() => Poll::Pending,
             None => Poll::Ready(self.ending.take().map(|ending| ending.map(RunResult::new).map(Event::Done))),

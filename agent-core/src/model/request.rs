@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Settings;
 use super::grammar::Transcript;
 use crate::decode::Decoder;
-use crate::providers::EncodedHistory;
+use crate::providers::{EncodedHistory, LastHead};
 use crate::{Error, Message, lock};
 
 /// One request to a model. It borrows from the run, and is cheap to copy.
@@ -27,6 +27,8 @@ pub struct Request<'a> {
     /// Whether the last reply was thrown away for repeating a call.
     pub(crate) is_repeat: bool,
     pub(crate) cache: Option<&'a RunCache>,
+    /// Unset by whatever changes the settings, the tools or the schema.
+    pub(crate) last_head: Option<&'a LastHead>,
 }
 
 /// The form that the reply must take.
@@ -57,13 +59,14 @@ impl<'a> Request<'a> {
             has_stumbled: false,
             is_repeat: false,
             cache: None,
+            last_head: None,
         }
     }
 
     /// The same request with other settings.
     #[must_use]
     pub fn with_settings(self, settings: &'a Settings) -> Self {
-        Self { settings, ..self }
+        Self { settings, last_head: None, ..self }
     }
 
     /// The same request, streamed to `sink`.

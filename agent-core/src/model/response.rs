@@ -62,7 +62,7 @@ impl Response {
 
     /// All the answer text.
     pub fn answer(&self) -> String {
-        crate::message::text_of(&self.parts)
+        crate::message::text_of(&self.parts).into_owned()
     }
 
     /// The tool calls.

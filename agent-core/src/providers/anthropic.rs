@@ -123,7 +123,7 @@ impl Codec for Messages {
     fn message(&self, target: &Target, message: &Message, out: &mut Vec<u8>) -> Result<(), Error> {
         let (parts, is_own) = target.parts(message);
         let is_reply = matches!(message, Message::Assistant { .. });
-        if is_reply && message.calls().next().is_none() && message.text().trim().is_empty() {
+        if is_reply && message.calls().next().is_none() && message.as_text().trim().is_empty() {
             return Ok(());
         }
         let role = if is_reply { "assistant" } else { "user" };

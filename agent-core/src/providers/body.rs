@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
 
 use super::codec::Draft;
+use super::head::Head;
 use crate::decode::parse_prefix;
 use crate::{Error, Message, lock};
 
@@ -25,11 +27,13 @@ macro_rules! put {
     }};
 }
 
+const ROOM_FOR_MESSAGES: usize = 512;
+
 /// The body of a run's last request. The messages come last, so the next one only appends.
 pub(crate) struct EncodedHistory {
     model_id: u64,
     body: Bytes,
-    head_length: usize,
+    head: Arc<Head>,
     /// How many messages are settled, and where they end.
     settled: usize,
     settled_end: usize,
@@ -37,8 +41,7 @@ pub(crate) struct EncodedHistory {
 
 pub(super) fn encode(model_id: u64, draft: &Draft<'_>) -> Result<Bytes, Error> {
     let Draft { request, .. } = draft;
-    let head = head(draft)?;
-    let head_length = head.len();
+    let head = Head::of(model_id, draft)?;
     let earlier = request.cache.and_then(|cache| {
         let mut encoded = lock(&cache.encoded);
         let place = encoded.iter().position(|earlier| earlier.model_id == model_id)?;
@@ -51,20 +54,24 @@ pub(super) fn encode(model_id: u64, draft: &Draft<'_>) -> Result<Bytes, Error> {
             // Closing the list may have replaced the last comma.
             out.truncate(earlier.settled_end - 1);
             out.push(b',');
-            if out[..earlier.head_length] != head {
-                out.splice(..earlier.head_length, head);
+            if !Arc::ptr_eq(&earlier.head, &head) && earlier.head.json != head.json {
+                out.splice(..earlier.head.json.len(), head.json.iter().copied());
             }
             (out, earlier.settled)
         }
-        _ => (head, 0),
+        _ => {
+            let mut out = Vec::with_capacity(head.json.len() + ROOM_FOR_MESSAGES);
+            out.extend_from_slice(&head.json);
+            (out, 0)
+        }
     };
     append(draft, done..request.settled, &mut out)?;
     let (settled, settled_end) = (request.settled, out.len());
     append(draft, settled..request.messages.len(), &mut out)?;
     close(&mut out, "]}");
     let body = Bytes::from(out);
-    if let Some(cache) = request.cache.filter(|_| settled_end > head_length) {
-        lock(&cache.encoded).push(EncodedHistory { model_id, body: body.clone(), head_length, settled, settled_end });
+    if let Some(cache) = request.cache.filter(|_| settled_end > head.json.len()) {
+        lock(&cache.encoded).push(EncodedHistory { model_id, body: body.clone(), head, settled, settled_end });
     }
     Ok(body)
 }
@@ -81,54 +88,10 @@ fn append(Draft { target, request, .. }: &Draft<'_>, positions: Range<usize>, ou
     Ok(())
 }
 
-fn head(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {
-    let (codec, extra) = (draft.target.provider.codec, &draft.request.settings.extra_body);
-    let mut fields = codec.fields(draft)?.0;
-    if !extra.is_empty() {
-        if let Some(name) =
-            extra.keys().find(|name| ["messages", "input", "contents", "tools", "stream"].contains(&name.as_str()))
-        {
-            return Err(Error::config(format!("`extra_body` cannot set `{name}`, which the run writes itself")));
-        }
-        let mut merged = fields.into_iter().map(|(name, value)| (name.into_owned(), value)).collect();
-        merge(&mut merged, extra);
-        fields = merged.into_iter().map(|(name, value)| (name.into(), value)).collect();
-    }
-    let tools: Vec<_> = draft.request.tools.iter().map(|tool| codec.tool(draft.target, tool)).collect();
-    let mut out =
-        Vec::with_capacity(tools.iter().map(|tool| tool.len()).sum::<usize>() + draft.instructions.len() + 768);
-    out.push(b'{');
-    for (name, value) in &fields {
-        put!(&mut out, name, ":", value, ",");
-    }
-    if !tools.is_empty() {
-        let [before, after] = codec.around_tools();
-        out.extend_from_slice(before.as_bytes());
-        for tool in tools {
-            out.extend_from_slice(tool.as_bytes());
-            out.push(b',');
-        }
-        close(&mut out, after);
-        out.push(b',');
-    }
-    codec.open_messages(draft, &mut out);
-    Ok(out)
-}
-
 /// Ends a list or an object whose items were each followed by a comma.
 pub(super) fn close(out: &mut Vec<u8>, ending: &str) {
     out.pop_if(|last| *last == b',');
     out.extend_from_slice(ending.as_bytes());
-}
-
-fn merge(fields: &mut Map<String, Value>, extra: &Map<String, Value>) {
-    for (name, value) in extra {
-        match (fields.get_mut(name), value) {
-            (_, Value::Null) => drop(fields.shift_remove(name)),
-            (Some(Value::Object(fields)), Value::Object(extra)) => merge(fields, extra),
-            _ => drop(fields.insert(name.clone(), value.clone())),
-        }
-    }
 }
 
 /// A call's arguments as a valid object, since servers refuse a history with anything else.

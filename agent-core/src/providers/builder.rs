@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Url, redirect, retry};
 
 use super::catalog::{PROVIDERS, Provider, prefixes};
 use super::codec::Target;
@@ -171,7 +171,9 @@ impl HttpModelBuilder {
         if let Some(client) = &self.client {
             return Ok(client.clone());
         }
-        let mut builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+        // The transport does its own retries, and reqwest would copy every request for its.
+        let builder = Client::builder().redirect(redirect::Policy::none()).retry(retry::never());
+        let mut builder = builder.connect_timeout(CONNECT_TIMEOUT);
         if is_loopback {
             builder = builder.no_proxy();
         }

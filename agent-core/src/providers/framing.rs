@@ -35,14 +35,19 @@ impl Reader {
 
     pub fn feed(&mut self, mut chunk: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
         while let Some(end) = (self.framing != Framing::Whole).then(|| memchr::memchr(b'\n', chunk)).flatten() {
-            if self.pending.is_empty() {
-                self.line(&chunk[..end], reply)?;
-            } else {
-                let mut line = std::mem::take(&mut self.pending);
-                line.extend_from_slice(&chunk[..end]);
-                self.line(&line, reply)?;
-            }
+            let line = &chunk[..end];
             chunk = &chunk[end + 1..];
+            if !self.pending.is_empty() {
+                let mut whole = std::mem::take(&mut self.pending);
+                whole.extend_from_slice(line);
+                self.line(&whole, reply)?;
+            } else if let (Some(event), [b'\n', rest @ ..], []) = (line.strip_prefix(b"data:"), chunk, &*self.data) {
+                // The usual event, of one line, needs no copy.
+                dispatch(self.codec, &mut self.mould, event, reply)?;
+                chunk = rest;
+            } else {
+                self.line(line, reply)?;
+            }
         }
         self.pending.extend_from_slice(chunk);
         if self.pending.len() + self.data.len() > MAX_EVENT {

@@ -103,7 +103,7 @@ impl Codec for Ollama {
     fn message(&self, target: &Target, message: &Message, out: &mut Vec<u8>) -> Result<(), Error> {
         match message {
             Message::User { content } => {
-                put!(out, r#"{"role":"user","content":"#, message.text());
+                put!(out, r#"{"role":"user","content":"#, message.as_text());
                 let images = content.iter().filter_map(|piece| match piece {
                     Content::Text(_) => None,
                     Content::Image(image) => Some(Ok(&image.base64)),
@@ -124,7 +124,7 @@ impl Codec for Ollama {
             }
             Message::Assistant { .. } => {
                 let (parts, is_own) = target.parts(message);
-                put!(out, r#"{"role":"assistant","content":"#, message.text());
+                put!(out, r#"{"role":"assistant","content":"#, message.as_text());
                 let thinking: String = parts.iter().filter(|_| is_own).filter_map(Part::as_thinking).collect();
                 if !thinking.is_empty() {
                     put!(out, r#","thinking":"#, thinking);

@@ -17,7 +17,7 @@ pub use record::{CallPolicy, Decision, FormatVersion, Journal, Outcome, Record};
 use serde::{Deserialize, Serialize};
 use turn::{Slot, Status};
 
-use crate::{Error, ErrorKind, Limits, Message, ToolCall, ToolResult, Usage};
+use crate::{Error, ErrorKind, Limits, Message, Part, ToolCall, ToolResult, Usage};
 
 /// A run between two steps. It serialises, and holds no deps and no keys.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -191,7 +191,7 @@ impl RunState {
 
     /// A call of the reply that is being answered, and how it is to be run.
     pub fn call(&self, index: usize) -> Option<(&ToolCall, CallPolicy)> {
-        self.open_calls().nth(index).map(|(call, slot)| (call, slot.policy))
+        self.open_call(index).map(|(call, slot)| (call, slot.policy))
     }
 
     /// For a store that holds `stored` already: takes out the first messages that equal it, and counts them.
@@ -221,10 +221,10 @@ impl RunState {
         self.messages.iter().rfind(|message| matches!(message, Message::Assistant { .. }))
     }
 
-    /// Each call of the reply that is being answered, whether it is approved, and its tool's retry count.
-    pub(crate) fn call_facts(&self) -> Vec<(&ToolCall, bool, u32)> {
-        let retries = |call: &ToolCall| self.tool_retries.get(&call.name).copied().unwrap_or(0);
-        self.open_calls().map(|(call, slot)| (call, slot.is_approved, retries(call))).collect()
+    /// A call of the reply that is being answered, whether it is approved, and its tool's retry count.
+    pub(crate) fn call_facts(&self, index: usize) -> Option<(&ToolCall, bool, u32)> {
+        let (call, slot) = self.open_call(index)?;
+        Some((call, slot.is_approved, self.tool_retries.get(&call.name).copied().unwrap_or(0)))
     }
 
     pub(crate) fn unstarted(&self, calls: &[usize]) -> u32 {
@@ -240,6 +240,16 @@ impl RunState {
 
     fn open_calls(&self) -> impl Iterator<Item = (&ToolCall, &Slot)> {
         self.messages.last().into_iter().flat_map(Message::calls).zip(self.slots())
+    }
+
+    fn open_call(&self, index: usize) -> Option<(&ToolCall, &Slot)> {
+        let Message::Assistant { parts, .. } = self.messages.last()? else { return None };
+        // The calls mostly come last, and then need no counting.
+        let (before, last) = parts.split_at(parts.len().checked_sub(self.slots().len())?);
+        match before.iter().find_map(Part::as_call) {
+            None => last.get(index)?.as_call().zip(self.slots().get(index)),
+            Some(_) => self.open_calls().nth(index),
+        }
     }
 
     fn push(&mut self, message: Message) {

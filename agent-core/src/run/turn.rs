@@ -163,6 +163,10 @@ impl RunState {
     /// Counts once for each tool in a turn, and resets a count only on success.
     fn count_tool_retries(&mut self) -> Option<Phase> {
         let Phase::Answering(slots) = &self.phase else { return None };
+        let has_returned = |slot: &Slot| matches!(slot.status, Status::Ran(Outcome::Returned(_)));
+        if self.tool_retries.is_empty() && self.missing_tools.is_empty() && slots.iter().all(has_returned) {
+            return None;
+        }
         let mut sent_back = BTreeMap::new();
         let outcomes = || {
             let calls = self.messages.last().into_iter().flat_map(Message::calls).zip(slots);

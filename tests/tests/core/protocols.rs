@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use typed_agent::providers::HttpModel;
 use typed_agent::{Agent, Event, Message, Prompt, RunResult};
 use typed_agent_tests::fixtures::{PROTOCOLS, Protocol};
-use typed_agent_tests::server::{Reply, Server};
+use typed_agent_tests::server::{Reply, Seen, Server};
 
 use crate::support::{add, assert_mentions, chat_delta, chat_reply, chat_text, events, results, streamed_text};
 
@@ -106,6 +106,28 @@ async fn instructions_that_change_are_sent_with_the_whole_history() {
         .map(|seen| (seen.body["messages"][0]["content"].clone(), seen.body["messages"].as_array().unwrap().len()))
         .collect();
     assert_eq!(sent, [(json!("go"), 1), (json!("x"), 4), (json!("xx"), 6)]);
+}
+
+#[tokio::test]
+async fn no_run_of_an_agent_is_sent_with_what_was_meant_for_the_last() {
+    let server = Server::scripted([chat_text("ok")]);
+    let model = |name: &str| server.model(name).build().unwrap();
+    let builder = Agent::<&str, String>::builder().model(model("openai-chat:one"));
+    let agent = builder.instructions_fn(|ctx| format!("Serve {}.", *ctx.deps)).build().unwrap();
+    agent.run_with("go", "Ada").await.unwrap();
+    agent.run_with("go", "Ben").await.unwrap();
+    events(agent.run_with("go", "Ben").stream()).await.unwrap();
+    events(agent.run_with("go", "Ben").model(model("openai-chat:two")).stream()).await.unwrap();
+    let head = |seen: Seen| json!([seen.body["messages"][0]["content"], seen.body["stream"], seen.body["model"]]);
+    assert_eq!(
+        Value::from_iter(server.seen().into_iter().map(head)),
+        json!([
+            ["Serve Ada.", null, "one"],
+            ["Serve Ben.", null, "one"],
+            ["Serve Ben.", true, "one"],
+            ["Serve Ben.", true, "two"]
+        ])
+    );
 }
 
 #[tokio::test]

@@ -148,6 +148,7 @@ impl<M: Model> Grammar<M> {
             tools: &[],
             answer: Answer::Text,
             cache: Some(&transcript.cache),
+            last_head: None,
             ..request
         };
         let Some(menu) = menu else { return self.inner.request(plain).await };

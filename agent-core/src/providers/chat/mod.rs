@@ -82,7 +82,7 @@ impl Codec for Chat {
                 put!(out, r#"{"role":"user","content":"#, content.iter().map(piece).collect::<Value>(), "},");
             }
             Message::User { .. } | Message::Correction { .. } => {
-                put!(out, r#"{"role":"user","content":"#, message.text(), "},")
+                put!(out, r#"{"role":"user","content":"#, message.as_text(), "},")
             }
             Message::Tool { results } => {
                 for result in results {
@@ -99,7 +99,7 @@ impl Codec for Chat {
             Message::Assistant { .. } => {
                 let (parts, is_own) = target.parts(message);
                 put!(out, r#"{"role":"assistant","#);
-                let (text, has_calls) = (message.text(), message.calls().next().is_some());
+                let (text, has_calls) = (message.as_text(), message.calls().next().is_some());
                 if !text.is_empty() || !has_calls {
                     put!(out, r#""content":"#, text, ",");
                 }
