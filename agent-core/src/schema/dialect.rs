@@ -30,6 +30,8 @@ pub(crate) struct Dialect {
 #[derive(PartialEq)]
 enum Objects {
     AsDeclared,
+    /// Closed, unless they say what other keys hold.
+    WithoutExtras,
     Closed,
     ClosedAndAllRequired,
 }
@@ -82,8 +84,10 @@ pub(crate) const GEMINI: Dialect = Dialect {
 /// Ollama's tool parser drops every keyword that it does not model.
 pub(crate) const OLLAMA_TOOL: Dialect = Dialect { keywords: &[], formats: &[], ..PLAIN };
 /// For grammar engines. Patterns and long bounds break them, and a bound that is enforced while
-/// sampling cuts a value short where a correction would have fixed it.
-pub(crate) const GRAMMAR: Dialect = Dialect { keywords: &["prefixItems"], formats: &[], ..PLAIN };
+/// sampling cuts a value short where a correction would have fixed it. Given room for other keys,
+/// small models invent facts there, and later copy them.
+pub(crate) const GRAMMAR: Dialect =
+    Dialect { keywords: &["prefixItems"], formats: &[], objects: Objects::WithoutExtras, ..PLAIN };
 
 impl Dialect {
     /// The schema in this dialect, or what in it the dialect cannot say without changing its meaning.
@@ -92,7 +96,7 @@ impl Dialect {
         obstacle.map_or(Ok(rewritten), Err)
     }
 
-    /// For dialects that leave objects as declared, which can say anything.
+    /// For dialects that are not strict, which can say anything.
     pub(crate) fn rewrite(&self, schema: &Value) -> Value {
         self.rewrite_noting(schema).0
     }
@@ -104,12 +108,17 @@ impl Dialect {
     }
 
     fn visit(&self, value: &mut Value, obstacle: &mut Option<String>) {
-        if self.objects != Objects::AsDeclared && obstacle.is_none() {
+        let is_strict = matches!(self.objects, Objects::Closed | Objects::ClosedAndAllRequired);
+        if is_strict && obstacle.is_none() {
             *obstacle = self.obstacle(value);
         }
         let Value::Object(schema) = value else { return };
         self.move_unknown_limits(schema);
-        if self.objects != Objects::AsDeclared {
+        if self.objects == Objects::WithoutExtras && schema.contains_key("properties") && !schema.contains_key("anyOf")
+        {
+            schema.entry("additionalProperties").or_insert(false.into());
+        }
+        if is_strict {
             if schema.contains_key("$ref") {
                 schema.retain(|keyword, _| keyword == "$ref");
             }

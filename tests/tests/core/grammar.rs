@@ -137,3 +137,23 @@ async fn each_request_has_the_whole_transcript_and_guidance_only_at_its_end() {
         assert_eq!(told.len(), calls + 1);
     }
 }
+
+#[tokio::test]
+async fn the_grammar_has_no_room_for_other_keys_and_leaves_bounds_to_a_correction() {
+    #[derive(serde::Deserialize, JsonSchema)]
+    struct Order {
+        #[schemars(range(max = 100))]
+        quantity: u32,
+        extras: std::collections::BTreeMap<String, bool>,
+    }
+    let model = ScriptedModel::new([Response::text(r#"{"quantity": 15, "extras": {"gift": true}}"#)]);
+    let agent = Agent::<(), Order>::builder().model(Grammar::always(model.clone())).build().unwrap();
+    let order = agent.run("go").await.unwrap().output;
+    assert_eq!((order.quantity, order.extras["gift"]), (15, true));
+    let schema = model.requests().remove(0).schema.unwrap();
+    let [quantity, extras] = ["quantity", "extras"].map(|name| &schema["properties"][name]);
+    assert_eq!(
+        json!([schema["additionalProperties"], quantity["maximum"], extras["additionalProperties"]]),
+        json!([false, null, {"type": "boolean"}])
+    );
+}

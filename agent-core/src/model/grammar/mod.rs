@@ -15,6 +15,7 @@ pub(crate) use transcript::Transcript;
 
 use super::{Answer, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
 use crate::output::is_output_tool;
+use crate::schema::dialect::GRAMMAR;
 use crate::tool::or_empty_object;
 use crate::{Error, ErrorKind, Message, ToolCall, lock, text_calls};
 
@@ -153,7 +154,7 @@ impl<M: Model> Grammar<M> {
         };
         let Some(menu) = menu else { return self.inner.request(plain).await };
         let instructions = [request.instructions, &menu.prompt()].join("\n\n");
-        let schema = Arc::new(ToolSpec::new("reply".into(), String::new(), menu.schema()));
+        let schema = Arc::new(ToolSpec::new("reply".into(), String::new(), GRAMMAR.rewrite(&menu.schema())));
         let relay = request.sink.map(|sink| Relay::new(sink, &menu));
         let constrained = Request {
             instructions: instructions.trim_start(),

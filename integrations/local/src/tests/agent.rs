@@ -1,10 +1,11 @@
 use std::sync::Mutex;
 
 use anyhow::Result;
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use typed_agent::model::{Delta, Request, Settings, Sink};
-use typed_agent::{ErrorKind, Message, Model, Prompt, agent};
+use typed_agent::{Agent, ErrorKind, Message, Model, Prompt, agent};
 
 use super::assert_mentions;
 use super::tiny::Tiny;
@@ -31,6 +32,17 @@ async fn concurrent_runs_each_return_a_typed_value_at_the_first_attempt() -> Res
     assert_eq!(first.output, second.output);
     assert_eq!((first.usage.requests, second.usage.requests), (1, 1));
     assert_eq!(first.usage.cached_tokens + second.usage.cached_tokens, first.usage.input_tokens - 1);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_dropped_run_frees_the_model_for_the_next() -> Result<()> {
+    let agent = Agent::<(), String>::builder().model(model().await?).max_tokens(1).build()?;
+    let prompt = "a".repeat(2000);
+    assert!(agent.run(&prompt).into_future().now_or_never().is_none());
+    let usage = agent.run(&prompt).await.map_or_else(|error| error.usage(), |run| run.usage);
+    // Had the first request gone on, this one would have found its whole prompt computed.
+    assert!(usage.input_tokens > 2000 && usage.cached_tokens < 1900, "{usage:?}");
     Ok(())
 }
 
