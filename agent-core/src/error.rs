@@ -53,6 +53,16 @@ pub enum ErrorKind {
 }
 
 /// Why an agent could not be built, or a run gave no output.
+///
+/// ```
+/// # use typed_agent::{Agent, ErrorKind, model::Response, testing::ScriptedModel};
+/// let model = ScriptedModel::new([Response::text("Many.")]);
+/// let agent = Agent::<(), u32>::builder().model(model).retries(0).build()?;
+/// let error = agent.run("How many?").blocking().unwrap_err();
+/// assert_eq!((error.kind(), error.usage().requests), (ErrorKind::RetriesExhausted, 1));
+/// assert_eq!(error.messages()[1].text(), "Many.");
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
 pub struct Error(Box<Inner>);
 
 struct Inner {
@@ -115,7 +125,7 @@ impl Error {
 
     /// The conversation so far, with every call answered, so that it can be sent again as it is.
     pub fn messages(&self) -> &[Message] {
-        self.0.messages.get_or_init(|| self.state().map(RunState::closed_messages).unwrap_or_default())
+        self.0.messages.get_or_init(|| self.state().map(RunState::to_history).unwrap_or_default())
     }
 
     /// The run where it stopped, if it had started.

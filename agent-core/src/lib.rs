@@ -44,19 +44,23 @@ mod schema;
 pub mod testing;
 mod text;
 mod text_calls;
-pub mod tool;
+mod tool;
 mod usage;
 pub mod workflow;
 
+#[doc(inline)]
 pub use __private::Provides;
 pub use agent::{Agent, AgentBuilder, Event, NoDeps, Run, RunResult, RunStream};
 pub use context::{Dep, IntoDeps, RunContext};
 pub use error::{Error, ErrorKind};
 pub use hook::Hook;
 pub use message::{Content, Media, Message, Part, Prompt, ToolCall, ToolResult};
+#[doc(inline)]
 pub use model::{AnyModel, Model};
 pub use output::OutputMode;
+#[doc(inline)]
 pub use preview::Preview;
+#[doc(inline)]
 pub use run::RunState;
 pub use text::printable;
 pub use tool::{IntoToolset, ModelRetry, Tool, ToolError, Toolset};

@@ -103,6 +103,7 @@ impl Content {
 
 /// An attached file.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Media {
     /// Such as `image/png`.
     pub media_type: String,
@@ -187,9 +188,9 @@ impl Part {
         Self::Text { text: text.into(), replay: None }
     }
 
-    /// A call with the JSON text of its arguments. The run gives it an id.
-    pub fn call(name: impl Into<String>, arguments: impl Into<String>) -> Self {
-        let (name, arguments) = (name.into(), arguments.into());
+    /// A call. `arguments` is JSON text, or a `serde_json::Value`. The run gives it an id.
+    pub fn call(name: impl Into<String>, arguments: impl ToString) -> Self {
+        let (name, arguments) = (name.into(), arguments.to_string());
         Self::Call(ToolCall { id: String::new(), name, arguments, replay: None })
     }
 

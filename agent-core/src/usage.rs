@@ -110,6 +110,15 @@ impl Limits {
 }
 
 /// Usage and limits that several runs share, on top of each run's own. Clones are the same budget.
+///
+/// ```
+/// # use typed_agent::{Agent, Budget, ErrorKind, Limits, testing::AutoModel};
+/// # let agent: Agent = Agent::builder().model(AutoModel::new()).build()?;
+/// let tenant = Budget::new(Limits::default().requests(1));
+/// agent.run("One").budget(&tenant).blocking()?;
+/// assert_eq!(agent.run("Two").budget(&tenant).blocking().unwrap_err().kind(), ErrorKind::LimitExceeded);
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Budget(Arc<Account>);
 

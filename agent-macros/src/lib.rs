@@ -39,6 +39,8 @@ use syn::parse_macro_input;
 /// | `approval` | Pauses the run before every call. |
 /// | `approval = rule` | Pauses it if `rule`, which takes the tool's parameters by reference, returns `true`. |
 /// | `crate = path` | The path of `typed_agent`, where it is renamed or re-exported. |
+///
+#[doc = include_str!("../doc/tool.md")]
 #[proc_macro_attribute]
 pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
     tool::expand(keys.into(), item.into()).into()
@@ -49,6 +51,8 @@ pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// The methods take `&self`, and are otherwise written like [`macro@tool`] functions. List a value
 /// of the type wherever a tool goes. `prefix = "files"` names the tools `files_read` and so on, and
 /// `crate = path` gives the path of a renamed `typed_agent`.
+///
+#[doc = include_str!("../doc/toolset.md")]
 #[proc_macro_attribute]
 pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
     tool::set::expand(keys.into(), item.into()).into()
@@ -78,6 +82,8 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// In a template, `{key}` shows a field of the deps: with `Display` if it has that, and otherwise as
 /// JSON. `{key?}` shows an `Option` field, or nothing. With `state`, `{key}` reads the state and
 /// `{deps.key}` the deps. Braces around anything but a field name are text, and `{{key}}` gives `{key}`.
+///
+#[doc = include_str!("../doc/agent.md")]
 #[proc_macro_attribute]
 pub fn agent(keys: TokenStream, item: TokenStream) -> TokenStream {
     agent::expand(keys.into(), item.into()).into()
@@ -96,6 +102,8 @@ pub fn agent(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `repeat(max = 3, steps = [a, b])` | Until a step leaves the loop, at most `max` times. `name = "..."` labels it. |
 /// | `branch(when = rule, then = a, otherwise = b)` | By `rule`, a `fn(&State) -> bool`. `otherwise` is optional. |
 /// | `map(over = list, item = x, result = y, into = results, limit = 4, steps = [a])` | For each item of a list, `limit` at a time. |
+///
+#[doc = include_str!("../doc/workflow.md")]
 #[proc_macro_attribute]
 pub fn workflow(keys: TokenStream, item: TokenStream) -> TokenStream {
     workflow::expand(keys.into(), item.into()).into()
@@ -109,6 +117,8 @@ pub fn workflow(keys: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// After an optional `RunContext`, each parameter reads the field of its name, by reference or as a
 /// clone. An `Option` field must have been written, unless the parameter is an `Option` too.
+///
+#[doc = include_str!("../doc/step.md")]
 #[proc_macro_attribute]
 pub fn step(keys: TokenStream, item: TokenStream) -> TokenStream {
     workflow::step::expand(keys.into(), item.into()).into()

@@ -8,7 +8,7 @@ pub mod reexport {
 pub mod fixtures;
 pub mod server;
 
-/// Compiles and runs the Rust blocks of the manual. The integrations do so for their own pages.
+/// Compiles and runs the Rust blocks of the manual and of the macros. The integrations do so for their own pages.
 #[cfg(doctest)]
 mod manual {
     macro_rules! pages {
@@ -29,5 +29,10 @@ mod manual {
         testing: "docs/testing.md",
         tools: "docs/tools.md",
         workflows: "docs/workflows.md",
+        agent_macro: "agent-macros/doc/agent.md",
+        step_macro: "agent-macros/doc/step.md",
+        tool_macro: "agent-macros/doc/tool.md",
+        toolset_macro: "agent-macros/doc/toolset.md",
+        workflow_macro: "agent-macros/doc/workflow.md",
     }
 }

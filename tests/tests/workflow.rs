@@ -116,8 +116,7 @@ async fn w3_the_output_key_takes_only_the_validated_output() {
     let workflow = Write::builder().model(model).agent(Writer, move |writer| writer.tool(look_up {}).validator(check));
     let events: Vec<_> = workflow.build().unwrap().run("Go", Post::default()).stream().try_collect().await.unwrap();
 
-    let [WorkflowEvent::StepStarted { .. }, WorkflowEvent::StepFinished(step), WorkflowEvent::Finished(_)] =
-        &events[..]
+    let [WorkflowEvent::StepStarted { .. }, WorkflowEvent::StepFinished(step), WorkflowEvent::Done(_)] = &events[..]
     else {
         panic!("{events:?}");
     };
@@ -265,7 +264,7 @@ async fn replaying_the_changes_gives_the_final_state() {
             workflow.apply(&step.change, &mut replayed).unwrap();
         }
     }
-    let Some(WorkflowEvent::Finished(result)) = events.last() else { panic!("{events:?}") };
+    let Some(WorkflowEvent::Done(result)) = events.last() else { panic!("{events:?}") };
     assert_eq!(result.state, replayed);
     assert_eq!((replayed.count, replayed.drafts.unwrap().len(), result.usage.requests), (2, 2, 5));
 }

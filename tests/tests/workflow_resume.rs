@@ -8,7 +8,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use typed_agent::model::Response;
 use typed_agent::testing::ScriptedModel;
-use typed_agent::workflow::{Checkpoint, Record, Workflow, WorkflowEvent, WorkflowJournal};
+use typed_agent::workflow::{Checkpoint, Workflow, WorkflowEvent, WorkflowJournal, WorkflowRecord};
 use typed_agent::{Error, ErrorKind, RunContext, agent, step, tool, workflow};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,7 +78,7 @@ impl Table {
 }
 
 impl WorkflowJournal for Table {
-    fn append<'a>(&'a self, record: &'a Record) -> BoxFuture<'a, Result<(), Error>> {
+    fn append<'a>(&'a self, record: &'a WorkflowRecord) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async {
             let mut rows = self.0.lock().unwrap();
             if record.sequence() != rows.len() as u64 {
@@ -133,7 +133,7 @@ async fn a_run_dropped_after_any_event_resumes_from_its_journal() {
         let replayed =
             events.iter().filter(|event| matches!(event, WorkflowEvent::StepFinished(step) if step.replayed));
         assert_eq!(replayed.count(), recorded);
-        let Some(WorkflowEvent::Finished(result)) = events.last() else { panic!("{events:?}") };
+        let Some(WorkflowEvent::Done(result)) = events.last() else { panic!("{events:?}") };
         assert_eq!(result.state, Case { notes: 3, reply: Some("No refund.".into()) });
         assert_eq!(ledger.entries().len(), 3);
     }

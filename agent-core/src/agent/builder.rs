@@ -17,6 +17,20 @@ use crate::{AnyModel, Error, Hook, IntoToolset, Limits, OutputMode, RunContext, 
 const DEFAULT_RETRIES: u32 = 3;
 
 /// Defines an [`Agent`]. `#[agent]` fills one in, and everything can still be changed.
+///
+/// ```
+/// use typed_agent::{Agent, ModelRetry};
+///
+/// let agent: Agent<(), Vec<String>> = Agent::builder()
+///     .model("ollama:qwen2.5")
+///     .instructions("List the cities in the text.")
+///     .validator(|_, cities: Vec<String>| match cities.len() {
+///         0 => Err(ModelRetry::new("Name at least one.").into()),
+///         _ => Ok(cities),
+///     })
+///     .build()?;
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
 #[must_use]
 pub struct AgentBuilder<D = (), O = String> {
     definition: Definition,

@@ -10,7 +10,7 @@ use super::outbox::Note;
 use super::{Erased, trace};
 use crate::decode::MAX_TEXT;
 use crate::hook::Moment;
-use crate::run::{Outcome, Record};
+use crate::run::{CallOutcome, Record};
 use crate::text::excerpt;
 use crate::tool::{Failure, Signal};
 use crate::{Error, ErrorKind, OutputMode, RunContext, Tool, ToolCall, ToolError, Usage};
@@ -51,9 +51,9 @@ impl Driver {
         self.state.call(index).expect("the run accepted its start").0
     }
 
-    async fn end_call(&mut self, index: usize, outcome: Outcome) -> Result<(), Error> {
+    async fn end_call(&mut self, index: usize, outcome: CallOutcome) -> Result<(), Error> {
         if let Some(outbox) = &self.outbox
-            && !matches!(outcome, Outcome::NeedsApproval | Outcome::Deferred)
+            && !matches!(outcome, CallOutcome::NeedsApproval | CallOutcome::Deferred)
         {
             // The other calls go on meanwhile, so this does not wait for the consumer.
             outbox.push(Note::ToolResult(outcome.clone().into_result(self.started(index))));
@@ -68,7 +68,7 @@ async fn answer(
     mode: Option<OutputMode>,
     ctx: RunContext<Erased>,
     call: &ToolCall,
-) -> Result<Outcome, Error> {
+) -> Result<CallOutcome, Error> {
     let traces_content = engine.definition.traces_content;
     let span = trace::tool(call, ctx.retry(), traces_content);
     let outcome = match offer.tool(&call.name) {
@@ -84,7 +84,7 @@ async fn run_one(
     tool: &Tool<Erased>,
     ctx: RunContext<Erased>,
     call: &ToolCall,
-) -> Result<Outcome, Error> {
+) -> Result<CallOutcome, Error> {
     let hooks = &engine.definition.hooks;
     let result = async {
         for hook in hooks {
@@ -101,27 +101,27 @@ async fn run_one(
             let message = format!("the result of `{}` is longer than the limit of {} MiB", call.name, MAX_TEXT >> 20);
             Err(Error::new(ErrorKind::TooLarge, message))
         }
-        Ok(result) => Ok(Outcome::Returned(result)),
+        Ok(result) => Ok(CallOutcome::Returned(result)),
         Err(error) => outcome_of(&error)
             .ok_or_else(|| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))),
     }
 }
 
 /// The outcome that a failure stands for, unless it ends the run.
-pub(super) fn outcome_of(error: &ToolError) -> Option<Outcome> {
+pub(super) fn outcome_of(error: &ToolError) -> Option<CallOutcome> {
     let Failure::Signal(signal) = &error.0 else { return None };
     Some(match signal {
-        Signal::Retry(retry) => Outcome::Retry(retry.message().to_owned()),
-        Signal::Malformed(reason) => Outcome::Malformed(reason.clone()),
-        Signal::NeedsApproval => Outcome::NeedsApproval,
-        Signal::Deferred => Outcome::Deferred,
+        Signal::Retry(retry) => CallOutcome::Retry(retry.message().to_owned()),
+        Signal::Malformed(reason) => CallOutcome::Malformed(reason.clone()),
+        Signal::NeedsApproval => CallOutcome::NeedsApproval,
+        Signal::Deferred => CallOutcome::Deferred,
     })
 }
 
-fn unknown(call: &ToolCall, offer: &Offer, names_outputs: bool) -> Outcome {
+fn unknown(call: &ToolCall, offer: &Offer, names_outputs: bool) -> CallOutcome {
     let specs = if names_outputs { &offer.specs[..] } else { &offer.specs[..offer.tools.len()] };
     let names: Vec<_> = specs.iter().map(|spec| spec.name()).collect();
     let real =
         if names.is_empty() { "Answer without one.".into() } else { format!("The tools are: {}.", names.join(", ")) };
-    Outcome::Unknown(format!("There is no tool named `{}`. {real}", excerpt(&call.name, 80)))
+    CallOutcome::Unknown(format!("There is no tool named `{}`. {real}", excerpt(&call.name, 80)))
 }

@@ -5,14 +5,14 @@ use super::driver::Driver;
 use super::engine::AnyOutput;
 use crate::decode::{Invalid, without_reasoning};
 use crate::output::{Output, is_output_tool};
-use crate::run::{Outcome, Record};
+use crate::run::{CallOutcome, Record};
 use crate::tool::{guarded, or_empty_object};
 use crate::{Error, ErrorKind, Message, OutputMode};
 
 impl Driver {
     pub(super) async fn check(&mut self) -> Result<Option<AnyOutput>, Error> {
         let (output, outcome) = match self.judge().await? {
-            Ok(output) => (Some(output), Outcome::Returned(String::new())),
+            Ok(output) => (Some(output), CallOutcome::Returned(String::new())),
             Err(outcome) => (None, outcome),
         };
         self.commit(Record::Checked(outcome)).await?;
@@ -27,7 +27,7 @@ impl Driver {
         })
     }
 
-    async fn judge(&mut self) -> Result<Result<AnyOutput, Outcome>, Error> {
+    async fn judge(&mut self) -> Result<Result<AnyOutput, CallOutcome>, Error> {
         let reply = self.state.last_reply().ok_or_else(|| Error::config("the run has no reply to check"))?;
         let engine = self.engine.clone();
         let read = match &engine.output {
@@ -36,7 +36,7 @@ impl Driver {
         };
         let mut output = match read {
             Ok(output) => output,
-            Err(correction) => return Ok(Err(Outcome::Malformed(correction))),
+            Err(correction) => return Ok(Err(CallOutcome::Malformed(correction))),
         };
         for validator in &engine.definition.validators {
             let ctx = self.context();

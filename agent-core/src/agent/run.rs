@@ -14,6 +14,15 @@ use crate::{AnyModel, Budget, Dep, Error, IntoDeps, Limits, Message, RunState, U
 
 /// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run it
 /// [`blocking`](Self::blocking). Dropping its future cancels its request and its async tools.
+///
+/// ```
+/// # use typed_agent::{Agent, Limits, testing::AutoModel};
+/// # let agent: Agent = Agent::builder().model(AutoModel::new()).build()?;
+/// let first = agent.run("My name is Ada.").blocking()?;
+/// let second = agent.run("Who am I?").history(first.messages).limits(Limits::default().requests(3)).blocking()?;
+/// assert_eq!((second.messages.len(), second.new_messages().len()), (4, 2));
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
 #[must_use = "a run does nothing until it is awaited, streamed or run blocking"]
 pub struct Run<D = (), O = String> {
     pub(super) setup: Setup,

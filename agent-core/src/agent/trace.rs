@@ -5,7 +5,7 @@ use tracing::field::Empty;
 use tracing::{Span, info_span};
 
 use crate::model::{Finish, Request, Response};
-use crate::run::Outcome;
+use crate::run::CallOutcome;
 use crate::{AnyModel, Error, Message, Part, RunState, ToolCall, Usage, providers};
 
 fn provider_and_name(model: &AnyModel) -> (&str, &str) {
@@ -104,9 +104,9 @@ pub(super) fn tool(call: &ToolCall, retry: u32, with_content: bool) -> Span {
     )
 }
 
-pub(super) fn end_tool(span: &Span, outcome: Result<&Outcome, &Error>, with_content: bool) {
+pub(super) fn end_tool(span: &Span, outcome: Result<&CallOutcome, &Error>, with_content: bool) {
     match outcome {
-        Ok(Outcome::Returned(result)) if with_content => drop(span.record("gen_ai.tool.call.result", result)),
+        Ok(CallOutcome::Returned(result)) if with_content => drop(span.record("gen_ai.tool.call.result", result)),
         Ok(outcome) if outcome.correction().is_some() => fail(span, "ModelRetry"),
         outcome => record_error(span, outcome.err()),
     }

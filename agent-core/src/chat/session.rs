@@ -61,7 +61,7 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
                 return self.stop(&error);
             };
             if !self.decide_all(&mut state).await? {
-                self.keep(state.closed_messages(), state.usage());
+                self.keep(state.to_history(), state.usage());
                 return self.screen.notice("Cancelled.");
             }
             run = self.chat.agent.resume(state, self.chat.deps.clone());

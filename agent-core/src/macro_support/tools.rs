@@ -8,7 +8,8 @@ use schemars::Schema;
 
 use super::argument::{Argument, Rejected, ToolArgument, rejected};
 use super::parameters::{List, Named, Parameters};
-use crate::tool::{Arguments, run_blocking, schema_of};
+use crate::schema::schema_of;
+use crate::tool::{Arguments, run_blocking};
 use crate::{RunContext, Tool, ToolError};
 
 /// A tool's parameters: one type gives both the schema and the decoder.

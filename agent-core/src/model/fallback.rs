@@ -6,6 +6,11 @@ use crate::{Error, ErrorKind};
 /// Asks a second model whenever the first one's provider fails, after the first one's own retries.
 ///
 /// A refusal, a filter or a token limit is an answer, not a failure. Nest it for longer chains.
+///
+/// ```
+/// let model = typed_agent::model::Fallback::new("vllm:qwen3", "ollama:qwen2.5")?;
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Fallback([AnyModel; 2]);
 

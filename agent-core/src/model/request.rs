@@ -164,6 +164,8 @@ pub struct ToolSpec {
     description: String,
     schema: Value,
     decoder: OnceLock<Arc<Decoder>>,
+    /// The same tool before its last prefix.
+    pub(crate) unprefixed: Option<Arc<Self>>,
     /// The tool's JSON for each wire format that has asked for it.
     encoded: Mutex<Vec<(&'static str, Arc<str>)>>,
 }
@@ -171,11 +173,12 @@ pub struct ToolSpec {
 impl ToolSpec {
     /// `schema` is in normal form.
     pub(crate) fn new(name: String, description: String, schema: Value) -> Self {
-        Self { name, description, schema, decoder: OnceLock::new(), encoded: Mutex::default() }
+        Self { name, description, schema, decoder: OnceLock::new(), unprefixed: None, encoded: Mutex::default() }
     }
 
-    pub(crate) fn renamed(&self, name: String) -> Self {
-        Self { decoder: self.decoder.clone(), ..Self::new(name, self.description.clone(), self.schema.clone()) }
+    pub(crate) fn renamed(self: Arc<Self>, name: String) -> Self {
+        let renamed = Self::new(name, self.description.clone(), self.schema.clone());
+        Self { decoder: self.decoder.clone(), unprefixed: Some(self), ..renamed }
     }
 
     /// The name that calls use.

@@ -33,7 +33,7 @@ impl Response {
 
     /// A reply of one call. `arguments` is JSON text, or a `serde_json::Value`.
     pub fn call(name: impl Into<String>, arguments: impl ToString) -> Self {
-        Self::new([Part::call(name, arguments.to_string())])
+        Self::new([Part::call(name, arguments)])
     }
 
     /// A reply that calls the output tool.
@@ -44,7 +44,7 @@ impl Response {
     /// Adds a call to the reply.
     #[must_use]
     pub fn and_call(mut self, name: impl Into<String>, arguments: impl ToString) -> Self {
-        self.parts.push(Part::call(name, arguments.to_string()));
+        self.parts.push(Part::call(name, arguments));
         self
     }
 
@@ -88,6 +88,7 @@ pub enum Finish {
     /// A layer threw the reply away, and will ask in another way. It costs no retry.
     Discarded,
     /// Likewise, because the reply only repeated a call that had just been answered.
+    #[doc(hidden)]
     Repeated,
 }
 

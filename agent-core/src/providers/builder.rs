@@ -135,7 +135,8 @@ impl HttpModelBuilder {
             refuses_forcing: false.into(),
             context_size: is_ollama.then(|| ollama::ContextSize::new(self.context_size)),
         };
-        Ok(if quirks.has_grammar { Grammar::remembered(model, identity).into() } else { model.into() })
+        let has_grammar = quirks.has_grammar && quirks.profile.schema;
+        Ok(if has_grammar { Grammar::remembered(model, identity)?.into() } else { model.into() })
     }
 
     fn provider_and_model(&self) -> Result<(&'static Provider, &str), Error> {

@@ -217,6 +217,7 @@ impl Provider {
 }
 
 /// The provider prefixes that model strings may have.
+#[doc(hidden)]
 pub fn prefixes() -> impl Iterator<Item = &'static str> {
     PROVIDERS.iter().map(|provider| provider.prefix)
 }

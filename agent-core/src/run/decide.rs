@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::turn::{Slot, Status};
-use super::{Decision, Outcome, Phase, Record, RunState};
+use super::{CallOutcome, Decision, Phase, Record, RunState};
 use crate::{Error, ErrorKind, Message, Part, ToolCall};
 
 /// A call that a paused run waits on.
@@ -31,8 +31,8 @@ pub enum Waiting {
 
 fn waiting(slot: &Slot) -> Option<Waiting> {
     match slot.status {
-        Status::Ran(Outcome::NeedsApproval) => Some(Waiting::Approval),
-        Status::Ran(Outcome::Deferred) => Some(Waiting::Result),
+        Status::Ran(CallOutcome::NeedsApproval) => Some(Waiting::Approval),
+        Status::Ran(CallOutcome::Deferred) => Some(Waiting::Result),
         Status::Running if !slot.policy.is_idempotent => Some(Waiting::Interrupted),
         _ => None,
     }
@@ -98,8 +98,8 @@ impl RunState {
                 replies.for_each(|reply| set_arguments(reply, call_id, &arguments));
                 Status::Ready
             }
-            Decision::Deny(reason) => Status::Ran(Outcome::Denied(format!("The call was denied: {reason}"))),
-            Decision::Supply(result) => Status::Ran(Outcome::Returned(result)),
+            Decision::Deny(reason) => Status::Ran(CallOutcome::Denied(format!("The call was denied: {reason}"))),
+            Decision::Supply(result) => Status::Ran(CallOutcome::Returned(result)),
         };
         self.settle();
         Ok(())

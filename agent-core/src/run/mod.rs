@@ -13,13 +13,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use decide::{PendingCall, Waiting};
-pub use record::{CallPolicy, Decision, FormatVersion, Journal, Outcome, Record};
+pub use record::{CallOutcome, CallPolicy, Decision, FormatVersion, Journal, Record};
 use serde::{Deserialize, Serialize};
 use turn::{Slot, Status};
 
 use crate::{Error, ErrorKind, Limits, Message, Part, ToolCall, ToolResult, Usage};
 
 /// A run between two steps. It serialises, and holds no deps and no keys.
+///
+/// ```
+/// # use typed_agent::{Agent, model::Response, testing::ScriptedModel};
+/// /// Empties the bin.
+/// #[typed_agent::tool(approval)]
+/// fn empty_bin() {}
+///
+/// # let model = ScriptedModel::new([Response::call("empty_bin", "{}"), Response::text("Done.")]);
+/// let agent: Agent = Agent::builder().model(model).tool(empty_bin {}).build()?;
+/// let mut state = agent.run("Tidy up.").blocking().unwrap_err().into_state().unwrap();
+/// for pending in state.pending() {
+///     state.approve(&pending.call.id)?;
+/// }
+/// assert_eq!(agent.resume(state, ()).blocking()?.output, "Done.");
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunState {
     version: FormatVersion,
@@ -68,6 +84,7 @@ enum Phase {
 /// What a run needs next.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Action {
     /// Ask the model.
     Ask,
@@ -210,7 +227,7 @@ impl RunState {
     }
 
     /// The conversation with every call answered, so that it can be the history of another run.
-    pub fn closed_messages(&self) -> Vec<Message> {
+    pub fn to_history(&self) -> Vec<Message> {
         let mut messages = self.messages.clone();
         let results: Vec<_> = self.open_calls().map(|(call, slot)| slot.clone().into_result(call)).collect();
         messages.extend((!results.is_empty()).then_some(Message::Tool { results }));

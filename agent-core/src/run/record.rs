@@ -39,10 +39,10 @@ pub enum Record {
         /// Its index in the reply.
         call: usize,
         /// How it ended.
-        outcome: Outcome,
+        outcome: CallOutcome,
     },
     /// The output was decoded and validated. `Returned` means accepted.
-    Checked(Outcome),
+    Checked(CallOutcome),
     /// The caller decided on a waiting call.
     Decided {
         /// The call's id.
@@ -68,7 +68,7 @@ impl Record {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum CallOutcome {
     /// With this result.
     Returned(String),
     /// User code sent it back to the model.

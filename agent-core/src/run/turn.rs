@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::history::NO_RESULT;
-use super::{CallPolicy, Outcome, Phase, RunState};
+use super::{CallOutcome, CallPolicy, Phase, RunState};
 use crate::model::{Finish, Response};
 use crate::output::is_output_tool;
 use crate::text::excerpt;
@@ -25,14 +25,17 @@ pub(super) enum Status {
     Ready,
     /// Seen between steps, this means that the call was interrupted.
     Running,
-    Ran(Outcome),
+    Ran(CallOutcome),
     /// A call of an output tool, which is answered by the check.
     Output,
 }
 
 impl Slot {
     pub fn is_open(&self) -> bool {
-        matches!(self.status, Status::Ready | Status::Running | Status::Ran(Outcome::NeedsApproval | Outcome::Deferred))
+        matches!(
+            self.status,
+            Status::Ready | Status::Running | Status::Ran(CallOutcome::NeedsApproval | CallOutcome::Deferred)
+        )
     }
 
     pub fn may_start(&self) -> bool {
@@ -54,7 +57,7 @@ impl Slot {
     }
 }
 
-impl Outcome {
+impl CallOutcome {
     pub(crate) fn into_result(self, call: &ToolCall) -> ToolResult {
         match self {
             Self::Returned(content) => ToolResult::new(call, content, false),
@@ -138,8 +141,8 @@ impl RunState {
         let has_failed_calls = self
             .slots()
             .iter()
-            .any(|slot| matches!(&slot.status, Status::Ran(outcome) if !matches!(outcome, Outcome::Returned(_))));
-        let refusal = |reason: &str| Some(Outcome::Retry(format!("Not accepted: {reason}, then answer again.")));
+            .any(|slot| matches!(&slot.status, Status::Ran(outcome) if !matches!(outcome, CallOutcome::Returned(_))));
+        let refusal = |reason: &str| Some(CallOutcome::Retry(format!("Not accepted: {reason}, then answer again.")));
         match self.count_tool_retries() {
             Some(failure) => self.end_turn(None, failure),
             None if has_output && has_failed_calls => {
@@ -150,7 +153,7 @@ impl RunState {
             }
             None if is_premature => {
                 let names: Vec<_> = self.missing_tools.iter().map(String::as_str).collect();
-                self.checked(Outcome::Malformed(format!(
+                self.checked(CallOutcome::Malformed(format!(
                     "You may not answer yet. First call {}.",
                     names.join(" and ")
                 )));
@@ -163,7 +166,7 @@ impl RunState {
     /// Counts once for each tool in a turn, and resets a count only on success.
     fn count_tool_retries(&mut self) -> Option<Phase> {
         let Phase::Answering(slots) = &self.phase else { return None };
-        let has_returned = |slot: &Slot| matches!(slot.status, Status::Ran(Outcome::Returned(_)));
+        let has_returned = |slot: &Slot| matches!(slot.status, Status::Ran(CallOutcome::Returned(_)));
         if self.tool_retries.is_empty() && self.missing_tools.is_empty() && slots.iter().all(has_returned) {
             return None;
         }
@@ -176,13 +179,13 @@ impl RunState {
             })
         };
         for (call, budget, outcome) in outcomes() {
-            self.has_stumbled |= matches!(outcome, Outcome::Malformed(_) | Outcome::Unknown(_));
+            self.has_stumbled |= matches!(outcome, CallOutcome::Malformed(_) | CallOutcome::Unknown(_));
             if let Some(reason) = outcome.correction() {
-                let name = if matches!(outcome, Outcome::Unknown(_)) { "" } else { &call.name };
+                let name = if matches!(outcome, CallOutcome::Unknown(_)) { "" } else { &call.name };
                 sent_back.insert(name, (call, budget, reason));
             }
         }
-        for (call, ..) in outcomes().filter(|(.., outcome)| matches!(outcome, Outcome::Returned(_))) {
+        for (call, ..) in outcomes().filter(|(.., outcome)| matches!(outcome, CallOutcome::Returned(_))) {
             self.missing_tools.remove(&call.name);
             for name in [&call.name, ""].into_iter().filter(|name| !sent_back.contains_key(name)) {
                 self.tool_retries.remove(name);
@@ -196,11 +199,11 @@ impl RunState {
         })
     }
 
-    pub(super) fn checked(&mut self, outcome: Outcome) {
+    pub(super) fn checked(&mut self, outcome: CallOutcome) {
         let Some(reason) = outcome.correction() else {
-            return self.end_turn(Some(Outcome::Returned("Accepted.".into())), Phase::Done);
+            return self.end_turn(Some(CallOutcome::Returned("Accepted.".into())), Phase::Done);
         };
-        self.has_stumbled |= !matches!(outcome, Outcome::Retry(_));
+        self.has_stumbled |= !matches!(outcome, CallOutcome::Retry(_));
         self.output_retries += 1;
         let budget = self.rules.output_retries;
         let next = match self.messages.last() {
@@ -215,9 +218,9 @@ impl RunState {
     }
 
     /// Answers every call of the turn, the output calls with `verdict`.
-    fn end_turn(&mut self, verdict: Option<Outcome>, next: Phase) {
+    fn end_turn(&mut self, verdict: Option<CallOutcome>, next: Phase) {
         let Phase::Answering(slots) = std::mem::replace(&mut self.phase, next) else { return };
-        if let (true, Some(text)) = (slots.is_empty(), verdict.as_ref().and_then(Outcome::correction)) {
+        if let (true, Some(text)) = (slots.is_empty(), verdict.as_ref().and_then(CallOutcome::correction)) {
             return self.push(Message::Correction { text: text.to_owned() });
         }
         let result = |(call, slot): (&ToolCall, Slot)| match (&slot.status, &verdict) {

@@ -34,6 +34,21 @@ impl std::error::Error for ModelRetry {}
 ///
 /// A [`ModelRetry`], also as the cause of another error, goes back to the model. Any other error
 /// ends the run, and the model never sees it.
+///
+/// ```
+/// use typed_agent::{ModelRetry, ToolError};
+///
+/// /// Reads a page of the manual.
+/// #[typed_agent::tool]
+/// fn read_page(page: u32) -> Result<String, ToolError> {
+///     if page > 12 {
+///         return Err(ModelRetry::new("The last page is 12.").into());
+///     }
+///     Ok(std::fs::read_to_string(format!("manual/{page}.txt"))?)
+/// }
+///
+/// assert_eq!(read_page(13).unwrap_err().retry_message(), Some("The last page is 12."));
+/// ```
 pub struct ToolError(pub(crate) Failure);
 
 // Not being `Unpin` is what lets this convert from every boxable error and also into a box,

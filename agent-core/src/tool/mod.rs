@@ -7,9 +7,7 @@ mod set;
 use std::sync::Arc;
 use std::time::Duration;
 
-#[doc(hidden)]
-pub use call::{Arguments, render, run_blocking};
-pub(crate) use call::{guarded, or_empty_object, render_owned};
+pub(crate) use call::{Arguments, guarded, or_empty_object, render, render_owned, run_blocking};
 pub(crate) use error::{Failure, Signal};
 pub use error::{ModelRetry, ToolError};
 use futures_util::future::BoxFuture;
@@ -19,12 +17,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use set::{IntoToolset, Toolset};
 
-pub use crate::model::ToolSpec;
+use crate::model::ToolSpec;
 use crate::output::is_output_tool;
-#[doc(hidden)]
-pub use crate::schema::schema_of;
+use crate::schema::schema_of;
 use crate::{Error, RunContext, schema};
 
+const LONGEST_NAME: usize = 64;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 type Function<D> = dyn Fn(RunContext<D>, Arguments) -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync;
@@ -73,7 +71,7 @@ impl<D: ?Sized + 'static> Tool<D> {
     }
 
     /// A sync tool. It runs on a blocking thread.
-    pub fn blocking<A, R>(
+    pub fn sync<A, R>(
         name: impl Into<String>,
         description: impl Into<String>,
         function: impl Fn(RunContext<D>, A) -> Result<R, ToolError> + Send + Sync + 'static,
@@ -108,8 +106,7 @@ impl<D: ?Sized + 'static> Tool<D> {
         Self::assemble(name.into(), description.into(), &schema, Arc::new(function))
     }
 
-    #[doc(hidden)]
-    pub fn from_parts(
+    pub(crate) fn from_parts(
         name: impl Into<String>,
         description: impl Into<String>,
         schema: schemars::Schema,
@@ -238,7 +235,7 @@ fn parameters(schema: &Value) -> Result<Value, String> {
 
 fn check_definition(spec: &ToolSpec, defect: Option<&str>) -> Result<(), Error> {
     let name = spec.name();
-    let is_legal = name.len() <= 64
+    let is_legal = name.len() <= LONGEST_NAME
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let problem = if !is_legal {

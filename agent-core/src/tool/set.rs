@@ -5,13 +5,28 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::{Tool, ToolError, ToolSpec, guarded};
+use super::{LONGEST_NAME, Tool, ToolError, ToolSpec, guarded};
 use crate::{Error, ErrorKind, RunContext};
 
 type Source<D> = dyn Fn(RunContext<D>) -> BoxFuture<'static, Result<Vec<Tool<D>>, ToolError>> + Send + Sync;
 type Filter<D> = dyn Fn(&RunContext<D>, &ToolSpec) -> bool + Send + Sync;
 
 /// Tools that are added, prefixed and filtered together.
+///
+/// ```
+/// use typed_agent::{RunContext, Tool, Toolset};
+///
+/// struct User {
+///     is_admin: bool,
+/// }
+///
+/// /// Restarts the server.
+/// #[typed_agent::tool]
+/// fn restart() {}
+///
+/// let admin = Toolset::new().with(restart {}).prefixed("admin").map(Tool::approval);
+/// let admin = admin.filtered(|ctx: &RunContext<User>, _| ctx.deps.is_admin);
+/// ```
 pub struct Toolset<D: ?Sized = ()>(Vec<Entry<D>>);
 
 struct Entry<D: ?Sized> {
@@ -70,18 +85,18 @@ impl<D: ?Sized + 'static> Toolset<D> {
         self
     }
 
-    /// Renames each tool to `prefix_name`.
+    /// Renames each tool to `prefix_name`. A name past the providers' 64 bytes is cut, and ends in a digest.
     #[must_use]
     pub fn prefixed(mut self, prefix: &str) -> Self {
-        let prefix = format!("{prefix}_");
+        let prefix = prefix.to_owned();
         for filter in self.0.iter_mut().flat_map(|entry| &mut entry.filters) {
             // A filter that came first goes on seeing the names that it was written for.
-            let (inner, length) = (filter.clone(), prefix.len());
-            *filter = Arc::new(move |ctx, spec| inner(ctx, &spec.renamed(spec.name()[length..].to_owned())));
+            let inner = filter.clone();
+            *filter = Arc::new(move |ctx, spec| inner(ctx, spec.unprefixed.as_deref().unwrap_or(spec)));
         }
-        self.map(move |tool| Tool {
-            spec: Arc::new(tool.spec.renamed(format!("{prefix}{}", tool.spec.name()))),
-            ..tool
+        self.map(move |tool| {
+            let name = shortened(format!("{prefix}_{}", tool.spec.name()));
+            Tool { spec: Arc::new(tool.spec.renamed(name)), ..tool }
         })
     }
 
@@ -161,6 +176,16 @@ impl<D: ?Sized + 'static> Toolset<D> {
     pub(crate) fn has_dynamic_members(&self) -> bool {
         self.0.iter().any(|entry| matches!(entry.member, Member::Dynamic(_)))
     }
+}
+
+/// The user does not choose the names of a server's tools, and so cannot make room for a prefix.
+fn shortened(name: String) -> String {
+    if name.len() <= LONGEST_NAME {
+        return name;
+    }
+    // Stored runs hold these names, and std's hasher may change.
+    let digest = name.bytes().fold(0_u32, |digest, byte| digest.wrapping_mul(65_599).wrapping_add(byte.into()));
+    format!("{}_{digest:08x}", &name[..name.floor_char_boundary(LONGEST_NAME - 9)])
 }
 
 fn check_all<D: ?Sized + 'static>(tools: &[Tool<D>]) -> Result<(), Error> {

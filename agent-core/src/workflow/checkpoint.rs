@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, RunState, Usage};
 
 /// One thing that happened in a workflow's run. Store it as JSON, or another self-describing format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct WorkflowRecord {
     version: FormatVersion,
     sequence: u64,
     /// What the workflow had spent by then.
@@ -80,7 +80,7 @@ pub(super) struct StepResult {
     pub signal: bool,
 }
 
-impl Record {
+impl WorkflowRecord {
     /// Its position in the run, from 0. A store that refuses a position twice keeps two processes
     /// from continuing one run.
     pub fn sequence(&self) -> u64 {
@@ -90,9 +90,9 @@ impl Record {
 
 /// The position and state of a workflow's run. It serialises as the list of its records.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "Vec<Record>", into = "Vec<Record>")]
+#[serde(try_from = "Vec<WorkflowRecord>", into = "Vec<WorkflowRecord>")]
 pub struct Checkpoint {
-    records: Vec<Record>,
+    records: Vec<WorkflowRecord>,
 }
 
 impl Checkpoint {
@@ -101,7 +101,7 @@ impl Checkpoint {
     /// # Errors
     ///
     /// Fails if a record is missing, repeated or out of order.
-    pub fn from_records(records: impl IntoIterator<Item = Record>) -> Result<Self, Error> {
+    pub fn from_records(records: impl IntoIterator<Item = WorkflowRecord>) -> Result<Self, Error> {
         let records = Vec::from_iter(records);
         match (0..).zip(&records).find(|(position, record)| record.sequence != *position) {
             Some((position, record)) => {
@@ -117,7 +117,7 @@ impl Checkpoint {
     /// Replaces the last record of each agent that was cut short with the state that its records give.
     pub(super) fn suspend_open_runs(&mut self) -> Result<(), Error> {
         let mut open = HashMap::new();
-        for (position, Record { entry, .. }) in self.records.iter().enumerate() {
+        for (position, WorkflowRecord { entry, .. }) in self.records.iter().enumerate() {
             let Some(path) = entry.path() else { continue };
             let earlier = open.remove(path).map(|(_, _, run): (_, _, RunState)| run);
             let Entry::Advanced { author, record, .. } = entry else { continue };
@@ -134,7 +134,7 @@ impl Checkpoint {
     }
 
     /// The records, oldest first.
-    pub fn records(&self) -> &[Record] {
+    pub fn records(&self) -> &[WorkflowRecord] {
         &self.records
     }
 
@@ -156,11 +156,11 @@ impl Checkpoint {
         Vec::from_iter(latest_first).into_iter().rev().filter(|(_, run)| !run.pending().is_empty())
     }
 
-    pub(super) fn next_record(&self, entry: Entry, usage: Usage) -> Record {
-        Record { version: FormatVersion, sequence: self.records.len() as u64, usage, entry }
+    pub(super) fn next_record(&self, entry: Entry, usage: Usage) -> WorkflowRecord {
+        WorkflowRecord { version: FormatVersion, sequence: self.records.len() as u64, usage, entry }
     }
 
-    pub(super) fn push(&mut self, record: Record) {
+    pub(super) fn push(&mut self, record: WorkflowRecord) {
         self.records.push(record);
     }
 
@@ -209,15 +209,15 @@ fn unusable(reason: String) -> Error {
     Error::new(ErrorKind::Storage, format!("the checkpoint cannot be used: {reason}"))
 }
 
-impl TryFrom<Vec<Record>> for Checkpoint {
+impl TryFrom<Vec<WorkflowRecord>> for Checkpoint {
     type Error = Error;
 
-    fn try_from(records: Vec<Record>) -> Result<Self, Error> {
+    fn try_from(records: Vec<WorkflowRecord>) -> Result<Self, Error> {
         Self::from_records(records)
     }
 }
 
-impl From<Checkpoint> for Vec<Record> {
+impl From<Checkpoint> for Vec<WorkflowRecord> {
     fn from(checkpoint: Checkpoint) -> Self {
         checkpoint.records
     }

@@ -22,7 +22,7 @@ pub enum WorkflowEvent<S> {
     /// A `repeat` ended.
     LoopEnded(LoopReport),
     /// The workflow ended. This is the last event.
-    Finished(WorkflowResult<S>),
+    Done(WorkflowResult<S>),
 }
 
 /// What a step did.
@@ -59,6 +59,7 @@ pub struct LoopReport {
 /// Why a `repeat` ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum LoopEnd {
     /// A step left it.
     Exited,

@@ -60,7 +60,7 @@ use serde::de::DeserializeOwned;
 pub use self::builder::WorkflowBuilder;
 pub use self::change::Change;
 use self::change::Setters;
-pub use self::checkpoint::{Checkpoint, Record};
+pub use self::checkpoint::{Checkpoint, WorkflowRecord};
 pub use self::error::WorkflowError;
 pub use self::event::{LoopEnd, LoopReport, StepReport, WorkflowEvent, WorkflowResult};
 use self::node::Node;

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 
-use super::checkpoint::{Checkpoint, Entry, Record};
+use super::checkpoint::{Checkpoint, Entry, WorkflowRecord};
 use crate::{Budget, Error, run};
 
 /// Saves the records of a workflow's run, so that [`Checkpoint::from_records`] can rebuild it.
 pub trait WorkflowJournal: Send + Sync + 'static {
     /// Saves one record. Calls come in order and one at a time, and the step that made the record
     /// does not count as finished until this returns. An error stops the workflow.
-    fn append<'a>(&'a self, record: &'a Record) -> BoxFuture<'a, Result<(), Error>>;
+    fn append<'a>(&'a self, record: &'a WorkflowRecord) -> BoxFuture<'a, Result<(), Error>>;
 }
 
 pub(super) struct Recorder {

@@ -58,14 +58,14 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         Self { journal: Some(Box::new(journal)), ..self }
     }
 
-    /// Runs it as a stream that ends with [`WorkflowEvent::Finished`] or an error. The workflow
+    /// Runs it as a stream that ends with [`WorkflowEvent::Done`] or an error. The workflow
     /// moves only while the stream is polled.
     pub fn stream(self) -> BoxStream<'static, Result<WorkflowEvent<S>, WorkflowError<S>>> {
         let (events, mut receiver) = mpsc::channel(1);
         // The end goes through the channel as well, so that it cannot overtake an event.
         let work = async move {
             let end = self.drive(Some(&events)).await;
-            events.send(end.map(WorkflowEvent::Finished)).await.ok();
+            events.send(end.map(WorkflowEvent::Done)).await.ok();
         };
         let received = stream::poll_fn(move |context| receiver.poll_recv(context));
         stream::select(received, work.into_stream().filter_map(|()| ready(None))).boxed()

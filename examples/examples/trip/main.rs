@@ -43,7 +43,7 @@ async fn main() -> anyhow::Result<()> {
             WorkflowEvent::LoopEnded(report) => {
                 eprintln!("{}: {:?} in pass {}", report.name, report.end, report.passes)
             }
-            WorkflowEvent::Finished(result) => print_plan(result)?,
+            WorkflowEvent::Done(result) => print_plan(result)?,
             _ => {}
         }
     }

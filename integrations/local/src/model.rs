@@ -19,7 +19,7 @@ const DEFAULT_MAX_TOKENS: u32 = 2048;
 /// Tool calls and typed output are decoded under a grammar. Clones share the weights, and their
 /// requests are served in turn, away from the async runtime.
 #[derive(Clone)]
-pub struct LocalModel(Arc<Grammar<TextModel>>);
+pub struct LocalModel(Arc<Grammar>);
 
 impl LocalModel {
     /// Loads a model by its Hugging Face name, such as `HuggingFaceTB/SmolLM2-360M-Instruct`.
@@ -42,7 +42,8 @@ impl LocalModel {
         let source = path.to_owned();
         let worker = Worker::start(move || load::engine(&source, &quantised_dir)).await;
         let worker = worker.map_err(|error| LoadError::at(path, error))?;
-        Ok(Self(Arc::new(Grammar::always(TextModel { name: format!("local:{name}"), worker }))))
+        let model = Grammar::always(TextModel { name: format!("local:{name}"), worker });
+        Ok(Self(Arc::new(model.expect("a text model enforces schemas"))))
     }
 }
 

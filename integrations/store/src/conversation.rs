@@ -60,7 +60,7 @@ impl Conversation {
 
     /// All its messages. A call that has no result yet is answered with a stand-in.
     pub fn messages(&self) -> Vec<Message> {
-        self.last_run.as_ref().map(RunState::closed_messages).unwrap_or_default()
+        self.last_run.as_ref().map(RunState::to_history).unwrap_or_default()
     }
 
     /// Its latest run, ended or not.

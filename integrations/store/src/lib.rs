@@ -26,7 +26,7 @@ mod workflow;
 
 pub use conversation::Conversation;
 pub use error::StoreError;
-pub use store::{Store, Summary};
+pub use store::{Listing, Store};
 pub use workflow::StoredWorkflow;
 
 #[cfg(doctest)]

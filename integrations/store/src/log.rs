@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::database::{Database, on_pool};
-use crate::{StoreError, Summary};
+use crate::{Listing, StoreError};
 
 pub(crate) const LONGEST_ID: usize = 512;
 /// Raise this with any change to what is stored, the core's records included.
@@ -136,15 +136,15 @@ pub(crate) async fn list(
     kind: Kind,
     after: Option<&str>,
     limit: u32,
-) -> Result<Vec<Summary>, StoreError> {
+) -> Result<Vec<Listing>, StoreError> {
     const LIST: &str =
         "SELECT id, created_ms, updated_ms FROM typed_agent_logs WHERE kind = $1 AND id > $2 ORDER BY id LIMIT $3";
     after.map(check_id).transpose()?;
     let (after, limit) = (after.unwrap_or_default(), i64::from(limit));
     let rows: Vec<(String, i64, i64)> =
         on_pool!(database, |pool| sqlx::query_as(LIST).bind(kind.name()).bind(after).bind(limit).fetch_all(pool))?;
-    let summary = |(id, created, updated)| Summary { id, created: time(created), updated: time(updated) };
-    Ok(rows.into_iter().map(summary).collect())
+    let listing = |(id, created, updated)| Listing { id, created: time(created), updated: time(updated) };
+    Ok(rows.into_iter().map(listing).collect())
 }
 
 pub(crate) async fn delete(database: &Database, kind: Kind, id: &str) -> Result<bool, StoreError> {

@@ -13,7 +13,7 @@ pub struct Store(Database);
 /// A conversation or a workflow in a list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Summary {
+pub struct Listing {
     /// The id that it was given.
     pub id: String,
     /// When its first record was written, by the writer's clock.
@@ -41,7 +41,7 @@ impl Store {
     }
 
     /// At most `limit` conversations, in the order of their ids. Give a page's last id as `after` to get the next.
-    pub async fn conversations(&self, after: Option<&str>, limit: u32) -> Result<Vec<Summary>, StoreError> {
+    pub async fn conversations(&self, after: Option<&str>, limit: u32) -> Result<Vec<Listing>, StoreError> {
         log::list(&self.0, Kind::Conversation, after, limit).await
     }
 
@@ -56,7 +56,7 @@ impl Store {
     }
 
     /// Like [`conversations`](Self::conversations), for runs of workflows.
-    pub async fn workflows(&self, after: Option<&str>, limit: u32) -> Result<Vec<Summary>, StoreError> {
+    pub async fn workflows(&self, after: Option<&str>, limit: u32) -> Result<Vec<Listing>, StoreError> {
         log::list(&self.0, Kind::Workflow, after, limit).await
     }
 

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use futures_util::lock::Mutex;
-use typed_agent::workflow::{Checkpoint, Record, State, Workflow, WorkflowJournal, WorkflowRun};
+use typed_agent::workflow::{Checkpoint, State, Workflow, WorkflowJournal, WorkflowRecord, WorkflowRun};
 use typed_agent::{Error, IntoDeps, RunState};
 
 use crate::StoreError;
@@ -18,7 +18,7 @@ pub struct StoredWorkflow {
 
 impl StoredWorkflow {
     pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
-        let (log, records) = Log::load::<Record>(database, Kind::Workflow, id).await?;
+        let (log, records) = Log::load::<WorkflowRecord>(database, Kind::Workflow, id).await?;
         let misplaced = records.iter().zip(0..).position(|(record, position)| record.sequence() != position);
         let checkpoint =
             Checkpoint::from_records(records).map_err(|error| log.damaged(misplaced.unwrap_or(0), error))?;
@@ -67,7 +67,7 @@ impl std::fmt::Debug for StoredWorkflow {
 struct StepJournal(Mutex<Log>);
 
 impl WorkflowJournal for StepJournal {
-    fn append<'a>(&'a self, record: &'a Record) -> BoxFuture<'a, Result<(), Error>> {
+    fn append<'a>(&'a self, record: &'a WorkflowRecord) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move { Ok(self.0.lock().await.append_at(record.sequence(), record).await?) })
     }
 }

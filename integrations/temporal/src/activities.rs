@@ -12,7 +12,7 @@ use typed_agent::{Error, ErrorKind, RunState};
 
 use crate::agents::{AnyAgent, Performer};
 use crate::failure;
-use crate::protocol::{Finished, Opening, Step, Subject, Versioned};
+use crate::protocol::{Opening, Step, Subject, TemporalResult, Versioned};
 use crate::replica::Replica;
 
 /// A run that is not among these has all its records fetched again.
@@ -62,7 +62,7 @@ impl Activities {
         self: Arc<Self>,
         ctx: ActivityContext,
         step: Versioned<Step>,
-    ) -> Result<Versioned<Finished<Value>>, ActivityError> {
+    ) -> Result<Versioned<TemporalResult<Value>>, ActivityError> {
         with_heartbeat(&ctx, async {
             let (performer, state) = self.prepare(&ctx, step.body.position).await?;
             self.take_replica(run_id(&ctx));

@@ -13,7 +13,7 @@ use typed_agent::{Agent, Dep, Error, ErrorKind, IntoDeps, Message, Prompt, RunSt
 
 use crate::activities::Activities;
 use crate::failure::of_temporal;
-use crate::protocol::Finished;
+use crate::protocol::TemporalResult;
 use crate::workflow::AgentWorkflow;
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -22,6 +22,14 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) type AnyAgent = dyn Fn(Value) -> BoxFuture<'static, Result<Box<dyn Performer>, Error>> + Send + Sync;
 
 /// The agents that a worker runs, by [name](Agent::name). Give every worker of a task queue the same ones.
+///
+/// ```
+/// # use typed_agent::{Agent, Error};
+/// # use typed_agent_temporal::{Agents, temporalio_sdk::WorkerOptions};
+/// fn serve(support: Agent, worker: &mut WorkerOptions) -> Result<(), Error> {
+///     Agents::new().agent(support, ()).register(worker)
+/// }
+/// ```
 #[derive(Default)]
 pub struct Agents(Vec<(String, Box<AnyAgent>)>);
 
@@ -106,7 +114,7 @@ impl std::fmt::Debug for Agents {
 pub(crate) trait Performer: Send {
     fn begin(&self, prompt: Prompt, history: Vec<Message>) -> Result<RunState, Error>;
     fn perform(&self, state: RunState, action: Action) -> BoxFuture<'static, Result<Vec<Record>, Error>>;
-    fn finish(&self, state: RunState) -> BoxFuture<'static, Result<Finished<Value>, Error>>;
+    fn finish(&self, state: RunState) -> BoxFuture<'static, Result<TemporalResult<Value>, Error>>;
 }
 
 struct Bound<D, O> {
@@ -123,13 +131,13 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Performer for Boun
         Box::pin(self.agent.resume(state, self.deps.clone()).perform(action))
     }
 
-    fn finish(&self, state: RunState) -> BoxFuture<'static, Result<Finished<Value>, Error>> {
+    fn finish(&self, state: RunState) -> BoxFuture<'static, Result<TemporalResult<Value>, Error>> {
         let run = self.agent.resume(state, self.deps.clone());
         Box::pin(async {
             let result = run.await?;
             let output = serde_json::to_value(result.output)
                 .map_err(|error| Error::new(ErrorKind::Config, format!("the output does not serialise: {error}")))?;
-            Ok(Finished { output, usage: result.usage })
+            Ok(TemporalResult { output, usage: result.usage })
         })
     }
 }

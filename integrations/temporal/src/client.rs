@@ -4,11 +4,11 @@ use serde::de::DeserializeOwned;
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowStartError, WorkflowUpdateError};
 use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
 use typed_agent::run::{Decision, PendingCall};
-use typed_agent::{Error, ErrorKind, Message};
+use typed_agent::{Error, ErrorKind, Message, RunState, Usage};
 
 use crate::RunRequest;
 use crate::failure::{self, of_temporal};
-use crate::protocol::{Finished, Ruling, Versioned};
+use crate::protocol::{Ruling, TemporalResult, Versioned};
 use crate::replica::{Handle, Replica, query_failed};
 use crate::workflow::AgentWorkflow;
 
@@ -58,10 +58,11 @@ impl RunHandle {
     ///
     /// # Errors
     ///
-    /// A failed run gives its error's kind and message, without source, usage or messages.
-    pub async fn result<O: DeserializeOwned>(&self) -> Result<Finished<O>, Error> {
+    /// A failed run gives its error's kind and message. The handle has its [`usage`](Self::usage) and
+    /// [`messages`](Self::messages).
+    pub async fn result<O: DeserializeOwned>(&self) -> Result<TemporalResult<O>, Error> {
         use WorkflowGetResultError as Ended;
-        let Finished { output, usage } = match self.0.get_result(Default::default()).await {
+        let TemporalResult { output, usage } = match self.0.get_result(Default::default()).await {
             Ok(finished) => finished.body,
             Err(Ended::Failed(cause)) => return Err(failure::decode(&cause)),
             Err(error) => {
@@ -77,7 +78,7 @@ impl RunHandle {
         };
         let output = serde_json::from_value(output)
             .map_err(|error| Error::new(ErrorKind::Config, format!("the output is of another type: {error}")))?;
-        Ok(Finished { output, usage })
+        Ok(TemporalResult { output, usage })
     }
 
     /// The calls that wait for a decision now.
@@ -87,9 +88,18 @@ impl RunHandle {
 
     /// The conversation so far, with every call answered, so that it can be the history of another run.
     pub async fn messages(&self) -> Result<Vec<Message>, Error> {
+        Ok(self.state().await?.map(|state| state.to_history()).unwrap_or_default())
+    }
+
+    /// What the run has spent so far, or had spent when it failed.
+    pub async fn usage(&self) -> Result<Usage, Error> {
+        Ok(self.state().await?.map(|state| state.usage()).unwrap_or_default())
+    }
+
+    async fn state(&self) -> Result<Option<RunState>, Error> {
         let mut replica = Replica::default();
         replica.catch_up(&self.0, usize::MAX).await?;
-        Ok(replica.state.map(|state| state.closed_messages()).unwrap_or_default())
+        Ok(replica.state)
     }
 
     /// Decides on a call that waits for approval or for its result.

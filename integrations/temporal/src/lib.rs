@@ -14,7 +14,7 @@ mod workflow;
 
 pub use agents::Agents;
 pub use client::{AgentClient, RunHandle};
-pub use protocol::Finished;
+pub use protocol::TemporalResult;
 pub use request::RunRequest;
 pub use {temporalio_client, temporalio_sdk};
 

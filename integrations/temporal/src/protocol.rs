@@ -95,7 +95,7 @@ pub(crate) struct Ruling {
 /// What a successful run gives.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Finished<O> {
+pub struct TemporalResult<O> {
     /// The value. On the worker it passed its type, its constraints and its validators.
     pub output: O,
     /// What the run spent, without the attempts that Temporal did not record.

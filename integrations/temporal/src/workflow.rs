@@ -19,7 +19,7 @@ use typed_agent::{Error, ErrorKind, RunState};
 
 use crate::activities::Activities;
 use crate::failure;
-use crate::protocol::{Finished, Page, Patience, Ruling, Start, Step, Subject, Versioned, size};
+use crate::protocol::{Page, Patience, Ruling, Start, Step, Subject, TemporalResult, Versioned, size};
 
 /// Temporal terminates a workflow at 50 MiB or 51,200 events. A run stops earlier, and says why.
 const MOST_BYTES: usize = 32 << 20;
@@ -47,7 +47,7 @@ impl AgentWorkflow {
     pub(crate) async fn run(
         ctx: &mut WorkflowContext<Self>,
         start: Value,
-    ) -> WorkflowResult<Versioned<Finished<Value>>> {
+    ) -> WorkflowResult<Versioned<TemporalResult<Value>>> {
         // Decoded here, since the SDK would not say why it could not.
         let start: Versioned<Start> = serde_json::from_value(start).unwrap_or_else(|error| hold(error));
         let ended = drive(ctx, start.body).await;
@@ -116,7 +116,7 @@ impl AgentWorkflow {
     }
 }
 
-async fn drive(ctx: &Context, Start { opening, patience }: Start) -> WorkflowResult<Versioned<Finished<Value>>> {
+async fn drive(ctx: &Context, Start { opening, patience }: Start) -> WorkflowResult<Versioned<TemporalResult<Value>>> {
     ctx.state_mut(|this| this.subject = Some(opening.subject.clone()));
     let begin = ctx.execute_activity(Activities::begin, Versioned::new(opening), options(patience, "begin"));
     let began = begin.await.map_err(step_failed)?;

@@ -6,7 +6,7 @@ use typed_agent::testing::ScriptedModel;
 use typed_agent::{Agent, Event, OutputMode};
 use typed_agent_tests::server::{Reply, Server};
 
-use crate::support::{Sum, add, add_call, assert_mentions, events, results, streamed_text};
+use crate::support::{Sum, add, add_call, assert_mentions, chat_text, events, results, streamed_text};
 
 const ADD: &str = r#"{"function": "add", "arguments": {"a": 2, "b": 3}}"#;
 const TOTAL: &str = r#"{"function": "final_result", "arguments": {"total": 5}}"#;
@@ -14,7 +14,8 @@ const TOTAL: &str = r#"{"function": "final_result", "arguments": {"total": 5}}"#
 /// Which of a run's requests were under the grammar.
 async fn constrained(mode: OutputMode, replies: impl IntoIterator<Item = Response>) -> Vec<bool> {
     let model = ScriptedModel::new(replies);
-    let builder = Agent::<(), Sum>::builder().model(Grammar::new(model.clone())).tool(add {}).output_mode(mode);
+    let builder =
+        Agent::<(), Sum>::builder().model(Grammar::new(model.clone()).unwrap()).tool(add {}).output_mode(mode);
     let run = builder.output_retries(0).build().unwrap().run("go").await.unwrap();
     assert_eq!((run.output.total, run.usage.requests as usize), (5, model.requests().len()));
     assert_eq!(results(&run.messages).iter().filter(|result| **result == "5").count(), 1);
@@ -83,8 +84,14 @@ async fn a_model_without_tools_calls_them_and_streams_only_its_answer() {
 #[tokio::test]
 async fn a_models_own_call_may_be_repeated_until_it_has_twice_given_the_same() {
     let model = ScriptedModel::new([add_call(), add_call(), add_call(), Response::text(r#"{"total": 5}"#)]);
-    let run =
-        Agent::<(), Sum>::builder().model(Grammar::new(model)).tool(add {}).build().unwrap().run("go").await.unwrap();
+    let run = Agent::<(), Sum>::builder()
+        .model(Grammar::new(model).unwrap())
+        .tool(add {})
+        .build()
+        .unwrap()
+        .run("go")
+        .await
+        .unwrap();
     assert_eq!((run.output.total, run.usage.tool_calls), (5, 2));
 }
 
@@ -94,7 +101,7 @@ async fn an_empty_reply_is_no_empty_value() {
     struct Note {
         text: Option<String>,
     }
-    let model = Grammar::always(ScriptedModel::new(["", r#"{"text": "a"}"#].map(Response::text)));
+    let model = Grammar::always(ScriptedModel::new(["", r#"{"text": "a"}"#].map(Response::text))).unwrap();
     let run = Agent::<(), Note>::builder().model(model).build().unwrap().run("go").await.unwrap();
     assert_eq!(run.output.text.as_deref(), Some("a"));
 }
@@ -107,7 +114,8 @@ async fn a_miscopied_argument_is_pointed_out() {
         Err(typed_agent::ModelRetry::new(format!("No {repo}.")))
     }
     let model = ScriptedModel::new([Response::text(r#"{"function": "find", "arguments": {"repo": "acme-org"}}"#)]);
-    let agent = Agent::<(), Sum>::builder().model(Grammar::always(model.clone())).tool(find {}).build().unwrap();
+    let agent =
+        Agent::<(), Sum>::builder().model(Grammar::always(model.clone()).unwrap()).tool(find {}).build().unwrap();
     agent.run("How big is acme-org/anvil?").await.unwrap_err();
     assert_mentions(model.requests()[1].messages[2].text(), &["No acme-org.", "repo is \"acme-org/anvil\""]);
 }
@@ -147,7 +155,7 @@ async fn the_grammar_has_no_room_for_other_keys_and_leaves_bounds_to_a_correctio
         extras: std::collections::BTreeMap<String, bool>,
     }
     let model = ScriptedModel::new([Response::text(r#"{"quantity": 15, "extras": {"gift": true}}"#)]);
-    let agent = Agent::<(), Order>::builder().model(Grammar::always(model.clone())).build().unwrap();
+    let agent = Agent::<(), Order>::builder().model(Grammar::always(model.clone()).unwrap()).build().unwrap();
     let order = agent.run("go").await.unwrap().output;
     assert_eq!((order.quantity, order.extras["gift"]), (15, true));
     let schema = model.requests().remove(0).schema.unwrap();
@@ -156,4 +164,14 @@ async fn the_grammar_has_no_room_for_other_keys_and_leaves_bounds_to_a_correctio
         json!([schema["additionalProperties"], quantity["maximum"], extras["additionalProperties"]]),
         json!([false, null, {"type": "boolean"}])
     );
+}
+
+#[tokio::test]
+async fn a_model_behind_any_server_can_be_put_under_the_grammar() {
+    let server = Server::scripted([ADD, TOTAL].map(chat_text));
+    let model = Grammar::always(server.model("vllm:m").build().unwrap()).unwrap();
+    let run = Agent::<(), Sum>::builder().model(model).tool(add {}).build().unwrap().run("go").await.unwrap();
+    assert_eq!((run.output.total, run.usage.tool_calls), (5, 1));
+    assert_mentions(&server.seen()[0].body["response_format"], &[r#""enum":["add"]"#]);
+    assert_mentions(Grammar::new("nowhere:m").unwrap_err(), &["is no model"]);
 }

@@ -254,3 +254,13 @@ fn build_refuses_what_cannot_work() {
         assert_mentions(builder.build().unwrap_err(), &[words]);
     }
 }
+
+#[tokio::test]
+async fn long_names_stay_legal_apart_and_filtered_under_a_prefix() {
+    let name = |ending: &str| format!("{}_{ending}", "long".repeat(14));
+    let tool = |ending: &'static str| tool_of(&name(ending), move |_| async move { Ok(ending.to_owned()) });
+    let set = Toolset::new().with(tool("read")).with(tool("write")).with(tool("delete"));
+    let set = set.filtered(move |_, spec| spec.name() != name("delete")).prefixed("company").prefixed("wiki");
+    let agent = Agent::<(), String>::builder().model(AutoModel::new()).tool(set).build().unwrap();
+    assert_eq!(results(&agent.run("go").await.unwrap().messages), ["read", "write"]);
+}

@@ -13,7 +13,7 @@ use menu::Menu;
 use relay::Relay;
 pub(crate) use transcript::Transcript;
 
-use super::{Answer, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
+use super::{Answer, AnyModel, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
 use crate::output::is_output_tool;
 use crate::schema::dialect::GRAMMAR;
 use crate::tool::or_empty_object;
@@ -28,29 +28,47 @@ const SECOND_CHANCE: u32 = 16;
 ///
 /// The tools are listed briefly in the prompt, and each turn is constrained to one call of one of
 /// them. `ollama:` and `llamacpp:` models have this layer already.
+///
+/// ```
+/// let model = typed_agent::model::Grammar::new("vllm:smollm2")?;
+/// # Ok::<(), typed_agent::Error>(())
+/// ```
 #[derive(Debug)]
-pub struct Grammar<M> {
-    inner: M,
+pub struct Grammar {
+    inner: AnyModel,
+    profile: Profile,
     lacks_tools: AtomicBool,
     /// Runs in a row in which the model's own tool calling failed or was not tried.
     failures: Arc<AtomicU32>,
 }
 
-impl<M: Model> Grammar<M> {
+impl Grammar {
     /// Keeps the model's own tool calling where it works, and takes over where it is missing or has just failed.
-    pub fn new(inner: M) -> Self {
-        Self { lacks_tools: (!inner.profile().tools).into(), inner, failures: Arc::default() }
+    ///
+    /// Fails if the model is a string that names no usable model, or cannot enforce a schema.
+    pub fn new(model: impl Into<AnyModel>) -> Result<Self, Error> {
+        let inner = model.into();
+        let own = inner.profile()?;
+        if !own.schema {
+            return Err(Error::config(format!(
+                "the model `{}` cannot enforce a schema, as a grammar needs",
+                inner.name()
+            )));
+        }
+        let profile = Profile { tools: true, schema_with_tools: false, ..own };
+        Ok(Self { inner, profile, lacks_tools: (!own.tools).into(), failures: Arc::default() })
     }
 
     /// Never uses the model's own tool calling. It sees only user and assistant text, and a schema.
-    pub fn always(inner: M) -> Self {
-        Self { lacks_tools: true.into(), ..Self::new(inner) }
+    pub fn always(model: impl Into<AnyModel>) -> Result<Self, Error> {
+        Ok(Self { lacks_tools: true.into(), ..Self::new(model)? })
     }
 
     /// Shares what it learns with every layer of the same `identity`, so that a new agent does not learn it anew.
-    pub(crate) fn remembered(inner: M, identity: String) -> Self {
+    pub(crate) fn remembered(model: impl Into<AnyModel>, identity: String) -> Result<Self, Error> {
         static FAILURES: Mutex<BTreeMap<String, Arc<AtomicU32>>> = Mutex::new(BTreeMap::new());
-        Self { failures: lock(&FAILURES).entry(identity).or_default().clone(), ..Self::new(inner) }
+        let failures = lock(&FAILURES).entry(identity).or_default().clone();
+        Ok(Self { failures, ..Self::new(model)? })
     }
 
     fn should_constrain(&self, request: &Request<'_>) -> bool {
@@ -206,13 +224,13 @@ fn is_grounded_answer(request: &Request<'_>, text: &str) -> bool {
         }
 }
 
-impl<M: Model> Model for Grammar<M> {
+impl Model for Grammar {
     fn name(&self) -> &str {
         self.inner.name()
     }
 
     fn profile(&self) -> Profile {
-        Profile { tools: true, schema_with_tools: false, ..self.inner.profile() }
+        self.profile
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {

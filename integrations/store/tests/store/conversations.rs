@@ -5,7 +5,7 @@ use typed_agent::model::Response;
 use typed_agent::run::{Decision, Waiting};
 use typed_agent::testing::ScriptedModel;
 use typed_agent::{Agent, Message, Tool, ToolError};
-use typed_agent_store::{StoreError, Summary};
+use typed_agent_store::{Listing, StoreError};
 
 use crate::support::{Place, Till, ask_for_refund, clerk, is_conflict, say};
 
@@ -131,7 +131,7 @@ pub async fn conversations_are_listed_and_deleted(place: Place) -> Result<()> {
     for id in ["b", "a", "C"] {
         say(&store, id, &format!("secret of {id}")).await?;
     }
-    let ids = |page: Vec<Summary>| page.into_iter().map(|summary| summary.id).collect::<Vec<_>>();
+    let ids = |page: Vec<Listing>| page.into_iter().map(|listing| listing.id).collect::<Vec<_>>();
     assert_eq!(ids(store.conversations(None, 2).await?), ["C", "a"]);
     assert_eq!(ids(store.conversations(Some("a"), 2).await?), ["b"]);
     assert!(store.workflows(None, 2).await?.is_empty() && !store.delete_workflow("a").await?);

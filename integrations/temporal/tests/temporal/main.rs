@@ -146,6 +146,9 @@ async fn errors_keep_their_kind_and_a_broken_connection_is_retried() -> Result<(
         let error = cluster.start(message, request).await?.result::<String>().await.unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(message), "{error:?}");
     }
+    let failed = cluster.start("spent", RunRequest::new("Clerk", r#"read {"bytes": 0}"#)).await?;
+    failed.result::<String>().await.unwrap_err();
+    assert_eq!(failed.usage().await.map(|usage| (usage.requests, usage.tool_calls))?, (1, 1));
     let huge = RunRequest::new("Clerk", "x".repeat(2 << 20));
     assert_eq!(cluster.start("huge", huge).await.unwrap_err().kind(), ErrorKind::TooLarge);
 
