@@ -108,7 +108,7 @@ impl Engine {
                         break;
                     };
                     let allowed = constraint.as_mut().map(Constraint::allowed).transpose()?;
-                    job.sampler.pick(&logits, allowed.as_ref())?
+                    job.sampler.pick(logits, tokens, allowed.as_ref())?
                 }
             };
             tokens.push(token);

@@ -91,7 +91,7 @@ impl Model for TextModel {
             schema: request.schema().cloned(),
             max_tokens: settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS) as usize,
             stop_sequences: settings.stop.clone(),
-            sampler: Sampler::new(settings.temperature, settings.top_p, settings.seed),
+            sampler: Sampler::new(settings),
         };
         let mut text = String::new();
         let on_text = |piece: &str| {

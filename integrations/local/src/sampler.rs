@@ -1,23 +1,39 @@
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use llguidance::toktrie::SimpleVob;
+use typed_agent::model::Settings;
+
+/// Ollama's defaults. Without them small models copy the latest value or call, whatever was asked.
+const REPEAT_PENALTY: f64 = 1.1;
+const PENALISED_TOKENS: usize = 64;
 
 /// Picks the next token from the network's scores.
 pub(crate) struct Sampler {
     temperature: f32,
     top_p: f32,
+    repeat_penalty: f32,
     random: fastrand::Rng,
 }
 
 impl Sampler {
-    pub(crate) fn new(temperature: Option<f64>, top_p: Option<f64>, seed: Option<u64>) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        let Settings { temperature, top_p, seed, extra_body, .. } = settings;
+        let repeat_penalty = extra_body.get("repeat_penalty").and_then(|penalty| penalty.as_f64());
         Self {
             temperature: temperature.unwrap_or(0.0) as f32,
             top_p: top_p.unwrap_or(1.0) as f32,
+            repeat_penalty: repeat_penalty.unwrap_or(REPEAT_PENALTY) as f32,
             random: seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed),
         }
     }
 
-    pub(crate) fn pick(&mut self, logits: &[f32], allowed: Option<&SimpleVob>) -> Result<u32> {
+    /// The token to follow `earlier`.
+    pub(crate) fn pick(&mut self, mut logits: Vec<f32>, earlier: &[u32], allowed: Option<&SimpleVob>) -> Result<u32> {
+        for token in BTreeSet::from_iter(earlier.iter().rev().take(PENALISED_TOKENS)) {
+            let logit = &mut logits[*token as usize];
+            *logit = if *logit > 0.0 { *logit / self.repeat_penalty } else { *logit * self.repeat_penalty };
+        }
         let candidates = (0..)
             .zip(logits.iter().copied())
             .filter(|&(token, logit)| logit.is_finite() && allowed.is_none_or(|allowed| allowed.is_allowed(token)));
@@ -52,10 +68,12 @@ mod tests {
 
     fn counts(temperature: f64, top_p: f64) -> [usize; 3] {
         let logits = [0.1_f32, 0.6, 0.3].map(f32::ln);
-        let mut sampler = Sampler::new(Some(temperature), Some(top_p), Some(7));
+        let mut settings = Settings::default();
+        (settings.temperature, settings.top_p, settings.seed) = (Some(temperature), Some(top_p), Some(7));
+        let mut sampler = Sampler::new(&settings);
         let mut counts = [0; 3];
         for _ in 0..10_000 {
-            counts[sampler.pick(&logits, None).unwrap() as usize] += 1;
+            counts[sampler.pick(logits.to_vec(), &[], None).unwrap() as usize] += 1;
         }
         counts.map(|count: usize| (count + 500) / 1000)
     }
@@ -69,7 +87,21 @@ mod tests {
     }
 
     #[test]
+    fn a_recent_token_loses_only_a_close_choice() {
+        let mut settings = Settings::default();
+        let pick = |settings: &Settings, logits: [f32; 3], earlier: &[u32]| {
+            Sampler::new(settings).pick(logits.to_vec(), earlier, None).unwrap()
+        };
+        assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[0]), 1);
+        assert_eq!(pick(&settings, [-10.0, -10.5, -20.0], &[0]), 1);
+        assert_eq!(pick(&settings, [10.0, 9.0, 0.0], &[0, 0, 0]), 0);
+        assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[&[0], &[2; PENALISED_TOKENS][..]].concat()), 0);
+        settings.extra_body.insert("repeat_penalty".into(), 1.into());
+        assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[0]), 0);
+    }
+
+    #[test]
     fn scores_that_are_not_numbers_are_an_error() {
-        assert!(Sampler::new(None, None, None).pick(&[f32::NAN; 2], None).is_err());
+        assert!(Sampler::new(&Settings::default()).pick(vec![f32::NAN; 2], &[], None).is_err());
     }
 }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use llguidance::toktrie::TokenizerEnv;
 use serde_json::{Value, json};
+use typed_agent::model::Settings;
 
 use super::tiny::{END, START, Tiny};
+use typed_agent::model::Settings;
+
 use super::{assert_mentions, explain};
 use crate::engine::{Engine, Job, Listener, Outcome};
 use crate::grammar::GrammarCompiler;
@@ -38,7 +41,7 @@ fn job(prompt: &str, schema: Option<Value>) -> Job {
         max_tokens: if schema.is_some() { 200 } else { 12 },
         schema,
         stop_sequences: Vec::new(),
-        sampler: Sampler::new(None, None, None),
+        sampler: Sampler::new(&Settings::default()),
     }
 }
 
@@ -67,7 +70,9 @@ fn even_random_choices_follow_the_schema_and_its_order() -> Result<()> {
         "name": {"type": "string", "maxLength": 4},
     }));
     for seed in 0..8 {
-        let sampler = Sampler::new(Some(2.0), None, Some(seed));
+        let mut settings = Settings::default();
+        (settings.temperature, settings.seed) = (Some(2.0), Some(seed));
+        let sampler = Sampler::new(&settings);
         let (reply, outcome) = run(&mut engine, Job { sampler, ..job("go", Some(schema.clone())) })?;
         let value: Value = serde_json::from_str(&reply.text)?;
         assert!(!outcome.cut_off);
