@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use typed_agent::model::Settings;
 
 use super::tiny::{END, START, Tiny};
-use typed_agent::model::Settings;
 
 use super::{assert_mentions, explain};
 use crate::engine::{Engine, Job, Listener, Outcome};
