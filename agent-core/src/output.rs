@@ -93,7 +93,8 @@ impl Output {
         match (&self.bare, wrapped) {
             (Some(bare), Err(invalid)) => {
                 let meant_wrapped = text.contains(&quote(WRAPPER_FIELD));
-                bare.read(text, accept).map_err(|bare| if meant_wrapped || name.is_some() { invalid } else { bare })
+                let meant_bare = |bare: &Invalid| !meant_wrapped && (name.is_none() || bare.is_in_parts());
+                bare.read(text, accept).map_err(|bare| if meant_bare(&bare) { bare } else { invalid })
             }
             (_, read) => read,
         }

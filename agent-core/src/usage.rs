@@ -101,7 +101,9 @@ impl Limits {
         ];
         for (spent, limit, unit, setting) in limits {
             if let Some(limit) = limit.filter(|limit| spent > *limit) {
-                let message = format!("the run needs more than its limit of {limit} {unit}; raise `{setting}`");
+                let message = format!(
+                    "the run needs more than its limit of {limit} {unit}; raise `{setting}`, or the `Limits` that it was given"
+                );
                 return Err(Error::new(ErrorKind::LimitExceeded, message));
             }
         }

@@ -59,6 +59,7 @@ impl Driver {
             sink: self.outbox.as_deref().map(|outbox| outbox.begin_reply(answer) as &dyn Sink),
             has_stumbled: self.state.has_stumbled,
             is_repeat: self.state.is_repeat,
+            is_from_grammar: false,
             cache: Some(&self.cache),
             last_head: Some(&offer.last_head),
         };

@@ -21,10 +21,18 @@ impl Driver {
             Some(offer) => offer,
             None => self.current_offer().await?,
         };
-        for index in &indices {
-            if let Some((call, _)) = self.state.call(*index) {
-                self.emit(|| Note::ToolCall(call.clone())).await;
+        for (call, is_approved, _) in indices.iter().filter_map(|index| self.state.call_facts(*index)) {
+            // A tool that a filter hides or a server withdrew is the model's to hear of.
+            if is_approved
+                && self.engine.offer.tool(&call.name).is_none()
+                && !self.engine.definition.toolset.has_dynamic_members()
+            {
+                let (agent, tool) = (&self.engine.name, &call.name);
+                return Err(Error::config(format!(
+                    "`{agent}` has no tool `{tool}`, whose call was approved; resume the agent that paused"
+                )));
             }
+            self.emit(|| Note::ToolCall(call.clone())).await;
         }
         self.reserve(Usage::planned(0, self.state.unstarted(&indices)))?;
         self.commit(Record::Started(indices.clone())).await?;

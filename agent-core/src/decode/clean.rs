@@ -40,8 +40,8 @@ impl<'a> Check<'a> {
         require(admits(&node) && (node.values.is_none() || kinds == [Kind::String])).map(|()| node)
     }
 
-    fn number<E: Error>(self, kinds: &[Kind], number: Number) -> Result<(), E> {
-        measure(self.node_for(kinds)?, Measured::Number(number))
+    fn integer<E: Error>(self, integer: i128) -> Result<(), E> {
+        measure(self.node_for(&[Kind::Integer, Kind::Number])?, Measured::Number(Number::Integer(integer)))
     }
 }
 
@@ -73,15 +73,17 @@ impl<'de> Visitor<'de> for Check<'_> {
     }
 
     fn visit_i64<E: Error>(self, number: i64) -> Result<(), E> {
-        self.number(&[Kind::Integer, Kind::Number], Number::Integer(number.into()))
+        self.integer(number.into())
     }
 
     fn visit_u64<E: Error>(self, number: u64) -> Result<(), E> {
-        self.number(&[Kind::Integer, Kind::Number], Number::Integer(number.into()))
+        self.integer(number.into())
     }
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<(), E> {
-        self.number(&[Kind::Number], Number::Float(number))
+        let node = self.node_for(&[Kind::Number])?;
+        require(!node.is_exact)?;
+        measure(node, Measured::Number(Number::Float(number)))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {

@@ -175,7 +175,7 @@ impl<'a> Conformer<'a> {
         };
         self.conversions += usize::from(*value != Json::Number(&json));
         self.measure(node, Measured::Number(number), value);
-        self.out += &json;
+        self.out += &if node.is_exact { quote(&json) } else { json };
     }
 
     fn string(&mut self, id: NodeId, text: &str, value: &Json<'_>) {

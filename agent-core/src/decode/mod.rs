@@ -43,6 +43,11 @@ impl Invalid {
     pub(crate) fn whole(message: impl Into<String>) -> Self {
         Self(vec![Problem { path: String::new(), message: message.into() }])
     }
+
+    /// Whether the value had the right form, and only parts of it are wrong.
+    pub(crate) fn is_in_parts(&self) -> bool {
+        self.0.iter().all(|problem| !problem.path.is_empty())
+    }
 }
 
 impl fmt::Display for Invalid {

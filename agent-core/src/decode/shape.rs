@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::constraint::{Constraint, compile_pattern};
-use crate::schema::{describe, is_required, list, properties, types};
+use crate::schema::{EXACT, describe, is_required, list, properties, types};
 
 pub(super) type NodeId = usize;
 
@@ -45,6 +45,8 @@ pub(super) struct Node {
     pub contains: Option<NodeId>,
     pub constraints: Vec<Constraint>,
     pub example: Option<Value>,
+    /// See [`EXACT`].
+    pub is_exact: bool,
     /// What fits, in words.
     pub expected: String,
 }
@@ -135,9 +137,11 @@ impl<'a> Compiler<'a> {
         for (pattern, values) in schema["patternProperties"].as_object().into_iter().flatten() {
             patterned.push((compile_pattern(pattern)?, self.node(values)?));
         }
+        // A tagged variant that holds a `Value` has the schema of a unit variant. serde tells them apart.
+        let is_tag_alone = fields.len() == 1 && properties(schema).all(|(_, field)| list(field, "enum").len() == 1);
         let others = match &schema["additionalProperties"] {
             Value::Bool(false) => Others::Denied,
-            Value::Null if !fields.is_empty() => Others::Ignored,
+            Value::Null if !fields.is_empty() && !is_tag_alone => Others::Ignored,
             others => Others::Kept(self.optional(others)?.unwrap_or(ANY)),
         };
         for name in list(schema, "required").iter().filter_map(Value::as_str) {
@@ -159,6 +163,7 @@ impl<'a> Compiler<'a> {
             contains: self.optional(&schema["contains"])?,
             constraints: Constraint::all(schema)?,
             example: list(schema, "examples").first().cloned(),
+            is_exact: schema[EXACT] == true,
             expected: describe::kind(schema),
         };
         Ok(id)

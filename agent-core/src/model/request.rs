@@ -26,6 +26,8 @@ pub struct Request<'a> {
     pub(crate) has_stumbled: bool,
     /// Whether the last reply was thrown away for repeating a call.
     pub(crate) is_repeat: bool,
+    /// Whether a `Grammar` wrote it, so that another within has nothing to do.
+    pub(crate) is_from_grammar: bool,
     pub(crate) cache: Option<&'a RunCache>,
     /// Unset by whatever changes the settings, the tools or the schema.
     pub(crate) last_head: Option<&'a LastHead>,
@@ -58,6 +60,7 @@ impl<'a> Request<'a> {
             sink: None,
             has_stumbled: false,
             is_repeat: false,
+            is_from_grammar: false,
             cache: None,
             last_head: None,
         }
@@ -158,14 +161,11 @@ impl dyn Sink + '_ {
 }
 
 /// A tool as a model sees it.
-#[derive(Debug)]
 pub struct ToolSpec {
     name: String,
     description: String,
     schema: Value,
     decoder: OnceLock<Arc<Decoder>>,
-    /// The same tool before its last prefix.
-    pub(crate) unprefixed: Option<Arc<Self>>,
     /// The tool's JSON for each wire format that has asked for it.
     encoded: Mutex<Vec<(&'static str, Arc<str>)>>,
 }
@@ -173,12 +173,11 @@ pub struct ToolSpec {
 impl ToolSpec {
     /// `schema` is in normal form.
     pub(crate) fn new(name: String, description: String, schema: Value) -> Self {
-        Self { name, description, schema, decoder: OnceLock::new(), unprefixed: None, encoded: Mutex::default() }
+        Self { name, description, schema, decoder: OnceLock::new(), encoded: Mutex::default() }
     }
 
-    pub(crate) fn renamed(self: Arc<Self>, name: String) -> Self {
-        let renamed = Self::new(name, self.description.clone(), self.schema.clone());
-        Self { decoder: self.decoder.clone(), unprefixed: Some(self), ..renamed }
+    pub(crate) fn renamed(&self, name: String) -> Self {
+        Self { decoder: self.decoder.clone(), ..Self::new(name, self.description.clone(), self.schema.clone()) }
     }
 
     /// The name that calls use.
@@ -214,6 +213,14 @@ impl ToolSpec {
         let json: Arc<str> = encode(self).to_string().into();
         encoded.push((format, json.clone()));
         json
+    }
+}
+
+impl std::fmt::Debug for ToolSpec {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { name, description, schema, .. } = self;
+        let mut spec = f.debug_struct("ToolSpec");
+        spec.field("name", name).field("description", description).field("schema", &format_args!("{schema}")).finish()
     }
 }
 

@@ -52,7 +52,8 @@ pub trait Grow {
 }
 
 /// The preview of a value that is shown only once it is complete. It dereferences to an `Option`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(transparent)]
 pub struct Whole<T>(pub Option<T>);
 
 impl<T> Default for Whole<T> {

@@ -135,8 +135,8 @@ impl HttpModelBuilder {
             refuses_forcing: false.into(),
             context_size: is_ollama.then(|| ollama::ContextSize::new(self.context_size)),
         };
-        let has_grammar = quirks.has_grammar && quirks.profile.schema;
-        Ok(if has_grammar { Grammar::remembered(model, identity)?.into() } else { model.into() })
+        let gets_layer = quirks.gets_grammar_layer && quirks.profile.schema;
+        Ok(if gets_layer { Grammar::remembered(model, identity)?.into() } else { model.into() })
     }
 
     fn provider_and_model(&self) -> Result<(&'static Provider, &str), Error> {

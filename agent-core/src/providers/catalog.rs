@@ -25,8 +25,9 @@ pub(super) struct Quirks {
     /// It refuses a user message right after a tool's result.
     pub needs_reply_to_results: bool,
     pub caches_on_request: bool,
-    /// It enforces schemas with a grammar engine, and gets the `Grammar` layer.
+    /// It enforces schemas with a grammar engine, which takes any shape of them.
     pub has_grammar: bool,
+    pub gets_grammar_layer: bool,
 }
 
 impl Quirks {
@@ -58,6 +59,7 @@ const USUAL: Quirks = Quirks {
     needs_reply_to_results: false,
     caches_on_request: false,
     has_grammar: false,
+    gets_grammar_layer: false,
 };
 
 pub(super) struct Provider {
@@ -98,7 +100,7 @@ pub(super) static PROVIDERS: [Provider; 13] = [
             "ollama",
             "http://127.0.0.1:11434",
             ["OLLAMA_HOST", "OLLAMA_API_KEY"],
-            Quirks { force: None, has_grammar: true, ..USUAL },
+            Quirks { force: None, has_grammar: true, gets_grammar_layer: true, ..USUAL },
         )
     },
     OPENAI,
@@ -161,9 +163,9 @@ pub(super) static PROVIDERS: [Provider; 13] = [
         "llamacpp",
         "http://127.0.0.1:8080/v1",
         ["LLAMACPP_BASE_URL", "LLAMACPP_API_KEY"],
-        Quirks { has_grammar: true, ..USUAL },
+        Quirks { has_grammar: true, gets_grammar_layer: true, ..USUAL },
     ),
-    chat("vllm", "http://127.0.0.1:8000/v1", ["VLLM_BASE_URL", "VLLM_API_KEY"], USUAL),
+    chat("vllm", "http://127.0.0.1:8000/v1", ["VLLM_BASE_URL", "VLLM_API_KEY"], Quirks { has_grammar: true, ..USUAL }),
 ];
 
 /// The providers that a rule is for, the beginnings of the model names, and what it changes. Later rules win.

@@ -109,10 +109,15 @@ impl RunState {
         let describe = |PendingCall { call, waiting }| match waiting {
             Waiting::Approval => format!("`{}` needs approval", call.name),
             Waiting::Result => format!("`{}` waits for its result", call.name),
-            Waiting::Interrupted => format!("`{}` was interrupted", call.name),
+            Waiting::Interrupted => {
+                format!(
+                    "`{}` failed or was interrupted, and not being `idempotent`, runs again only if approved",
+                    call.name
+                )
+            }
         };
         let calls: Vec<_> = self.pending().into_iter().map(describe).collect();
-        let advice = "take `into_state()`, decide on its `pending()` calls, and `resume` it";
+        let advice = "decide on the `pending()` calls of `into_state()` (in a workflow, of `into_checkpoint().paused()`), and `resume`";
         Error::new(ErrorKind::Paused, format!("the run is paused: {}; {advice}", calls.join(", ")))
     }
 }

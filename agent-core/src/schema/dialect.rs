@@ -30,7 +30,7 @@ pub(crate) struct Dialect {
 #[derive(PartialEq)]
 enum Objects {
     AsDeclared,
-    /// Closed, unless they say what other keys hold.
+    /// Closed, unless they need other keys. Engines differ on an object that does not say.
     WithoutExtras,
     Closed,
     ClosedAndAllRequired,
@@ -103,20 +103,20 @@ impl Dialect {
 
     fn rewrite_noting(&self, schema: &Value) -> (Value, Option<String>) {
         let (mut schema, mut obstacle) = (schema.clone(), None);
-        self.visit(&mut schema, &mut obstacle);
+        self.visit(&mut schema, true, &mut obstacle);
         (schema, obstacle)
     }
 
-    fn visit(&self, value: &mut Value, obstacle: &mut Option<String>) {
+    fn visit(&self, value: &mut Value, is_root: bool, obstacle: &mut Option<String>) {
         let is_strict = matches!(self.objects, Objects::Closed | Objects::ClosedAndAllRequired);
         if is_strict && obstacle.is_none() {
             *obstacle = self.obstacle(value);
         }
+        let is_open = (self.objects == Objects::WithoutExtras).then(|| needs_other_keys(value, is_root)).flatten();
         let Value::Object(schema) = value else { return };
         self.move_unknown_limits(schema);
-        if self.objects == Objects::WithoutExtras && schema.contains_key("properties") && !schema.contains_key("anyOf")
-        {
-            schema.entry("additionalProperties").or_insert(false.into());
+        if let Some(is_open) = is_open {
+            schema.entry("additionalProperties").or_insert(is_open.into());
         }
         if is_strict {
             if schema.contains_key("$ref") {
@@ -129,7 +129,7 @@ impl Dialect {
                 schema.insert("additionalProperties".into(), false.into());
             }
         }
-        children(schema).for_each(|child| self.visit(child, obstacle));
+        children(schema).for_each(|child| self.visit(child, false, obstacle));
     }
 
     fn move_unknown_limits(&self, schema: &mut Object) {
@@ -191,6 +191,13 @@ impl Dialect {
             None
         }
     }
+}
+
+/// `None` unless it lists its fields. An empty list means no arguments at the root, and any keys below it.
+fn needs_other_keys(schema: &Value, is_root: bool) -> Option<bool> {
+    let fields = schema["properties"].as_object().filter(|_| schema.get("anyOf").is_none())?;
+    let is_listed = |name: &Value| name.as_str().is_some_and(|name| fields.contains_key(name));
+    Some((fields.is_empty() && !is_root) || !list(schema, "required").iter().all(is_listed))
 }
 
 fn is_nullable(schema: &Value) -> bool {

@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
 
+/// Marks a number that its type must be given as text, since serde_json would round it to an `f64`.
+pub(crate) const EXACT: &str = "x-exact";
+
 /// The schema of a type, as its `Deserialize` reads it.
 pub fn schema_of<T: schemars::JsonSchema>() -> schemars::Schema {
     schemars::SchemaGenerator::default().into_root_schema_for::<T>()

@@ -8,11 +8,13 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{Object, children, list, with_definitions};
+use super::{EXACT, Object, children, list, with_definitions};
 
 const ANNOTATIONS: [&str; 3] = ["description", "default", "examples"];
 const NOISE: [&str; 9] =
     ["$schema", "$id", "$comment", "$defs", "definitions", "title", "deprecated", "readOnly", "writeOnly"];
+/// How schemars describes `rust_decimal` and `bigdecimal`, which read a number or its text.
+const DECIMAL_PATTERN: &str = r"^-?\d+(\.\d+)?([eE]\d+)?$";
 /// A larger type is written once, since inlining every use can grow exponentially.
 const LARGEST_INLINED: usize = 8 * 1024;
 /// Schemas also come from other servers, and unions multiply when merged.
@@ -98,6 +100,18 @@ impl Normalizer<'_> {
         if schema.get("items").is_some_and(Value::is_array) {
             let tuple = schema.shift_remove("items").unwrap_or_default();
             schema.insert("prefixItems".into(), tuple);
+        }
+        if schema.get("pattern").is_some_and(|pattern| pattern == DECIMAL_PATTERN)
+            && let Some(Value::Array(types)) = schema.get_mut("type")
+            && types.contains(&"number".into())
+        {
+            // As a string it would escape its bounds, and small models put currency signs in it.
+            types.retain(|name| name != "string");
+            if let [only] = &types[..] {
+                schema["type"] = only.clone();
+            }
+            schema.shift_remove("pattern");
+            schema.insert(EXACT.into(), true.into());
         }
         for child in children(&mut schema) {
             *child = self.schema(child.take())?;

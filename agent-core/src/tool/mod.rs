@@ -226,8 +226,13 @@ fn parameters(schema: &Value) -> Result<Value, String> {
     if !is_object(&schema) && (variants.is_empty() || !variants.iter().all(is_object)) {
         return Err("its arguments must be a struct or an object schema".into());
     }
+    let is_union = !variants.is_empty();
     schema["type"] = "object".into();
     if schema.get("properties").is_none() {
+        // Providers want the list, and would take an empty one for a tool without arguments.
+        if !is_union && schema.get("additionalProperties").is_none() {
+            schema["additionalProperties"] = true.into();
+        }
         schema["properties"] = schema::Object::new().into();
     }
     Ok(schema)

@@ -9,7 +9,7 @@ use super::{LONGEST_NAME, Tool, ToolError, ToolSpec, guarded};
 use crate::{Error, ErrorKind, RunContext};
 
 type Source<D> = dyn Fn(RunContext<D>) -> BoxFuture<'static, Result<Vec<Tool<D>>, ToolError>> + Send + Sync;
-type Filter<D> = dyn Fn(&RunContext<D>, &ToolSpec) -> bool + Send + Sync;
+type Condition<D> = dyn Fn(&RunContext<D>) -> bool + Send + Sync;
 
 /// Tools that are added, prefixed and filtered together.
 ///
@@ -29,13 +29,9 @@ type Filter<D> = dyn Fn(&RunContext<D>, &ToolSpec) -> bool + Send + Sync;
 /// ```
 pub struct Toolset<D: ?Sized = ()>(Vec<Entry<D>>);
 
-struct Entry<D: ?Sized> {
-    member: Member<D>,
-    filters: Vec<Arc<Filter<D>>>,
-}
-
-enum Member<D: ?Sized> {
-    Fixed(Tool<D>),
+enum Entry<D: ?Sized> {
+    /// On offer while every condition holds.
+    Fixed(Tool<D>, Vec<Arc<Condition<D>>>),
     Dynamic(Arc<Source<D>>),
 }
 
@@ -52,7 +48,7 @@ pub trait IntoToolset<D: ?Sized> {
 #[diagnostic::do_not_recommend]
 impl<D: ?Sized> IntoToolset<D> for Tool<D> {
     fn into_toolset(self) -> Toolset<D> {
-        Toolset(vec![Entry { member: Member::Fixed(self), filters: Vec::new() }])
+        Toolset(vec![Entry::Fixed(self, Vec::new())])
     }
 }
 
@@ -74,8 +70,7 @@ impl<D: ?Sized + 'static> Toolset<D> {
     where
         F: Future<Output = Result<Vec<Tool<D>>, ToolError>> + Send + 'static,
     {
-        let member = Member::Dynamic(Arc::new(move |ctx| Box::pin(source(ctx))));
-        Self(vec![Entry { member, filters: Vec::new() }])
+        Self(vec![Entry::Dynamic(Arc::new(move |ctx| Box::pin(source(ctx))))])
     }
 
     /// Adds a tool or another set.
@@ -87,13 +82,8 @@ impl<D: ?Sized + 'static> Toolset<D> {
 
     /// Renames each tool to `prefix_name`. A name past the providers' 64 bytes is cut, and ends in a digest.
     #[must_use]
-    pub fn prefixed(mut self, prefix: &str) -> Self {
+    pub fn prefixed(self, prefix: &str) -> Self {
         let prefix = prefix.to_owned();
-        for filter in self.0.iter_mut().flat_map(|entry| &mut entry.filters) {
-            // A filter that came first goes on seeing the names that it was written for.
-            let inner = filter.clone();
-            *filter = Arc::new(move |ctx, spec| inner(ctx, spec.unprefixed.as_deref().unwrap_or(spec)));
-        }
         self.map(move |tool| {
             let name = shortened(format!("{prefix}_{}", tool.spec.name()));
             Tool { spec: Arc::new(tool.spec.renamed(name)), ..tool }
@@ -102,10 +92,21 @@ impl<D: ?Sized + 'static> Toolset<D> {
 
     /// Offers a tool only while `keep` is true, which is asked before each step. A hidden tool cannot be called.
     #[must_use]
-    pub fn filtered(mut self, keep: impl Fn(&RunContext<D>, &ToolSpec) -> bool + Send + Sync + 'static) -> Self {
-        let keep: Arc<Filter<D>> = Arc::new(keep);
-        self.0.iter_mut().for_each(|entry| entry.filters.push(keep.clone()));
-        self
+    pub fn filtered(self, keep: impl Fn(&RunContext<D>, &ToolSpec) -> bool + Send + Sync + 'static) -> Self {
+        // It sees each tool as it is now, whatever later renames or wraps it.
+        let keep = Arc::new(keep);
+        let filter = |entry| match (entry, keep.clone()) {
+            (Entry::Fixed(tool, mut conditions), keep) => {
+                let spec = tool.spec.clone();
+                conditions.push(Arc::new(move |ctx| keep(ctx, &spec)));
+                Entry::Fixed(tool, conditions)
+            }
+            (Entry::Dynamic(source), keep) => Entry::Dynamic(Arc::new(move |ctx| {
+                let (tools, keep) = (source(ctx.clone()), keep.clone());
+                Box::pin(async move { Ok(tools.await?.into_iter().filter(|tool| keep(&ctx, &tool.spec)).collect()) })
+            })),
+        };
+        Self(self.0.into_iter().map(filter).collect())
     }
 
     /// Changes each tool, as in `.map(Tool::approval)`.
@@ -125,22 +126,19 @@ impl<D: ?Sized + 'static> Toolset<D> {
         change: Arc<dyn Fn(Tool<D>) -> Tool<Outer> + Send + Sync>,
         narrow: Arc<dyn Fn(&RunContext<Outer>) -> RunContext<D> + Send + Sync>,
     ) -> Toolset<Outer> {
-        let convert = |Entry { member, filters }| {
-            let filters = filters.into_iter().map(|filter: Arc<Filter<D>>| -> Arc<Filter<Outer>> {
-                let narrow = narrow.clone();
-                Arc::new(move |ctx, spec| filter(&narrow(ctx), spec))
-            });
-            let member = match member {
-                Member::Fixed(tool) => Member::Fixed(change(tool)),
-                Member::Dynamic(source) => {
-                    let (change, narrow) = (change.clone(), narrow.clone());
-                    Member::Dynamic(Arc::new(move |ctx| {
-                        let (tools, change) = (source(narrow(&ctx)), change.clone());
-                        Box::pin(async move { Ok(tools.await?.into_iter().map(&*change).collect()) })
-                    }))
-                }
-            };
-            Entry { member, filters: filters.collect() }
+        let widen = |holds: Arc<Condition<D>>| -> Arc<Condition<Outer>> {
+            let narrow = narrow.clone();
+            Arc::new(move |ctx| holds(&narrow(ctx)))
+        };
+        let convert = |entry| match entry {
+            Entry::Fixed(tool, conditions) => Entry::Fixed(change(tool), conditions.into_iter().map(widen).collect()),
+            Entry::Dynamic(source) => {
+                let (change, narrow) = (change.clone(), narrow.clone());
+                Entry::Dynamic(Arc::new(move |ctx| {
+                    let (tools, change) = (source(narrow(&ctx)), change.clone());
+                    Box::pin(async move { Ok(tools.await?.into_iter().map(&*change).collect()) })
+                }))
+            }
         };
         Toolset(self.0.into_iter().map(convert).collect())
     }
@@ -149,11 +147,12 @@ impl<D: ?Sized + 'static> Toolset<D> {
     pub async fn tools(&self, ctx: &RunContext<D>) -> Result<Vec<Tool<D>>, Error> {
         let offered = guarded(async {
             let mut offered = Vec::new();
-            for Entry { member, filters } in &self.0 {
-                let keep = |tool: &Tool<D>| filters.iter().all(|keep| keep(ctx, &tool.spec));
-                match member {
-                    Member::Fixed(tool) => offered.extend(keep(tool).then(|| tool.clone())),
-                    Member::Dynamic(source) => offered.extend(source(ctx.clone()).await?.into_iter().filter(keep)),
+            for entry in &self.0 {
+                match entry {
+                    Entry::Fixed(tool, conditions) => {
+                        offered.extend(conditions.iter().all(|holds| holds(ctx)).then(|| tool.clone()));
+                    }
+                    Entry::Dynamic(source) => offered.extend(source(ctx.clone()).await?),
                 }
             }
             Ok(offered)
@@ -164,17 +163,18 @@ impl<D: ?Sized + 'static> Toolset<D> {
 
     /// The tools that are known without a context, and whether they are the same at every step.
     pub(crate) fn fixed(&self) -> Result<(Vec<Tool<D>>, bool), Error> {
-        let fixed = self.0.iter().filter_map(|entry| match &entry.member {
-            Member::Fixed(tool) => Some(tool.clone()),
-            Member::Dynamic(_) => None,
+        let fixed = self.0.iter().filter_map(|entry| match entry {
+            Entry::Fixed(tool, _) => Some(tool.clone()),
+            Entry::Dynamic(_) => None,
         });
         let fixed: Vec<_> = fixed.collect();
-        let is_constant = fixed.len() == self.0.len() && self.0.iter().all(|entry| entry.filters.is_empty());
+        let is_constant =
+            self.0.iter().all(|entry| matches!(entry, Entry::Fixed(_, conditions) if conditions.is_empty()));
         check_all(&fixed).map(|()| (fixed, is_constant))
     }
 
     pub(crate) fn has_dynamic_members(&self) -> bool {
-        self.0.iter().any(|entry| matches!(entry.member, Member::Dynamic(_)))
+        self.0.iter().any(|entry| matches!(entry, Entry::Dynamic(_)))
     }
 }
 
@@ -208,12 +208,9 @@ impl<D: ?Sized + 'static> Default for Toolset<D> {
 
 impl<D: ?Sized> Clone for Toolset<D> {
     fn clone(&self) -> Self {
-        let clone = |entry: &Entry<D>| {
-            let member = match &entry.member {
-                Member::Fixed(tool) => Member::Fixed(tool.clone()),
-                Member::Dynamic(source) => Member::Dynamic(source.clone()),
-            };
-            Entry { member, filters: entry.filters.clone() }
+        let clone = |entry: &Entry<D>| match entry {
+            Entry::Fixed(tool, conditions) => Entry::Fixed(tool.clone(), conditions.clone()),
+            Entry::Dynamic(source) => Entry::Dynamic(source.clone()),
         };
         Self(self.0.iter().map(clone).collect())
     }

@@ -39,7 +39,12 @@ impl Options {
                     options.settings.extend(quote!(.retries(#count)));
                 }
                 "approval" if key.has_value() => {
-                    options.approval_rule = Some(key.value("rule_function")?);
+                    let rule: Expr = key.value("rule_function")?;
+                    let Expr::Path(rule) = rule else {
+                        let message = "`approval` takes the name of a function that has the tool's parameters, each by reference, and returns `bool`";
+                        return Err(syn::Error::new_spanned(rule, message));
+                    };
+                    options.approval_rule = Some(rule.path);
                     options.settings.extend(quote!(.may_need_approval()));
                 }
                 _ => {

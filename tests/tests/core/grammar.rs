@@ -3,7 +3,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use typed_agent::model::{Grammar, Response};
 use typed_agent::testing::ScriptedModel;
-use typed_agent::{Agent, Event, OutputMode};
+use typed_agent::{Agent, Event, OutputMode, RunContext, Tool};
 use typed_agent_tests::server::{Reply, Server};
 
 use crate::support::{Sum, add, add_call, assert_mentions, chat_text, events, results, streamed_text};
@@ -168,10 +168,35 @@ async fn the_grammar_has_no_room_for_other_keys_and_leaves_bounds_to_a_correctio
 
 #[tokio::test]
 async fn a_model_behind_any_server_can_be_put_under_the_grammar() {
-    let server = Server::scripted([ADD, TOTAL].map(chat_text));
-    let model = Grammar::always(server.model("vllm:m").build().unwrap()).unwrap();
-    let run = Agent::<(), Sum>::builder().model(model).tool(add {}).build().unwrap().run("go").await.unwrap();
-    assert_eq!((run.output.total, run.usage.tool_calls), (5, 1));
-    assert_mentions(&server.seen()[0].body["response_format"], &[r#""enum":["add"]"#]);
+    // The second has the layer already.
+    for name in ["vllm:m", "llamacpp:m"] {
+        let server = Server::scripted([ADD, TOTAL].map(chat_text));
+        let model = Grammar::always(server.model(name).build().unwrap()).unwrap();
+        let run = Agent::<(), Sum>::builder().model(model).tool(add {}).build().unwrap().run("go").await.unwrap();
+        assert_eq!((run.output.total, run.usage.tool_calls), (5, 1));
+        let call = &server.seen()[0].body["response_format"]["json_schema"]["schema"]["anyOf"][0]["properties"];
+        assert_eq!(json!([call["function"]["enum"], call["arguments"]["required"]]), json!([["add"], ["a", "b"]]));
+    }
     assert_mentions(Grammar::new("nowhere:m").unwrap_err(), &["is no model"]);
+}
+
+#[tokio::test]
+async fn the_grammar_leaves_open_the_objects_that_need_other_keys() {
+    let text = json!({"type": "string"});
+    let cases = [
+        (json!({"type": "object"}), "", true),
+        (json!({"type": "object", "properties": {}}), "", false),
+        (json!({"properties": {"a": text}, "required": ["a", "body"]}), "", true),
+        (json!({"properties": {"a": {"type": "object", "properties": {}}}}), "/properties/a", true),
+        (json!({"properties": {"a": {"type": "object", "properties": {"b": text}}}}), "/properties/a", false),
+    ];
+    for (schema, place, is_open) in cases {
+        let server = Server::scripted([chat_text(TOTAL)]);
+        let model = Grammar::always(server.model("vllm:m").build().unwrap()).unwrap();
+        let tool = Tool::from_schema("act", "Acts.", schema.clone(), |_: RunContext, _: Value| async { Ok(()) });
+        Agent::<(), Sum>::builder().model(model).tool(tool).build().unwrap().run("go").await.unwrap();
+        let path =
+            format!("/response_format/json_schema/schema/anyOf/0/properties/arguments{place}/additionalProperties");
+        assert_eq!(server.seen()[0].body.pointer(&path), Some(&is_open.into()), "{schema}");
+    }
 }

@@ -143,3 +143,51 @@ async fn text_output_is_never_empty_and_holds_no_reasoning() {
         assert_eq!(agent.run("go").await.unwrap().output, expected);
     }
 }
+
+#[tokio::test]
+async fn a_tagged_variant_keeps_the_value_that_it_holds() {
+    #[derive(Debug, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+    #[serde(tag = "kind")]
+    enum Note {
+        Free(serde_json::Value),
+        Empty,
+    }
+    let notes = r#"{"value": [{"kind": "Free", "size": 1}, {"kind": "Empty", "size": 2}]}"#;
+    let agent =
+        Agent::<(), Vec<Note>>::builder().model(typed_agent::testing::ScriptedModel::new([Response::output(notes)]));
+    let run = agent.build().unwrap().run("go").await.unwrap();
+    assert_eq!(run.output, [Note::Free(serde_json::json!({"size": 1})), Note::Empty]);
+}
+
+#[test]
+fn a_decimal_keeps_every_digit_and_its_bounds_as_a_number_or_as_text() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Bill {
+        #[schemars(range(min = 0, max = 1e17))]
+        total: rust_decimal::Decimal,
+        tip: Option<rust_decimal::Decimal>,
+    }
+    let bill = |total: &str| read::<Bill>(&format!(r#"{{"total": {total}, "tip": 0.123456789012345678}}"#));
+    for digits in ["23.40", "7", "12345678901234567.89"] {
+        for bill in [bill(digits), bill(&format!("\"{digits}\""))].map(Result::unwrap) {
+            assert_eq!([bill.total, bill.tip.unwrap()].map(|sum| sum.to_string()), [digits, "0.123456789012345678"]);
+        }
+    }
+    for (total, reason) in
+        [("-5", "at least 0"), ("\"-5\"", "at least 0"), ("\"2e17\"", "at most"), ("\"$5\"", "expected number")]
+    {
+        assert_mentions(bill(total).unwrap_err(), &[reason]);
+    }
+    let agent = Agent::<(), Bill>::builder().model(typed_agent::testing::AutoModel::new()).build().unwrap();
+    assert_eq!(agent.run("go").blocking().unwrap().usage.requests, 1);
+}
+
+#[test]
+fn a_value_without_its_wrapper_is_told_what_is_wrong_inside_it() {
+    let told = |arguments: serde_json::Value| {
+        let model = typed_agent::testing::ScriptedModel::new([Response::output(arguments)]);
+        Agent::<(), Vec<u8>>::builder().model(model).retries(0).build().unwrap().run("go").blocking().unwrap_err()
+    };
+    assert_mentions(told(json!([1, 300])), &["[1]: expected at most 255"]);
+    assert_mentions(told(json!({"items": [1]})), &["value: this field is required"]);
+}

@@ -117,3 +117,14 @@ async fn a_newer_format_is_refused() {
     stored["version"] = 2.into();
     assert_mentions(serde_json::from_value::<RunState>(stored).unwrap_err(), &["format 2", "upgrade"]);
 }
+
+#[tokio::test]
+async fn an_approved_call_is_not_lost_on_an_agent_without_its_tool() {
+    let (right, ledger) = (agent("refund"), Arc::new(Ledger::default()));
+    let (mut state, id) = paused(&right, &ledger).await;
+    state.approve(&id).unwrap();
+    let wrong: Agent = Agent::builder().model(right.model().clone()).build().unwrap();
+    let error = wrong.resume(state, ()).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Config);
+    assert_eq!(right.resume(error.into_state().unwrap(), ledger).await.unwrap().output, "refunded 90");
+}

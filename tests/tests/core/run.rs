@@ -261,6 +261,15 @@ async fn long_names_stay_legal_apart_and_filtered_under_a_prefix() {
     let tool = |ending: &'static str| tool_of(&name(ending), move |_| async move { Ok(ending.to_owned()) });
     let set = Toolset::new().with(tool("read")).with(tool("write")).with(tool("delete"));
     let set = set.filtered(move |_, spec| spec.name() != name("delete")).prefixed("company").prefixed("wiki");
-    let agent = Agent::<(), String>::builder().model(AutoModel::new()).tool(set).build().unwrap();
-    assert_eq!(results(&agent.run("go").await.unwrap().messages), ["read", "write"]);
+    let wrapped = set.clone().map(|inner| {
+        let name = inner.spec().name().to_owned();
+        tool_of(&name, move |ctx| {
+            let inner = inner.clone();
+            async move { inner.call(ctx, "{}").await }
+        })
+    });
+    for set in [set, wrapped] {
+        let agent = Agent::<(), String>::builder().model(AutoModel::new()).tool(set).build().unwrap();
+        assert_eq!(results(&agent.run("go").await.unwrap().messages), ["read", "write"]);
+    }
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::decode::{Json, parse_prefix, unfenced, without_reasoning};
 use crate::model::{Answer, Request, Response, ToolSpec};
 use crate::output::{OUTPUT_TOOL, is_output_tool};
+use crate::schema::dialect::GRAMMAR;
 use crate::schema::{self, Object, describe};
 use crate::{Message, Part, text_calls};
 
@@ -101,17 +102,17 @@ impl Menu {
 
     pub fn schema(&self) -> Value {
         if let Some(output) = self.only_output() {
-            return output.schema().clone();
+            return GRAMMAR.rewrite(output.schema());
         }
         let mut definitions = Object::new();
         let calls = self.choices.iter().enumerate().map(|(index, choice)| {
-            let mut arguments = choice.schema().clone();
+            let mut arguments = GRAMMAR.rewrite(choice.schema());
             // Two tools may define different types under one name.
             prefix_references(&mut arguments, index);
             let own = schema::take_definitions(&mut arguments);
             definitions.extend(own.into_iter().map(|(name, definition)| (format!("t{index}{name}"), definition)));
             let fields = json!({FUNCTION: {"type": "string", "enum": [choice.name()]}, ARGUMENTS: arguments});
-            json!({"type": "object", "properties": fields, "required": [FUNCTION, ARGUMENTS]})
+            json!({"type": "object", "properties": fields, "required": [FUNCTION, ARGUMENTS], "additionalProperties": false})
         });
         let calls: Vec<_> = calls.collect();
         schema::with_definitions(json!({"anyOf": calls}), definitions)

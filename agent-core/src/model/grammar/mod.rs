@@ -15,7 +15,6 @@ pub(crate) use transcript::Transcript;
 
 use super::{Answer, AnyModel, Finish, Model, Profile, Request, Response, Sink, ToolSpec};
 use crate::output::is_output_tool;
-use crate::schema::dialect::GRAMMAR;
 use crate::tool::or_empty_object;
 use crate::{Error, ErrorKind, Message, ToolCall, lock, text_calls};
 
@@ -166,13 +165,14 @@ impl Grammar {
             settled: transcript.settled,
             tools: &[],
             answer: Answer::Text,
+            is_from_grammar: true,
             cache: Some(&transcript.cache),
             last_head: None,
             ..request
         };
         let Some(menu) = menu else { return self.inner.request(plain).await };
         let instructions = [request.instructions, &menu.prompt()].join("\n\n");
-        let schema = Arc::new(ToolSpec::new("reply".into(), String::new(), GRAMMAR.rewrite(&menu.schema())));
+        let schema = Arc::new(ToolSpec::new("reply".into(), String::new(), menu.schema()));
         let relay = request.sink.map(|sink| Relay::new(sink, &menu));
         let constrained = Request {
             instructions: instructions.trim_start(),
@@ -234,6 +234,9 @@ impl Model for Grammar {
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
+        if request.is_from_grammar {
+            return self.inner.request(request).await;
+        }
         if !self.should_constrain(&request)
             && let Some(response) = self.unconstrained(request).await?
         {

@@ -53,7 +53,7 @@ impl Codec for Chat {
 
     fn tool(&self, target: &Target, tool: &ToolSpec) -> Arc<str> {
         let strict = target.quirks.strict_tools.then_some(&OPENAI_STRICT);
-        let has_grammar = target.quirks.has_grammar;
+        let has_grammar = target.quirks.gets_grammar_layer;
         let format = if has_grammar {
             "chat grammar"
         } else if strict.is_some() {
