@@ -8,31 +8,12 @@ use tracing::Instrument;
 
 use super::engine::{AnyOutput, Engine, Offer};
 use super::outbox::{Note, Outbox};
+use super::setup::Setup;
 use super::{Erased, trace};
 use crate::context::{Position, SharedState};
 use crate::model::RunCache;
 use crate::run::{Action, Journal, Record};
-use crate::{AnyModel, Budget, Dep, Error, ErrorKind, Limits, Message, OutputMode, RunContext, RunState, Usage, lock};
-
-pub(super) enum Start {
-    Prompt(Message),
-    Resume(Box<RunState>),
-}
-
-/// All that a run is given.
-pub(super) struct Setup {
-    pub engine: Arc<Engine>,
-    start: Option<Start>,
-    pub deps: Dep<Erased>,
-    pub history: Vec<Message>,
-    pub model: AnyModel,
-    pub limits: Option<Limits>,
-    pub budget: Option<Budget>,
-    pub state: Option<SharedState>,
-    pub journal: Option<Arc<dyn Journal>>,
-    pub cancel: Option<BoxFuture<'static, ()>>,
-    pub outbox: Option<Arc<Outbox>>,
-}
+use crate::{AnyModel, Budget, Dep, Error, ErrorKind, OutputMode, RunContext, RunState, Usage, lock};
 
 pub(super) struct Finished {
     pub output: AnyOutput,
@@ -57,71 +38,11 @@ pub(super) struct Driver {
     journal: Option<Arc<dyn Journal>>,
 }
 
-impl Setup {
-    pub fn new(engine: Arc<Engine>, start: Start, deps: Dep<Erased>) -> Self {
-        Self {
-            model: engine.model.clone(),
-            engine,
-            start: Some(start),
-            deps,
-            history: Vec::new(),
-            limits: None,
-            budget: None,
-            state: None,
-            journal: None,
-            cancel: None,
-            outbox: None,
-        }
-    }
-
-    pub fn begin(&mut self) -> Result<RunState, Error> {
-        let mut state = match self.start.take().expect("a run begins once") {
-            Start::Prompt(prompt) => {
-                let (rules, limits) = (self.engine.rules.clone(), self.engine.definition.limits);
-                RunState::new(rules, limits, std::mem::take(&mut self.history), prompt)
-            }
-            Start::Resume(state) if self.history.is_empty() => *state,
-            Start::Resume(state) => {
-                return Err(Error::config("a resumed run has its history already").with_state(*state));
-            }
-        };
-        state.limits = self.limits.unwrap_or(state.limits);
-        Ok(state)
-    }
-
-    fn into_driver(mut self) -> Result<Box<Driver>, Error> {
-        let state = self.begin()?;
-        let mode = tokio::runtime::Handle::try_current()
-            .map_err(|_| Error::config("a run must be awaited on a tokio runtime; without one, use `.blocking()`"))
-            .and_then(|_| self.engine.mode_for(&self.model));
-        let mode = match mode {
-            Ok(mode) => mode,
-            Err(error) => return Err(error.with_state(state)),
-        };
-        let Self { engine, deps, model, budget, state: shared_state, journal, outbox, .. } = self;
-        let (cache, offer, inner_budget) = (RunCache::default(), None, None);
-        Ok(Box::new(Driver {
-            engine,
-            model,
-            state,
-            mode,
-            cache,
-            outbox,
-            offer,
-            deps,
-            shared_state,
-            budget,
-            inner_budget,
-            journal,
-        }))
-    }
-}
-
 pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Error>> {
     let span = trace::run(&setup.engine.name, &setup.model);
     Box::pin(async move {
         let cancel = setup.cancel.take();
-        let mut driver = setup.into_driver()?;
+        let mut driver = Driver::new(setup)?;
         let outcome = {
             let run = pin!(driver.run().instrument(span.clone()));
             match cancel {
@@ -160,11 +81,38 @@ pub(super) async fn perform(mut setup: Setup, action: Action) -> Result<Vec<Reco
 
     let collector = Arc::new(Collector::default());
     setup.journal = Some(collector.clone());
-    setup.into_driver()?.step(action).await?;
+    Driver::new(setup)?.step(action).await?;
     Ok(std::mem::take(&mut *lock(&collector.0)))
 }
 
 impl Driver {
+    fn new(mut setup: Setup) -> Result<Box<Self>, Error> {
+        let state = setup.begin()?;
+        let mode = tokio::runtime::Handle::try_current()
+            .map_err(|_| Error::config("a run must be awaited on a tokio runtime; without one, use `.blocking()`"))
+            .and_then(|_| setup.engine.mode_for(&setup.model));
+        let mode = match mode {
+            Ok(mode) => mode,
+            Err(error) => return Err(error.with_state(state)),
+        };
+        let Setup { engine, deps, model, budget, state: shared_state, journal, outbox, .. } = setup;
+        let (cache, offer, inner_budget) = (RunCache::default(), None, None);
+        Ok(Box::new(Self {
+            engine,
+            model,
+            state,
+            mode,
+            cache,
+            outbox,
+            offer,
+            deps,
+            shared_state,
+            budget,
+            inner_budget,
+            journal,
+        }))
+    }
+
     async fn run(&mut self) -> Result<AnyOutput, Error> {
         self.open_journal().await?;
         loop {

@@ -10,6 +10,7 @@ mod driver;
 mod engine;
 mod outbox;
 mod run;
+mod setup;
 mod stream;
 mod trace;
 
@@ -85,12 +86,12 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
 
     /// Prepares a run with these dependencies, by value or in an `Arc`.
     pub fn run_with(&self, prompt: impl Into<Prompt>, deps: impl IntoDeps<D>) -> Run<D, O> {
-        Run::new(self, driver::Start::Prompt(Message::user(prompt)), deps.into_deps())
+        Run::new(self, setup::Start::Prompt(Message::user(prompt)), deps.into_deps())
     }
 
     /// Prepares to go on with a run that paused or failed, here or in another process.
     pub fn resume(&self, state: RunState, deps: impl IntoDeps<D>) -> Run<D, O> {
-        Run::new(self, driver::Start::Resume(Box::new(state)), deps.into_deps())
+        Run::new(self, setup::Start::Resume(Box::new(state)), deps.into_deps())
     }
 
     /// The agent's name in traces and workflow events.

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::driver::{self, Finished, Setup, Start};
+use super::driver::{self, Finished};
 use super::engine::AnyOutput;
+use super::setup::{Setup, Start};
 use super::{Agent, Erased, RunStream};
 use crate::run::{Action, Journal, Record};
 use crate::{AnyModel, Budget, Dep, Error, IntoDeps, Limits, Message, RunState, Usage};

@@ -15,8 +15,9 @@ use futures_util::{Stream, StreamExt};
 
 use super::RunResult;
 use super::alarm::Alarm;
-use super::driver::{self, Finished, Setup};
+use super::driver::{self, Finished};
 use super::outbox::{Note, Outbox};
+use super::setup::Setup;
 use crate::preview::{Preview, Scanner};
 use crate::{Error, ToolCall, ToolResult};
 
