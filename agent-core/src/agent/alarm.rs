@@ -1,7 +1,7 @@
 //! Tells a stream whether its run has been woken, since polling it after every event costs as much as the event.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::AcqRel, Ordering::Release};
+use std::sync::atomic::{AtomicBool, Ordering::AcqRel, Ordering::Relaxed, Ordering::Release};
 use std::task::{Context, Wake, Waker};
 
 use futures_util::task::AtomicWaker;
@@ -34,10 +34,19 @@ impl Alarm {
         Self { waker: bell.clone().into(), bell }
     }
 
-    /// The context to poll the run with, if it has been woken. Its next waking goes on to `consumer`.
-    pub fn rung(&self, consumer: &Waker) -> Option<Context<'_>> {
+    /// The context to poll the run with, if it has been woken.
+    #[inline]
+    pub fn rung(&self) -> Option<Context<'_>> {
+        let has_rung = &self.bell.has_rung;
+        (has_rung.load(Relaxed) && has_rung.swap(false, AcqRel)).then(|| Context::from_waker(&self.waker))
+    }
+
+    /// Wakes `consumer` when the run is next woken, or now if it has been already.
+    pub fn forward_to(&self, consumer: &Waker) {
         self.bell.consumer.register(consumer);
-        self.bell.has_rung.swap(false, AcqRel).then(|| Context::from_waker(&self.waker))
+        if self.bell.has_rung.load(Relaxed) {
+            consumer.wake_by_ref();
+        }
     }
 
     pub fn ring(&self) {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
 use futures_util::future::{BoxFuture, poll_fn};
 use futures_util::{Stream, StreamExt};
@@ -121,12 +121,12 @@ impl<O: 'static> RunStream<O> {
     pub fn cancel(mut self) -> Result<RunResult<O>, Error> {
         self.outbox.cancel();
         self.alarm.ring();
-        self.advance(Waker::noop());
+        self.advance();
         self.ending.take().unwrap_or_else(|| Err(driver::cancelled())).map(RunResult::new)
     }
 
-    fn advance(&mut self, consumer: &Waker) {
-        let (Some(run), Some(mut context)) = (&mut self.run, self.alarm.rung(consumer)) else { return };
+    fn advance(&mut self) {
+        let (Some(run), Some(mut context)) = (&mut self.run, self.alarm.rung()) else { return };
         if let Poll::Ready(ending) = run.as_mut().poll(&mut context) {
             (self.run, self.ending) = (None, Some(ending));
         }
@@ -158,11 +158,14 @@ impl<O: 'static> Stream for RunStream<O> {
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         if self.notes.is_empty() {
-            self.advance(context.waker());
+            self.advance();
         }
         match self.take_note() {
             Some(event) => Poll::Ready(Some(Ok(event))),
-            None if self.run.is_some() => Poll::Pending,
+            None if self.run.is_some() => {
+                self.alarm.forward_to(context.waker());
+                Poll::Pending
+            }
             None => Poll::Ready(self.ending.take().map(|ending| ending.map(RunResult::new).map(Event::Done))),
         }
     }

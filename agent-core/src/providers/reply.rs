@@ -173,6 +173,7 @@ impl<'a> Reply<'a> {
         }
     }
 
+    #[inline]
     pub fn check_size(&self) -> Result<(), Error> {
         if self.size > MAX_TEXT { Err(too_large("the reply", MAX_TEXT)) } else { Ok(()) }
     }
