@@ -33,7 +33,7 @@ pub async fn watch<D: Send + Sync + 'static, O: Send + 'static>(run: Run<D, O>) 
             Event::ToolResult(result) => eprintln!("<- {}", printable(&result.content)),
             Event::Retry(reason) => eprintln!("   again: {}", printable(&reason)),
             Event::Done(result) => {
-                eprintln!("{} requests, {} tokens", result.usage.requests, result.usage.total_tokens());
+                eprintln!("Requests: {}, tokens: {}", result.usage.requests, result.usage.total_tokens());
                 return Ok(result);
             }
             _ => {}

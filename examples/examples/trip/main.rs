@@ -54,6 +54,6 @@ fn print_plan(WorkflowResult { state, usage, .. }: WorkflowResult<Trip>) -> anyh
     let (itinerary, verdict) = state.itinerary.zip(state.verdict).context("no plan was made")?;
     println!("{}", serde_json::to_string_pretty(&itinerary)?);
     println!("{verdict}");
-    eprintln!("{} requests, {} tokens", usage.requests, usage.total_tokens());
+    eprintln!("Requests: {}, tokens: {}", usage.requests, usage.total_tokens());
     Ok(())
 }
