@@ -10,7 +10,7 @@ use super::driver::{self, Finished};
 use super::engine::AnyOutput;
 use super::setup::{Setup, Start};
 use super::{Agent, Erased, RunStream};
-use crate::run::{Action, Journal, Record};
+use crate::run::{Action, Journal, Past, Record};
 use crate::{AnyModel, Budget, Dep, Error, IntoDeps, Limits, Message, RunState, Usage};
 
 /// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run it
@@ -70,6 +70,13 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
         self
     }
 
+    /// Continues the conversation of an earlier run, with its [summary](crate::history::Summarise) if it has one.
+    /// A [`history`](Self::history) then only adds to that conversation.
+    pub fn after(mut self, earlier: &RunState) -> Self {
+        self.setup.past = Past::of(earlier);
+        self
+    }
+
     /// Another model for this run.
     pub fn model(mut self, model: impl Into<AnyModel>) -> Self {
         self.setup.model = model.into();
@@ -94,9 +101,9 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
         self
     }
 
-    /// Saves each step before the run goes on.
+    /// Saves each step before the run goes on. A run with several journals saves to each, in the order given.
     pub fn journal(mut self, journal: impl Journal) -> Self {
-        self.setup.journal = Some(Arc::new(journal));
+        self.setup.add_journal(journal);
         self
     }
 

@@ -5,6 +5,16 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use crate::{Message, Part, ToolResult};
 
 pub(super) const NO_RESULT: &str = "The call was not run.";
+/// Stored runs hold this text, and their summaries are known by it.
+const SUMMARY_HEADING: &str = "Summary of the earlier conversation:\n";
+
+pub(crate) fn summary_message(summary: &str) -> Message {
+    Message::Correction { text: format!("{SUMMARY_HEADING}{summary}") }
+}
+
+pub(super) fn is_summary(message: &Message) -> bool {
+    matches!(message, Message::Correction { text } if text.starts_with(SUMMARY_HEADING))
+}
 
 /// The call ids of a conversation.
 #[derive(Clone, Debug, Default)]

@@ -4,6 +4,7 @@
 //! Retry budgets, limits and history rules live here alone. Applications rarely need this module:
 //! it is for stores and for other engines that drive a run.
 
+mod conversation;
 mod decide;
 pub(crate) mod history;
 mod record;
@@ -12,6 +13,7 @@ mod turn;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub(crate) use conversation::Past;
 pub use decide::{PendingCall, Waiting};
 pub use record::{CallOutcome, CallPolicy, Decision, FormatVersion, Journal, Record};
 use serde::{Deserialize, Serialize};
@@ -211,27 +213,19 @@ impl RunState {
         self.open_call(index).map(|(call, slot)| (call, slot.policy))
     }
 
-    /// For a store that holds `stored` already: takes out the first messages that equal it, and counts them.
-    /// The state is unusable until [`attach_history`](Self::attach_history) puts them back.
-    pub fn detach_history(&mut self, stored: &[Message]) -> usize {
-        self.messages.drain(..history::shared_start(&self.messages, stored)).count()
-    }
-
-    /// Puts back the messages that [`detach_history`](Self::detach_history) took out.
-    pub fn attach_history(&mut self, history: Vec<Message>) {
-        self.messages.splice(..0, history);
-    }
-
     pub(crate) fn sent_messages(&self) -> &[Message] {
         self.window.as_ref().unwrap_or(&self.messages)
     }
 
     /// The conversation with every call answered, so that it can be the history of another run.
     pub fn to_history(&self) -> Vec<Message> {
-        let mut messages = self.messages.clone();
+        self.messages.iter().cloned().chain(self.stand_ins()).collect()
+    }
+
+    /// Answers the calls of a turn that has not ended.
+    fn stand_ins(&self) -> Option<Message> {
         let results: Vec<_> = self.open_calls().map(|(call, slot)| slot.clone().into_result(call)).collect();
-        messages.extend((!results.is_empty()).then_some(Message::Tool { results }));
-        messages
+        (!results.is_empty()).then_some(Message::Tool { results })
     }
 
     pub(crate) fn last_reply(&self) -> Option<&Message> {
