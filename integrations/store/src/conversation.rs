@@ -36,22 +36,27 @@ pub struct Conversation {
 impl Conversation {
     pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
         let (log, entries) = Log::load(database, Kind::Conversation, id).await?;
-        let mut conversation = Self { log, last_run: None, run_start: 0, is_abandoned: false };
+        let run_start = entries.iter().rposition(|entry| matches!(entry, Entry::Run { .. })).unwrap_or(0);
+        let mut conversation = Self { log, last_run: None, run_start: run_start as u64, is_abandoned: false };
         for (position, entry) in entries.into_iter().enumerate() {
-            conversation.replay(position, entry).map_err(|reason| conversation.log.damaged(position, reason))?;
+            // What the model was sent in earlier runs changes no message, and is costly to rebuild.
+            if position < run_start && matches!(entry, Entry::Step(Cow::Owned(Record::Rewritten { .. }))) {
+                continue;
+            }
+            conversation.replay(entry).map_err(|reason| conversation.log.damaged(position, reason))?;
         }
         Ok(conversation)
     }
 
-    fn replay(&mut self, position: usize, entry: Entry<'_>) -> Result<(), Box<dyn std::error::Error>> {
+    fn replay(&mut self, entry: Entry<'_>) -> Result<(), Box<dyn std::error::Error>> {
         match entry {
             Entry::Run { earlier, mut state } => {
-                let mut history = self.messages();
-                history.get(..earlier).ok_or("it builds on messages that are not there")?;
-                history.truncate(earlier);
-                state.attach_history(history);
+                match self.last_run.take() {
+                    Some(last_run) => state.attach_history_of(last_run, earlier)?,
+                    None if earlier > 0 => return Err("it builds on messages that are not there".into()),
+                    None => {}
+                }
                 self.last_run = Some(RunState::replay([Record::Began(state)])?);
-                self.run_start = position as u64;
             }
             Entry::Step(record) => self.last_run.as_mut().ok_or("no run has begun")?.apply(record.into_owned())?,
         }
@@ -103,7 +108,7 @@ impl Conversation {
         };
         let run = self.last_run.as_mut().filter(|run| run.pending().iter().any(fits)).ok_or_else(refused)?;
         let record = Record::Decided { call_id: id.to_owned(), decision };
-        self.log.append(&Entry::Step(Cow::Borrowed(&record))).await?;
+        self.log.append(&[Entry::Step(Cow::Borrowed(&record))]).await?;
         run.apply(record).map_err(|_| refused())
     }
 
@@ -114,6 +119,7 @@ impl Conversation {
     }
 
     /// Gives a new run this conversation as its history, and has it store each step.
+    /// Messages given to [`Run::history`], before or after, are added to the conversation.
     ///
     /// # Errors
     ///
@@ -123,8 +129,11 @@ impl Conversation {
             return Err(StoreError::Unfinished(self.log.id().to_owned()));
         }
         let history = self.messages();
-        let journal = RunJournal { run_start: self.log.len(), history: history.clone(), log: Mutex::new(self.log) };
-        Ok(run.history(history).journal(journal))
+        let run = match &self.last_run {
+            Some(last_run) => run.after(last_run),
+            None => run,
+        };
+        Ok(run.journal(RunJournal(Mutex::new(Writer { run_start: self.log.len(), log: self.log, history }))))
     }
 
     /// Goes on with the last run, and stores each step. A run that had finished gives its output again.
@@ -138,8 +147,8 @@ impl Conversation {
         deps: impl IntoDeps<D>,
     ) -> Result<Run<D, O>, StoreError> {
         let state = self.last_run.ok_or_else(|| StoreError::NoRun(self.log.id().to_owned()))?;
-        let journal = RunJournal { run_start: self.run_start, history: Vec::new(), log: Mutex::new(self.log) };
-        Ok(agent.resume(state, deps).journal(journal))
+        let writer = Writer { log: self.log, run_start: self.run_start, history: Vec::new() };
+        Ok(agent.resume(state, deps).journal(RunJournal(Mutex::new(writer))))
     }
 }
 
@@ -149,24 +158,36 @@ impl std::fmt::Debug for Conversation {
     }
 }
 
-struct RunJournal {
-    log: Mutex<Log>,
+struct RunJournal(Mutex<Writer>);
+
+struct Writer {
+    log: Log,
+    /// The position in the log from which the run counts its records.
     run_start: u64,
     /// What the log held before this run.
     history: Vec<Message>,
 }
 
+impl Writer {
+    async fn append(&mut self, sequence: u64, record: &Record) -> Result<(), StoreError> {
+        let position = self.run_start + sequence;
+        let Record::Began(state) = record else {
+            return self.log.append_at(position, &[Entry::Step(Cow::Borrowed(record))]).await;
+        };
+        let mut state = state.clone();
+        let summary = state.detach_summary().map(|record| Entry::Step(Cow::Owned(record)));
+        let began = Entry::Run { earlier: state.detach_history(&self.history), state };
+        // One commit, so that no crash parts a conversation from its summary.
+        let entries: Vec<_> = std::iter::once(began).chain(summary).collect();
+        self.log.append_at(position, &entries).await?;
+        // The run takes them for one record.
+        self.run_start = self.log.len() - 1;
+        Ok(())
+    }
+}
+
 impl Journal for RunJournal {
     fn append<'a>(&'a self, sequence: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(async move {
-            let entry = match record {
-                Record::Began(state) => {
-                    let mut state = state.clone();
-                    Entry::Run { earlier: state.detach_history(&self.history), state }
-                }
-                step => Entry::Step(Cow::Borrowed(step)),
-            };
-            Ok(self.log.lock().await.append_at(self.run_start + sequence, &entry).await?)
-        })
+        Box::pin(async move { Ok(self.0.lock().await.append(sequence, record).await?) })
     }
 }

@@ -17,6 +17,7 @@
 #[cfg(not(any(feature = "sqlite", feature = "postgres")))]
 compile_error!("typed-agent-store needs its `sqlite` or its `postgres` feature");
 
+mod background;
 mod conversation;
 mod database;
 mod error;

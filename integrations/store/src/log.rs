@@ -51,8 +51,9 @@ impl Log {
         const LOAD: &str = "SELECT l.log, l.records, r.position, r.format, r.checksum, r.body
             FROM typed_agent_logs l LEFT JOIN typed_agent_records r ON r.log = l.log
             WHERE l.kind = $1 AND l.id = $2 ORDER BY r.position";
+        let owned_id = id.to_owned();
         let rows: Vec<(i64, i64, _, _, _, _)> =
-            on_pool!(database, |pool| sqlx::query_as(LOAD).bind(kind.name()).bind(id).fetch_all(pool))?;
+            on_pool!(database, |pool| sqlx::query_as(LOAD).bind(kind.name()).bind(owned_id).fetch_all(pool))?;
         let (key, length) = rows.first().map_or((None, 0), |(key, length, ..)| (Some(*key), *length));
         let log = Self { database: database.clone(), kind, id: id.to_owned(), key, length };
         let read = |(expected, (_, _, position, format, checksum, body))| {
@@ -78,40 +79,48 @@ impl Log {
         if format != FORMAT || stored_checksum != checksum(&body) {
             return Err(self.damaged(expected, "its format or checksum is wrong"));
         }
-        serde_json::from_str(&body).map_err(|error| self.damaged(expected, error))
+        // Writing has no limit on nesting, and whatever was written must be read.
+        let mut json = serde_json::Deserializer::from_str(&body);
+        json.disable_recursion_limit();
+        T::deserialize(&mut json).map_err(|error| self.damaged(expected, error))
     }
 
-    /// Commits one record, unless the log has changed since this writer saw it.
-    pub async fn append(&mut self, record: &(impl Serialize + Sync)) -> Result<(), StoreError> {
+    /// Commits these records together, unless the log has changed since this writer saw it.
+    pub async fn append(&mut self, records: &[impl Serialize + Sync]) -> Result<(), StoreError> {
         const CREATE: &str = "INSERT INTO typed_agent_logs (kind, id, records, created_ms, updated_ms)
-            VALUES ($1, $2, 1, $3, $3) ON CONFLICT DO NOTHING RETURNING log";
-        const EXTEND: &str = "UPDATE typed_agent_logs SET records = records + 1, updated_ms = $3
+            VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING RETURNING log";
+        const EXTEND: &str = "UPDATE typed_agent_logs SET records = $3, updated_ms = $4
             WHERE log = $1 AND records = $2 RETURNING log";
         const INSERT: &str =
             "INSERT INTO typed_agent_records (log, position, format, checksum, body) VALUES ($1, $2, $3, $4, $5)";
-        let body = serde_json::to_string(record).map_err(StoreError::database)?;
+        let bodies = records.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>();
+        let bodies = bodies.map_err(StoreError::database)?;
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
+        let (kind, id, key) = (self.kind, self.id.clone(), self.key);
+        let (old_length, new_length) = (self.length, self.length + bodies.len() as i64);
         let key = on_pool!(&self.database, |pool| async {
             let mut transaction = pool.begin().await?;
-            let claim = match self.key {
-                None => sqlx::query_scalar(CREATE).bind(self.kind.name()).bind(&self.id),
-                Some(key) => sqlx::query_scalar(EXTEND).bind(key).bind(self.length),
+            let claim = match key {
+                None => sqlx::query_scalar(CREATE).bind(kind.name()).bind(id),
+                Some(key) => sqlx::query_scalar(EXTEND).bind(key).bind(old_length),
             };
-            let Some::<i64>(key) = claim.bind(now).fetch_all(&mut *transaction).await?.pop() else {
+            let Some::<i64>(key) = claim.bind(new_length).bind(now).fetch_all(&mut *transaction).await?.pop() else {
                 return transaction.rollback().await.map(|()| None);
             };
-            let insert = sqlx::query(INSERT).bind(key).bind(self.length).bind(FORMAT).bind(checksum(&body)).bind(&body);
-            insert.execute(&mut *transaction).await?;
+            for (position, body) in (old_length..).zip(bodies) {
+                let insert = sqlx::query(INSERT).bind(key).bind(position).bind(FORMAT).bind(checksum(&body)).bind(body);
+                insert.execute(&mut *transaction).await?;
+            }
             transaction.commit().await.map(|()| Some(key))
         })?;
         self.key = Some(key.ok_or_else(|| self.conflict())?);
-        self.length += 1;
+        self.length = new_length;
         Ok(())
     }
 
     /// Like `append`, for a writer that counts positions itself.
-    pub async fn append_at(&mut self, position: u64, record: &(impl Serialize + Sync)) -> Result<(), StoreError> {
-        if position == self.len() { self.append(record).await } else { Err(self.conflict()) }
+    pub async fn append_at(&mut self, position: u64, records: &[impl Serialize + Sync]) -> Result<(), StoreError> {
+        if position == self.len() { self.append(records).await } else { Err(self.conflict()) }
     }
 
     pub fn id(&self) -> &str {
@@ -140,7 +149,7 @@ pub(crate) async fn list(
     const LIST: &str =
         "SELECT id, created_ms, updated_ms FROM typed_agent_logs WHERE kind = $1 AND id > $2 ORDER BY id LIMIT $3";
     after.map(check_id).transpose()?;
-    let (after, limit) = (after.unwrap_or_default(), i64::from(limit));
+    let (after, limit) = (after.unwrap_or_default().to_owned(), i64::from(limit));
     let rows: Vec<(String, i64, i64)> =
         on_pool!(database, |pool| sqlx::query_as(LIST).bind(kind.name()).bind(after).bind(limit).fetch_all(pool))?;
     let listing = |(id, created, updated)| Listing { id, created: time(created), updated: time(updated) };
@@ -150,6 +159,7 @@ pub(crate) async fn list(
 pub(crate) async fn delete(database: &Database, kind: Kind, id: &str) -> Result<bool, StoreError> {
     const DELETE: &str = "DELETE FROM typed_agent_logs WHERE kind = $1 AND id = $2";
     check_id(id)?;
+    let id = id.to_owned();
     on_pool!(database, |pool| async {
         Ok(sqlx::query(DELETE).bind(kind.name()).bind(id).execute(pool).await?.rows_affected() > 0)
     })

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use crate::database::Database;
 use crate::log::{self, Kind};
-use crate::{Conversation, StoreError, StoredWorkflow};
+use crate::{Conversation, StoreError, StoredWorkflow, background};
 
 /// A database of conversations and workflows. Clones share its connections, and any number of processes may open it.
 #[derive(Clone)]
@@ -26,13 +26,15 @@ impl Store {
     /// Opens a SQLite file and migrates it. A missing file is created, on Unix for its owner alone.
     #[cfg(feature = "sqlite")]
     pub async fn sqlite(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
-        Database::sqlite(path.as_ref()).await.map(Self)
+        background::run(Database::sqlite(path.as_ref().to_owned())).await.map(Self)
     }
 
     /// Connects to a `postgres://` URL, and creates or migrates the tables named `typed_agent_*`.
+    ///
+    /// A server beyond loopback must use TLS with a valid certificate for its name, unless the URL has an `sslmode`.
     #[cfg(feature = "postgres")]
     pub async fn postgres(url: &str) -> Result<Self, StoreError> {
-        Database::postgres(url).await.map(Self)
+        background::run(Database::postgres(url.to_owned())).await.map(Self)
     }
 
     /// Loads a conversation. An unknown id gives an empty one, which is stored once a run starts in it.

@@ -68,6 +68,6 @@ struct StepJournal(Mutex<Log>);
 
 impl WorkflowJournal for StepJournal {
     fn append<'a>(&'a self, record: &'a WorkflowRecord) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(async move { Ok(self.0.lock().await.append_at(record.sequence(), record).await?) })
+        Box::pin(async move { Ok(self.0.lock().await.append_at(record.sequence(), &[record]).await?) })
     }
 }

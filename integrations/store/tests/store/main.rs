@@ -4,7 +4,11 @@ mod conversations;
 #[cfg(unix)]
 mod crash;
 mod formats;
+mod history;
+mod isolation;
 mod support;
+#[cfg(feature = "postgres")]
+mod tls;
 mod workflows;
 
 macro_rules! on_each_database {
@@ -44,5 +48,13 @@ on_each_database! {
     formats::the_stored_workflow_of_format_1_resumes,
     formats::a_newer_or_damaged_record_is_refused_and_left_alone,
     formats::a_newer_schema_is_refused,
+    history::a_summary_is_stored_with_its_conversation,
+    history::a_hook_of_ones_own_sees_the_whole_conversation_in_each_run,
+    history::a_given_history_adds_to_the_stored_one,
+    history::another_journal_gets_the_records_too,
+    isolation::a_stream_whose_reader_stops_holds_up_no_other_run,
+    isolation::a_runtime_that_stands_still_holds_up_no_other_run,
+    isolation::tools_read_the_store_while_results_are_saved,
+    workflows::a_deeply_nested_value_is_read_back,
     workflows::a_workflow_resumes_once_after_its_finished_steps,
 }

@@ -56,3 +56,23 @@ pub async fn a_workflow_resumes_once_after_its_finished_steps(place: Place) -> R
     assert!(store.workflow("case").await?.resume(&workflow, till).is_err());
     Ok(())
 }
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Outline {
+    tree: Option<serde_json::Value>,
+}
+
+#[step(state = Outline, writes = [tree])]
+fn grow() -> serde_json::Value {
+    (0..127).fold(serde_json::Value::Null, |inner, _| vec![inner].into())
+}
+
+#[workflow(state = Outline, steps = [grow])]
+struct Garden;
+
+pub async fn a_deeply_nested_value_is_read_back(place: Place) -> Result<()> {
+    let (store, workflow) = (place.open().await?, Garden::build()?);
+    let done = store.workflow("tree").await?.start(workflow.run("Grow.", Outline::default())).await?;
+    assert_eq!(store.workflow("tree").await?.resume(&workflow, ())?.await?.state.tree, done.state.tree);
+    Ok(())
+}
