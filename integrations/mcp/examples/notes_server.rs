@@ -1,13 +1,14 @@
 //! Serves a notebook over MCP: on standard input and output, or over HTTP if given a port.
 //!
 //! ```text
-//! cargo run -p typed-agent-mcp --example notes_server -- 8000
+//! MCP_TOKEN=choose-one cargo run -p typed-agent-mcp --example notes_server -- 8000
 //! ```
 
 use std::sync::Mutex;
 
+use anyhow::Context;
 use typed_agent::{ModelRetry, toolset};
-use typed_agent_mcp::McpServer;
+use typed_agent_mcp::{HttpOptions, McpServer};
 
 #[derive(Default)]
 struct Notes(Mutex<Vec<String>>);
@@ -48,7 +49,8 @@ async fn main() -> anyhow::Result<()> {
     match std::env::args().nth(1) {
         None => server.serve_stdio().await?,
         Some(port) => {
-            let listener = server.listen(port.parse::<u16>()?).await?;
+            let token = std::env::var("MCP_TOKEN").context("set MCP_TOKEN to the token that clients must send")?;
+            let listener = server.listen(HttpOptions::port(port.parse()?).bearer_token(token)).await?;
             println!("{}", listener.url());
             listener.serve().await?;
         }

@@ -14,6 +14,8 @@
 //! ```
 
 mod client;
+mod extension;
+mod numbers;
 mod server;
 
 pub use client::{HttpConnector, McpClient, StdioConnector};

@@ -17,6 +17,8 @@ use rmcp::{RoleClient, ServiceError};
 use tokio::process::Command;
 use typed_agent::{Error, ErrorKind};
 
+use super::secrets::Secrets;
+
 pub(super) type Service = RunningService<RoleClient, ClientConfig>;
 
 /// What programs need to run at all. The rest of the environment holds keys that are not the server's.
@@ -44,12 +46,20 @@ pub(super) struct Process {
 impl Process {
     fn command(&self) -> Command {
         let inherited = INHERITED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-        let mut command = Command::new(&self.program);
+        let mut command = Command::new(self.find_program().unwrap_or_else(|| self.program.clone().into()));
         command.args(&self.args).env_clear().envs(inherited).envs(self.env.iter().cloned()).kill_on_drop(true);
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
         command
+    }
+
+    /// Windows itself looks only for an `.exe`, and launchers such as `npx` are a `.cmd`.
+    fn find_program(&self) -> Option<PathBuf> {
+        let is_path = |name: &OsString| name == "PATH" || (cfg!(windows) && name.eq_ignore_ascii_case("PATH"));
+        let own_path = self.env.iter().rfind(|(name, _)| is_path(name)).map(|(_, path)| path.clone());
+        let folder = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref())).ok()?;
+        which::which_in(&self.program, own_path.or_else(|| std::env::var_os("PATH")), folder).ok()
     }
 }
 
@@ -65,7 +75,13 @@ impl Endpoint {
             service => service,
         };
         let service = service.map_err(|error| {
-            if error.is_authorization_required() {
+            let needs_token = error.is_authorization_required();
+            let error = match error {
+                // Its own text says only that two handshakes failed.
+                ClientInitializeError::LegacyFallbackFailed { fallback, .. } => *fallback,
+                error => error,
+            };
+            if needs_token {
                 self.error(ErrorKind::Config, "needs a valid `bearer_token`", &error)
             } else {
                 self.error(ErrorKind::Connection, "could not be reached", &error)
@@ -92,6 +108,8 @@ impl Endpoint {
                 backoff.max_times = Some(STREAM_RESUMPTIONS);
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
                 (config.custom_headers, config.retry_config) = (headers.clone(), Arc::new(backoff));
+                // Runs share the client, so with a limit the slow calls of some would block the others.
+                config.max_concurrent_requests = usize::MAX;
                 client.serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), lifecycle).await
             }
         })
@@ -113,7 +131,20 @@ impl Endpoint {
         if let Self::Http { url, .. } = self {
             reason = reason.replace(url.as_str(), &self.to_string());
         }
-        Error::new(kind, format!("the MCP server `{self}` {what}: {reason}"))
+        Error::new(kind, format!("the MCP server `{self}` {what}: {}", self.redact(&reason)))
+    }
+
+    /// Hides whatever the server was given that could be a key.
+    pub fn redact(&self, text: &str) -> String {
+        let mut secrets = Secrets::default();
+        match self {
+            Self::Process(process) => process.env.iter().for_each(|(_, value)| secrets.add(&value.to_string_lossy())),
+            Self::Http { url, headers } => {
+                secrets.add_url(url);
+                headers.values().for_each(|value| secrets.add(&String::from_utf8_lossy(value.as_bytes())));
+            }
+        }
+        secrets.redact(text)
     }
 }
 

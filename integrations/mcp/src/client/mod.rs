@@ -1,8 +1,10 @@
 //! The tools of a server, as a toolset.
 
+mod call;
 mod connector;
 mod content;
 mod endpoint;
+mod secrets;
 mod tools;
 
 use std::ffi::OsString;
@@ -14,6 +16,7 @@ pub use connector::{HttpConnector, StdioConnector};
 use endpoint::Endpoint;
 use rmcp::ServiceError;
 use tokio::sync::Mutex;
+use tokio_util::task::AbortOnDropHandle;
 use tools::Session;
 use typed_agent::{Error, ErrorKind, Tool, Toolset};
 
@@ -61,7 +64,9 @@ impl McpClient {
         let connection = self.0.clone();
         let tools = Toolset::dynamic(move |_| {
             let connection = connection.clone();
-            async move { Ok(within(connection.timeout, &connection.endpoint, connection.tools()).await?) }
+            let listing = async move { within(connection.timeout, &connection.endpoint, connection.tools()).await };
+            // In a task of its own, so that a run which waits for its reader holds no lock that other runs need.
+            async move { Ok(AbortOnDropHandle::new(tokio::spawn(listing)).await??) }
         });
         tools.project(|_| &())
     }

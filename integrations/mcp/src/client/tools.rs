@@ -4,12 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, ErrorCode, JsonObject, Tool as Listed};
+use rmcp::model::Tool as Listed;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
-use typed_agent::{Error, IntoToolset, ModelRetry, RunContext, Tool, ToolError};
+use typed_agent::{Error, IntoToolset, RunContext, Tool};
 
-use super::content;
-use super::endpoint::{Endpoint, Service};
+use super::call::{Caller, request};
+use super::endpoint::Endpoint;
+use crate::extension;
 
 /// The longest name that model providers accept.
 const MAX_NAME: usize = 64;
@@ -18,11 +21,6 @@ const MAX_NAME: usize = 64;
 pub(super) struct Session {
     caller: Arc<Caller>,
     known: Mutex<(Vec<Listed>, Vec<Tool>)>,
-}
-
-struct Caller {
-    service: Service,
-    endpoint: Arc<Endpoint>,
 }
 
 impl Session {
@@ -43,57 +41,54 @@ impl Session {
     }
 
     async fn convert_all(&self, listed: &[Listed]) -> Vec<Tool> {
-        // A tool whose name is legal has first claim on it.
+        // A tool whose name is legal has first claim on it. The others' claims do not depend on the list's order.
         let mut listed: Vec<_> = listed.iter().collect();
-        listed.sort_by_key(|tool| legal_characters(&tool.name) != tool.name);
+        listed.sort_by_key(|tool| (legal_name(&tool.name) != tool.name).then(|| tool.name.clone()));
         let (mut tools, mut taken) = (Vec::new(), HashSet::new());
         for listed in listed {
-            let name = legal_characters(&listed.name);
-            let tool = match self.convert(listed, free_name(&name, &taken)).await {
-                // The name may start with a digit, or be reserved.
-                Err(_) => self.convert(listed, free_name(&format!("_{name}"), &taken)).await,
-                tool => tool,
-            };
-            match tool {
-                Ok(tool) => {
-                    taken.insert(tool.spec().name().to_owned());
-                    tools.push(tool);
-                }
-                Err(error) => tracing::warn!(server = %self.caller.endpoint, %error, "leaving out an MCP tool"),
+            let mut name = free_name(&legal_name(&listed.name), &taken);
+            if check(&self.unchecked_tool(listed, &name)).await.is_err() {
+                // The name starts with a digit, or is reserved.
+                name = free_name(&format!("_{name}"), &taken);
             }
+            let mut tool = self.tool(listed, &name, description(listed), listed.schema_as_json_value());
+            if let Err(error) = check(&tool).await {
+                tracing::warn!(server = %self.caller.endpoint, %error, "leaving an MCP server to check a tool's arguments");
+                tool = self.unchecked_tool(listed, &name);
+            }
+            tools.push(tool);
+            taken.insert(name);
         }
         tools
     }
 
-    async fn convert(&self, listed: &Listed, name: String) -> Result<Tool, Error> {
-        let descriptions = [listed.description.as_deref(), listed.title.as_deref()];
-        let description = descriptions.into_iter().flatten().find(|text| !text.trim().is_empty());
+    /// Takes any object, and shows the model the schema as text.
+    fn unchecked_tool(&self, listed: &Listed, name: &str) -> Tool {
+        let (description, schema) = (description(listed), listed.schema_as_json_value());
+        let description = format!("{description}\n\nIts arguments follow this JSON Schema: {schema}");
+        self.tool(listed, name, &description, json!({"type": "object"}))
+    }
+
+    fn tool(&self, listed: &Listed, name: &str, description: &str, schema: Value) -> Tool {
         let (caller, remote_name) = (self.caller.clone(), listed.name.clone());
-        let call = move |_: RunContext, arguments: JsonObject| {
-            let caller = caller.clone();
-            let request = CallToolRequestParams::new(remote_name.clone()).with_arguments(arguments);
-            async move { caller.call(request).await }
-        };
-        let tool = Tool::from_schema(name, description.unwrap_or(&listed.name), listed.schema_as_json_value(), call);
-        tool.clone().into_toolset().tools(&RunContext::new(())).await.map(|_| tool)
+        let reads_text = listed.meta.as_ref().is_some_and(|meta| meta.contains_key(extension::ARGUMENTS));
+        Tool::from_schema(name, description, schema, move |_: RunContext, arguments: Box<RawValue>| {
+            let (caller, request) = (caller.clone(), request(&remote_name, arguments.get(), reads_text));
+            async move { caller.call(request?).await }
+        })
     }
 }
 
-impl Caller {
-    /// Dropping this future, as a timeout or a cancelled run does, tells the server to stop.
-    async fn call(&self, request: CallToolRequestParams) -> Result<String, ToolError> {
-        match self.service.call_tool(request).await {
-            Ok(result) if result.is_error == Some(true) => Err(ModelRetry::new(content::text_of(result)).into()),
-            Ok(result) => Ok(content::text_of(result)),
-            Err(ServiceError::McpError(error)) if error.code == ErrorCode::INVALID_PARAMS => {
-                Err(ModelRetry::new(error.message).into())
-            }
-            Err(error) => Err(self.endpoint.service_error("did not finish the call", &error).into()),
-        }
-    }
+async fn check(tool: &Tool) -> Result<(), Error> {
+    tool.clone().into_toolset().tools(&RunContext::new(())).await.map(drop)
 }
 
-fn legal_characters(name: &str) -> String {
+fn description(listed: &Listed) -> &str {
+    let texts = [listed.description.as_deref(), listed.title.as_deref(), Some(&listed.name)];
+    texts.into_iter().flatten().find(|text| !text.trim().is_empty()).unwrap_or("A tool without a name.")
+}
+
+fn legal_name(name: &str) -> String {
     name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
 }
 

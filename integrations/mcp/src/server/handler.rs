@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ListToolsResult,
     PaginatedRequestParams, ServerConfig, Tool as Listed,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
 use typed_agent::{Error, ErrorKind, RunContext, Tool, ToolError};
 
-use super::McpServer;
+use super::{McpServer, arguments};
+use crate::{extension, numbers};
 
 const NOT_APPROVED: &str = "The call needs an approval that this server did not give, so it was not made.";
+const AGENT_NOT_APPROVED: &str = "The agent stopped at a call that needs an approval, which this server cannot give.";
 
 pub(super) struct Handler<D>(pub Arc<McpServer<D>>);
 
@@ -23,37 +24,45 @@ impl<D: Send + Sync + 'static> Handler<D> {
         tools.map_err(|error| ErrorData::internal_error(self.report("Listing the tools", &error), None))
     }
 
-    async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ErrorData> {
+    async fn call(&self, request: CallToolRequestParams, meta: &JsonObject) -> Result<CallToolResult, ErrorData> {
         let (ctx, name) = (self.0.context(), request.name);
         let tool = self.tools(&ctx).await?.into_iter().find(|tool| tool.spec().name() == name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("There is no tool named `{name}`."), None))?;
-        let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let text = arguments.to_string();
+        let text = arguments::text(request.arguments.unwrap_or_default(), meta);
 
         let mut outcome = tool.call(ctx.clone(), &text).await;
         if outcome.as_ref().is_err_and(ToolError::awaits_approval)
             && let Some(approve) = &self.0.approver
+            && let Ok(arguments) = numbers::read_unrounded(&text)
             && approve(name.to_string(), arguments).await
         {
             outcome = tool.call(ctx.approved(), text).await;
         }
         Ok(match outcome {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(self.explain(&name, error))]),
+            Err(error) => self.failure(&name, error),
         })
     }
 
-    fn explain(&self, tool: &str, error: ToolError) -> String {
+    fn failure(&self, tool: &str, error: ToolError) -> CallToolResult {
+        let result = |text: &str| CallToolResult::error(vec![ContentBlock::text(text)]);
         if let Some(message) = error.retry_message() {
-            return message.to_owned();
+            return result(message);
         }
-        let awaits_approval = error.awaits_approval();
+        if error.awaits_approval() {
+            return result(NOT_APPROVED);
+        }
         let error: Box<dyn std::error::Error> = error.into();
         let is_paused_agent = error.downcast_ref::<Error>().is_some_and(|error| error.kind() == ErrorKind::Paused);
-        if awaits_approval || is_paused_agent {
-            return NOT_APPROVED.to_owned();
-        }
-        self.report(&format!("The tool `{tool}`"), &*error)
+        let reason = if is_paused_agent {
+            AGENT_NOT_APPROVED.into()
+        } else {
+            self.report(&format!("The tool `{tool}`"), &*error)
+        };
+        // Other clients give the text to their model. Ours ends its run, as it would for a tool of its own.
+        let mut result = result(&format!("{reason}\nIt may have taken effect, so find out before calling it again."));
+        result.meta = Some(extension::meta(extension::OUTCOME_UNKNOWN, true).into());
+        result
     }
 
     /// Logs a failure, and returns what the client may know of it.
@@ -83,7 +92,7 @@ impl<D: Send + Sync + 'static> ServerHandler for Handler<D> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let result = context.ct.run_until_cancelled(self.call(request)).await;
+        let result = context.ct.run_until_cancelled(self.call(request, &context.meta)).await;
         let result = result.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))?;
         result.map(CallToolResponse::Complete)
     }
@@ -92,5 +101,6 @@ impl<D: Send + Sync + 'static> ServerHandler for Handler<D> {
 fn listed<D: 'static>(tool: &Tool<D>) -> Listed {
     let spec = tool.spec();
     let schema = spec.schema().as_object().cloned().unwrap_or_default();
-    Listed::new(spec.name().to_owned(), spec.description().to_owned(), schema)
+    let listed = Listed::new(spec.name().to_owned(), spec.description().to_owned(), schema);
+    listed.with_meta(extension::meta(extension::ARGUMENTS, true).into())
 }

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -15,7 +15,7 @@ use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use typed_agent::{Error, ErrorKind};
 
-use super::{Handler, broken};
+use super::{Handler, arguments, broken};
 
 const PATH: &str = "/mcp";
 
@@ -25,13 +25,21 @@ const PATH: &str = "/mcp";
 pub struct HttpOptions {
     address: SocketAddr,
     hosts: Vec<String>,
-    token: Option<String>,
+    access: Access,
+}
+
+#[derive(Clone)]
+enum Access {
+    Undecided,
+    Token(String),
+    Open,
 }
 
 impl HttpOptions {
-    /// This port on 127.0.0.1, for any program on the machine.
+    /// This port on 127.0.0.1, or any free one for 0.
+    /// Go on with [`bearer_token`](Self::bearer_token) or [`without_token`](Self::without_token).
     pub fn port(port: u16) -> Self {
-        Self { address: (Ipv4Addr::LOCALHOST, port).into(), hosts: Vec::new(), token: None }
+        Self { address: (Ipv4Addr::LOCALHOST, port).into(), hosts: Vec::new(), access: Access::Undecided }
     }
 
     /// Listens on another address. The server has no TLS, so put a proxy in front of one that others can reach.
@@ -48,13 +56,26 @@ impl HttpOptions {
 
     /// Answers only requests that carry this token in their `Authorization` header.
     pub fn bearer_token(self, token: impl Into<String>) -> Self {
-        Self { token: Some(token.into()), ..self }
+        Self { access: Access::Token(token.into()), ..self }
+    }
+
+    /// Answers every program that can reach the address. On 127.0.0.1, those are the programs of all the machine's users.
+    pub fn without_token(self) -> Self {
+        Self { access: Access::Open, ..self }
     }
 }
 
-impl From<u16> for HttpOptions {
-    fn from(port: u16) -> Self {
-        Self::port(port)
+impl Access {
+    fn token(self) -> Result<Option<String>, Error> {
+        let problem = match self {
+            Self::Open => return Ok(None),
+            Self::Token(token) if !token.trim().is_empty() => return Ok(Some(token)),
+            Self::Token(_) => "the MCP server's `bearer_token` is empty",
+            Self::Undecided => {
+                "the MCP server has no `bearer_token`; give one, or call `without_token()` to let any program use its tools"
+            }
+        };
+        Err(Error::new(ErrorKind::Config, problem))
     }
 }
 
@@ -70,11 +91,9 @@ pub struct McpListener {
 impl McpListener {
     pub(super) async fn bind<D: Send + Sync + 'static>(
         Handler(server): Handler<D>,
-        HttpOptions { address, hosts, token }: HttpOptions,
+        HttpOptions { address, hosts, access }: HttpOptions,
     ) -> Result<Self, Error> {
-        if token.as_ref().is_some_and(|token| token.trim().is_empty()) {
-            return Err(Error::new(ErrorKind::Config, "the MCP server's `bearer_token` is empty"));
-        }
+        let token = access.token()?;
         let socket = TcpListener::bind(address).await.map_err(|error| {
             let message = format!("the MCP server cannot listen on {address}: {error}");
             Error::new(ErrorKind::Config, message).with_source(error)
@@ -83,9 +102,12 @@ impl McpListener {
 
         let mut config = StreamableHttpServerConfig::default().enforce_origin_validation();
         config.allowed_hosts.extend(hosts.into_iter().chain([address.to_string()]));
+        // The limit is for the body as it was sent, without the copy of its arguments.
+        let body_limit = DefaultBodyLimit::max(std::mem::replace(&mut config.max_request_body_bytes, usize::MAX));
         let sessions = Arc::new(LocalSessionManager::default());
         let service = StreamableHttpService::new(move || Ok(Handler(server.clone())), sessions, config.clone());
         let mut router = Router::new().route_service(PATH, service);
+        router = router.layer(middleware::from_fn(arguments::copy_in_body)).layer(body_limit);
         if let Some(token) = token {
             router = router.layer(middleware::from_fn_with_state(token, require_token));
         }

@@ -1,5 +1,6 @@
 //! Tools and agents, as a server.
 
+mod arguments;
 mod handler;
 mod http;
 
@@ -67,6 +68,8 @@ impl<D: Send + Sync + 'static> McpServer<D> {
     }
 
     /// Decides on each call that needs approval, given the tool's name and the arguments as the client sent them.
+    /// A number with more digits than a `Value` holds is given as a string.
+    ///
     /// Without an approver, every such call is refused.
     pub fn approver<F>(self, approve: impl Fn(String, Value) -> F + Send + Sync + 'static) -> Self
     where
@@ -82,13 +85,15 @@ impl<D: Send + Sync + 'static> McpServer<D> {
 
     /// Serves one client on standard input and output, until it leaves. Nothing else may print to standard output.
     pub async fn serve_stdio(self) -> Result<(), Error> {
-        let service = self.into_handler().await?.serve(rmcp::transport::stdio()).await.map_err(broken)?;
+        let (input, output) = rmcp::transport::stdio();
+        let service =
+            self.into_handler().await?.serve((arguments::copy_in_lines(input), output)).await.map_err(broken)?;
         service.waiting().await.map(drop).map_err(broken)
     }
 
-    /// Opens a port for streamable HTTP. Give a port on 127.0.0.1, 0 for any that is free, or [`HttpOptions`].
-    pub async fn listen(self, options: impl Into<HttpOptions>) -> Result<McpListener, Error> {
-        McpListener::bind(self.into_handler().await?, options.into()).await
+    /// Opens a port for streamable HTTP. The options must name a token, or say that there is none.
+    pub async fn listen(self, options: HttpOptions) -> Result<McpListener, Error> {
+        McpListener::bind(self.into_handler().await?, options).await
     }
 
     /// Fails at once on a tool that is defined wrongly, and on two with one name.

@@ -2,11 +2,12 @@ use std::time::Duration;
 
 use rmcp::model::ProtocolVersion;
 use serde_json::json;
+use typed_agent::run::Waiting;
 use typed_agent::{ErrorKind, Tool, Toolset};
 use typed_agent_mcp::McpClient;
 
 use crate::mock::{Mock, VERSIONS, listed};
-use crate::support::{call, calling, names, results, soon};
+use crate::support::{call, calling, names, results, soon, tool};
 
 async fn mock(names: &[&str]) -> Mock {
     Mock::start(ProtocolVersion::LATEST, names).await
@@ -59,9 +60,9 @@ async fn invalid_arguments_never_reach_the_server() {
 }
 
 #[tokio::test]
-async fn a_timeout_goes_to_the_model() {
+async fn the_timeout_of_an_idempotent_tool_goes_to_the_model() {
     let mock = mock(&["hang"]).await;
-    let tools = mock.client.toolset().map(|tool| tool.timeout(Duration::from_millis(100)));
+    let tools = mock.client.toolset().map(|tool| tool.timeout(Duration::from_millis(100)).idempotent());
     assert!(results(&calling(tools, [("hang", json!({}))])).await[0].contains("`timeout`"));
 }
 
@@ -84,7 +85,9 @@ async fn a_server_that_dies_in_a_call_ends_the_run() {
         let run = tokio::spawn(calling(mock.client.toolset(), [("hang", json!({}))]).run("Go.").into_future());
         soon(mock.behaviour.hanging.notified()).await;
         drop(mock);
-        let error = soon(run).await.unwrap().unwrap_err().to_string();
+        let error = soon(run).await.unwrap().unwrap_err();
+        assert_eq!(error.state().unwrap().pending()[0].waiting, Waiting::Interrupted);
+        let error = error.to_string();
         assert!(error.contains("did not finish the call") && !error.contains("sesame"), "{error}");
     }
 }
@@ -109,16 +112,37 @@ async fn a_connection_that_breaks_keeps_the_key_out_of_the_error() {
 }
 
 #[tokio::test]
-async fn awkward_names_are_made_legal_and_an_unusable_tool_is_left_out() {
+async fn awkward_names_are_made_legal() {
     let long = "x".repeat(70);
     let mock = mock(&["files.read", "files_read", "3d", "final_result", &long, &format!("{long}y")]).await;
-    mock.behaviour.tools.lock().unwrap().push(listed("unusable", json!({"type": "string"})));
     let numbered = format!("{}_2", &long[..62]);
     assert_eq!(
         names(&mock.client).await,
         ["files_read", "_3d", "_final_result", &long[..64], &numbered, "files_read_2"]
     );
     assert_eq!(call(&mock.client, "files_read_2", json!({})).await.unwrap(), "ran files.read");
+}
+
+#[tokio::test]
+async fn a_name_means_the_same_tool_in_whatever_order_the_server_lists() {
+    let mock = mock(&["files.read", "files/read"]).await;
+    let before = call(&mock.client, "files_read", "{}").await.unwrap();
+    mock.behaviour.tools.lock().unwrap().reverse();
+    assert_eq!(call(&mock.client, "files_read", "{}").await.unwrap(), before);
+}
+
+#[tokio::test]
+async fn a_tool_whose_schema_cannot_be_checked_is_still_offered() {
+    let mock = mock(&[]).await;
+    let schema = json!({"type": "object", "properties": {"city": {"$ref": "#/$defs/missing"}}});
+    mock.behaviour
+        .tools
+        .lock()
+        .unwrap()
+        .extend([listed("structured", schema), listed("3d", json!({"type": "string"}))]);
+    assert_eq!(names(&mock.client).await, ["structured", "_3d"]);
+    assert!(tool(&mock.client, "structured").await.spec().description().contains("city"));
+    assert_eq!(call(&mock.client, "structured", json!({"city": "Orta"})).await.unwrap(), r#"{"city":"Orta"}"#);
 }
 
 #[tokio::test]

@@ -79,7 +79,7 @@ async fn use_the_python_client(server: impl AsRef<OsStr>, mode: &str, version: &
     ]);
     let mut python = Command::new(installed("TEST_MCP_PYTHON"));
     python.arg(format!("{HERE}/python_client.py")).arg(server).args([mode, &calls.to_string()]).kill_on_drop(true);
-    let output = soon(python.output()).await.unwrap();
+    let output = soon(python.env("MCP_TOKEN", "sesame").output()).await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -109,7 +109,7 @@ async fn the_python_client_works_over_stdio() {
 #[ignore = "needs .ci/interop"]
 async fn the_python_client_works_over_http() {
     for (mode, version) in MODES {
-        let (_server, url) = listening(Command::new(notes_server()).arg("0")).await;
+        let (_server, url) = listening(Command::new(notes_server()).arg("0").env("MCP_TOKEN", "sesame")).await;
         use_the_python_client(url, mode, version).await;
     }
 }

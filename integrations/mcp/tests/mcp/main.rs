@@ -3,7 +3,9 @@
 mod client;
 mod interop;
 mod mock;
+mod numbers;
 #[cfg(unix)]
 mod process;
+mod secrets;
 mod server;
 mod support;

@@ -60,10 +60,12 @@ impl ServerHandler for Behaviour {
     ) -> Result<CallToolResponse, ErrorData> {
         self.calls.lock().unwrap().push(request.name.to_string());
         let mut result = CallToolResult::success(Vec::new());
+        let given = request.arguments.as_ref().and_then(|arguments| arguments.get("say")?.as_str());
+        let say = |default: &str| given.unwrap_or(default).to_owned();
         match &*request.name {
-            "fail" => result = CallToolResult::error(vec![ContentBlock::text("No such city.")]),
-            "reject" => return Err(ErrorData::invalid_params("Give a city.", None)),
-            "crash" => return Err(ErrorData::internal_error("The disk is full.", None)),
+            "fail" => result = CallToolResult::error(vec![ContentBlock::text(say("No such city."))]),
+            "reject" => return Err(ErrorData::invalid_params(say("Give a city."), None)),
+            "crash" => return Err(ErrorData::internal_error(say("The disk is full."), None)),
             "unlock" => *self.tools.lock().unwrap() = vec![listed("unlocked", json!({"type": "object"}))],
             "structured" => result.structured_content = request.arguments.map(Value::Object),
             "hang" => {

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use serde_json::json;
 use typed_agent::{ErrorKind, RunContext};
 use typed_agent_mcp::McpClient;
 
-use crate::support::{call, notes_server, soon, tool};
+use crate::support::{call, names, notes_server, soon, tool};
 
 /// Starts the example through a shell that writes its process id and environment into `folder`.
 async fn watched(folder: &Path) -> McpClient {
@@ -33,6 +34,27 @@ async fn a_server_that_died_fails_its_call_and_is_started_again() {
     let error = soon(note()).await.unwrap_err();
     assert!(error.to_string().contains("the MCP server `sh` did not finish the call"), "{error}");
     assert_eq!(call(&client, "add_note", json!({"text": "milk"})).await.unwrap(), "1");
+}
+
+#[tokio::test]
+async fn a_run_that_stands_still_while_the_server_restarts_holds_up_no_other() {
+    let folder = tempfile::tempdir().unwrap();
+    let client = watched(folder.path()).await;
+    let add = tool(&client, "add_note").await;
+    assert!(signal(folder.path(), "KILL"));
+    soon(add.call(RunContext::new(()), r#"{"text": "tea"}"#)).await.unwrap_err();
+
+    let mut stalled = Box::pin(names(&client));
+    assert!((&mut stalled).now_or_never().is_none());
+    assert_eq!(soon(names(&client)).await.len(), 3);
+}
+
+#[tokio::test]
+async fn the_program_is_found_by_the_servers_own_path_and_folder() {
+    let server = notes_server();
+    let folder = server.parent().unwrap();
+    McpClient::stdio("notes_server", [""; 0]).env("PATH", folder).connect().await.unwrap();
+    McpClient::stdio("./notes_server", [""; 0]).current_dir(folder).connect().await.unwrap();
 }
 
 #[tokio::test]

@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use serde_json::json;
 use tokio::sync::mpsc;
 use typed_agent::model::Response;
+use typed_agent::run::Waiting;
 use typed_agent::testing::{FunctionModel, ScriptedModel};
 use typed_agent::{Agent, ErrorKind, RunContext, Tool, ToolError, tool};
 use typed_agent_mcp::{HttpOptions, McpClient, McpServer};
 
-use crate::support::{call, soon};
+use crate::support::{call, calling, client_of, open, serve, soon};
 
 #[derive(Default)]
 struct Till {
@@ -37,17 +38,6 @@ fn tip(ctx: &RunContext<Till>) -> Result<(), ToolError> {
 #[tool]
 fn query() -> anyhow::Result<()> {
     anyhow::bail!("the password sesame was refused")
-}
-
-async fn serve<D: Send + Sync + 'static>(server: McpServer<D>, options: impl Into<HttpOptions>) -> String {
-    let listener = server.listen(options).await.unwrap();
-    let url = listener.url();
-    tokio::spawn(listener.serve());
-    url
-}
-
-async fn client_of<D: Send + Sync + 'static>(server: McpServer<D>) -> McpClient {
-    McpClient::http(serve(server, 0).await).connect().await.unwrap()
 }
 
 fn shop(till: &Arc<Till>) -> McpServer<Till> {
@@ -94,6 +84,49 @@ async fn a_served_agent_cannot_make_a_call_that_needs_approval() {
     assert_eq!(till.paid.load(SeqCst), 0);
 }
 
+/// Pays, and then fails.
+#[tool]
+fn pay_and_fail(ctx: &RunContext<Till>, panics: bool) -> anyhow::Result<()> {
+    ctx.deps.paid.fetch_add(1, SeqCst);
+    assert!(!panics);
+    anyhow::bail!("the receipt was lost")
+}
+
+#[tokio::test]
+async fn a_call_that_fails_after_its_effect_is_not_made_again() {
+    let small_then_large = [1, 50].map(|amount| Response::call("refund", json!({ "amount": amount })));
+    let model = FunctionModel::new(move |request| Ok(small_then_large[request.messages().len() / 2].clone()));
+    let pausing = Agent::<Till>::builder().model(model).tool(refund {}).build().unwrap();
+    let calls = [
+        ("pay_and_fail", json!({"panics": false})),
+        ("pay_and_fail", json!({"panics": true})),
+        ("help", json!({"prompt": "Refund me."})),
+    ];
+    for call in calls {
+        let till = Arc::default();
+        let client = client_of(shop(&till).tool(pay_and_fail {}).tool(pausing.as_tool("help", "Helps."))).await;
+        let agent = calling(client.toolset(), [call.clone(), call.clone(), call.clone(), call]);
+        let failed = agent.run("Go.").await.unwrap_err();
+        assert_eq!(till.paid.load(SeqCst), 1, "{failed}");
+
+        let paused = agent.resume(failed.into_state().unwrap(), ()).await.unwrap_err();
+        assert_eq!(paused.state().unwrap().pending()[0].waiting, Waiting::Interrupted);
+    }
+}
+
+#[tokio::test]
+async fn slow_calls_hold_up_no_other() {
+    const SLOW: usize = 100;
+    // No call returns before all have arrived.
+    let barrier = Arc::new(tokio::sync::Barrier::new(SLOW));
+    let meet = Tool::from_schema("meet", "Waits.", json!({"type": "object"}), move |_, _: serde_json::Value| {
+        let barrier = barrier.clone();
+        async move { Ok(barrier.wait().await.is_leader()) }
+    });
+    let client = client_of(McpServer::new("slow", "1").tool(meet)).await;
+    soon(futures_util::future::try_join_all((0..SLOW).map(|_| call(&client, "meet", "{}")))).await.unwrap();
+}
+
 #[tokio::test]
 async fn the_cause_of_a_failure_is_revealed_only_on_request() {
     let server = || McpServer::new("database", "1").tool(query {});
@@ -126,9 +159,15 @@ async fn a_cancelled_call_stops_its_tool() {
 #[tokio::test]
 async fn mistakes_are_reported_before_serving() {
     let twice = McpServer::new("twice", "1").tool(query {}).tool(query {});
-    assert!(twice.listen(0).await.unwrap_err().to_string().contains("two tools are named `query`"));
-    let open = McpServer::new("open", "1").listen(HttpOptions::port(0).bearer_token(""));
-    assert_eq!(open.await.unwrap_err().kind(), ErrorKind::Config);
+    assert!(twice.listen(open()).await.unwrap_err().to_string().contains("two tools are named `query`"));
+    let empty = McpServer::new("open", "1").listen(HttpOptions::port(0).bearer_token(""));
+    assert_eq!(empty.await.unwrap_err().kind(), ErrorKind::Config);
+}
+
+#[tokio::test]
+async fn a_server_has_no_token_only_by_choice() {
+    let error = McpServer::new("open", "1").listen(HttpOptions::port(0)).await.unwrap_err();
+    assert!(error.kind() == ErrorKind::Config && error.to_string().contains("without_token"), "{error}");
 }
 
 #[tokio::test]
@@ -143,7 +182,7 @@ async fn a_token_is_required_once_set() {
 
 #[tokio::test]
 async fn it_listens_on_loopback_and_refuses_web_pages_and_unknown_hosts() {
-    let url = serve(McpServer::new("local", "1"), HttpOptions::port(0).allow_host("tools.test")).await;
+    let url = serve(McpServer::new("local", "1"), open().allow_host("tools.test")).await;
     assert!(url.starts_with("http://127.0.0.1:"));
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let cases = [("origin", "http://page.test", true), ("host", "page.test", true), ("host", "tools.test", false)];

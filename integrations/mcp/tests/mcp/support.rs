@@ -5,7 +5,7 @@ use serde_json::Value;
 use typed_agent::model::Response;
 use typed_agent::testing::ScriptedModel;
 use typed_agent::{Agent, IntoToolset, RunContext, Tool, ToolError};
-use typed_agent_mcp::McpClient;
+use typed_agent_mcp::{HttpOptions, McpClient, McpServer};
 
 /// The `notes_server` example, which `cargo test` builds unless it is told to build one test alone.
 pub fn notes_server() -> PathBuf {
@@ -27,8 +27,23 @@ pub async fn tool(client: &McpClient, name: &str) -> Tool {
     tools(client).await.into_iter().find(|tool| tool.spec().name() == name).expect(name)
 }
 
-pub async fn call(client: &McpClient, name: &str, arguments: Value) -> Result<String, ToolError> {
+pub async fn call(client: &McpClient, name: &str, arguments: impl ToString) -> Result<String, ToolError> {
     tool(client, name).await.call(RunContext::new(()), arguments.to_string()).await
+}
+
+pub async fn serve<D: Send + Sync + 'static>(server: McpServer<D>, options: HttpOptions) -> String {
+    let listener = server.listen(options).await.unwrap();
+    let url = listener.url();
+    tokio::spawn(listener.serve());
+    url
+}
+
+pub fn open() -> HttpOptions {
+    HttpOptions::port(0).without_token()
+}
+
+pub async fn client_of<D: Send + Sync + 'static>(server: McpServer<D>) -> McpClient {
+    McpClient::http(serve(server, open()).await).connect().await.unwrap()
 }
 
 /// An agent whose model makes these calls, one a turn, and then answers.
