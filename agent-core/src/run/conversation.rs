@@ -74,7 +74,7 @@ impl RunState {
         Ok(())
     }
 
-    /// For a store: takes out the summarised history that a new run starts with, as a record that holds only the change.
+    /// For a store: takes out the summarised history that a new run starts with, as a record of the change.
     /// Call it before [`detach_history`](Self::detach_history), and store the record right after the state.
     pub fn detach_summary(&mut self) -> Option<Record> {
         let window = self.window.take_if(|_| matches!(self.phase, Phase::Asking))?;

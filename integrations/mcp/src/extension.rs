@@ -1,6 +1,7 @@
 //! What our client and our server tell each other in `_meta`, which other programs ignore.
 
-/// On a call, its arguments as JSON text, since rmcp reads numbers into an `f64`. On a tool, that the server reads this.
+/// On a call, its arguments as JSON text, since rmcp reads numbers into an `f64`.
+/// On a tool, that the server reads this.
 pub(crate) const ARGUMENTS: &str = "typed-agent/arguments";
 
 /// On an error result: the tool failed once it had started, so calling it again could repeat its effect.

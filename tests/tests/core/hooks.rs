@@ -61,7 +61,8 @@ fn prompts(writer: &FunctionModel) -> Vec<String> {
 }
 
 fn notes(count: usize) -> Vec<Message> {
-    (0..count).flat_map(|note| [Message::user(format!("Note <{note}>.")), Message::assistant("é".repeat(90))]).collect()
+    let turn = |note| [Message::user(format!("Note <{note}>.")), Message::assistant("é".repeat(90))];
+    (0..count).flat_map(turn).collect()
 }
 
 #[tokio::test]

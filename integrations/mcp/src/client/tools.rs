@@ -53,7 +53,7 @@ impl Session {
             }
             let mut tool = self.tool(listed, &name, description(listed), listed.schema_as_json_value());
             if let Err(error) = check(&tool).await {
-                tracing::warn!(server = %self.caller.endpoint, %error, "leaving an MCP server to check a tool's arguments");
+                tracing::warn!(server = %self.caller.endpoint, %error, "only the MCP server checks this tool");
                 tool = self.unchecked_tool(listed, &name);
             }
             tools.push(tool);

@@ -59,7 +59,7 @@ impl HttpOptions {
         Self { access: Access::Token(token.into()), ..self }
     }
 
-    /// Answers every program that can reach the address. On 127.0.0.1, those are the programs of all the machine's users.
+    /// Answers every program that can reach the address. On 127.0.0.1, that includes those of other users.
     pub fn without_token(self) -> Self {
         Self { access: Access::Open, ..self }
     }
@@ -72,7 +72,7 @@ impl Access {
             Self::Token(token) if !token.trim().is_empty() => return Ok(Some(token)),
             Self::Token(_) => "the MCP server's `bearer_token` is empty",
             Self::Undecided => {
-                "the MCP server has no `bearer_token`; give one, or call `without_token()` to let any program use its tools"
+                "the MCP server has no `bearer_token`; give one, or call `without_token()` to admit any program"
             }
         };
         Err(Error::new(ErrorKind::Config, problem))

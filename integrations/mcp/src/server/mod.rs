@@ -12,6 +12,7 @@ use handler::Handler;
 pub use http::{HttpOptions, McpListener};
 use rmcp::ServiceExt;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::service::ServerInitializeError;
 use serde_json::Value;
 use typed_agent::{Dep, Error, ErrorKind, IntoDeps, IntoToolset, RunContext, Toolset};
 
@@ -86,9 +87,12 @@ impl<D: Send + Sync + 'static> McpServer<D> {
     /// Serves one client on standard input and output, until it leaves. Nothing else may print to standard output.
     pub async fn serve_stdio(self) -> Result<(), Error> {
         let (input, output) = rmcp::transport::stdio();
-        let service =
-            self.into_handler().await?.serve((arguments::copy_in_lines(input), output)).await.map_err(broken)?;
-        service.waiting().await.map(drop).map_err(broken)
+        match self.into_handler().await?.serve((arguments::copy_in_lines(input), output)).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(broken),
+            // The client left before its first request.
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(broken(error)),
+        }
     }
 
     /// Opens a port for streamable HTTP. The options must name a token, or say that there is none.

@@ -90,3 +90,8 @@ async fn a_program_that_is_missing_or_no_server_is_named_in_the_error() {
         assert!(error.to_string().contains(program) && !error.to_string().contains("sesame"), "{error}");
     }
 }
+
+#[test]
+fn a_client_that_leaves_at_once_is_no_error() {
+    assert!(Command::new(notes_server()).output().unwrap().status.success());
+}
