@@ -114,7 +114,7 @@ impl<D: Send + Sync + 'static> RunContext<D> {
     }
 }
 
-impl<D: ?Sized + 'static> RunContext<D> {
+impl<D: ?Sized> RunContext<D> {
     /// A context outside any run, on dependencies that are already shared.
     pub fn from_deps(deps: Dep<D>) -> Self {
         Self { deps, position: Arc::new(Position { run_id: crate::run::new_id(), ..Position::default() }) }
@@ -160,7 +160,10 @@ impl<D: ?Sized + 'static> RunContext<D> {
     }
 
     /// The same context with a part of the dependencies.
-    pub fn project<Inner: ?Sized + 'static>(&self, part: fn(&D) -> &Inner) -> RunContext<Inner> {
+    pub fn project<Inner: ?Sized + 'static>(&self, part: fn(&D) -> &Inner) -> RunContext<Inner>
+    where
+        D: 'static,
+    {
         RunContext { deps: Dep::project(&self.deps, part), position: self.position.clone() }
     }
 

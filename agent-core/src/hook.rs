@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use crate::agent::{Erased, narrow};
+use crate::agent::Erased;
 use crate::model::{Request, Response};
 use crate::tool::guarded;
 use crate::{Message, RunContext, ToolCall, ToolError};
@@ -26,7 +26,7 @@ use crate::{Message, RunContext, ToolCall, ToolError};
 /// }
 /// ```
 #[expect(unused_variables)]
-pub trait Hook<D = ()>: Send + Sync + 'static {
+pub trait Hook<D: ?Sized = ()>: Send + Sync + 'static {
     /// Before each request: `Some` replaces what the model is sent, from now on.
     ///
     /// The run keeps the whole conversation, and repairs calls that were parted from their results.
@@ -84,12 +84,13 @@ pub(crate) trait ErasedHook: Send + Sync {
     fn run<'a>(&'a self, ctx: &'a RunContext<Erased>, moment: Moment<'a>) -> BoxFuture<'a, Result<(), ToolError>>;
 }
 
-pub(crate) struct Typed<H, D>(pub H, pub std::marker::PhantomData<fn(D)>);
+/// A hook, and how to find its deps among the agent's.
+pub(crate) struct Typed<H, D: ?Sized>(pub H, pub fn(&Erased) -> &D);
 
-impl<D: Send + Sync + 'static, H: Hook<D>> ErasedHook for Typed<H, D> {
+impl<D: ?Sized + 'static, H: Hook<D>> ErasedHook for Typed<H, D> {
     fn run<'a>(&'a self, ctx: &'a RunContext<Erased>, moment: Moment<'a>) -> BoxFuture<'a, Result<(), ToolError>> {
         Box::pin(guarded(async move {
-            let (hook, ctx) = (&self.0, &ctx.project(narrow::<D>));
+            let (hook, ctx) = (&self.0, &ctx.project(self.1));
             match moment {
                 Moment::History(messages, rewritten) => {
                     hook.rewrite_history(ctx, messages).await.map(|new| *rewritten = new)

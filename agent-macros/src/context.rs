@@ -12,7 +12,7 @@ use crate::syntax::{argument_of, bare_type, is_unit, mentions, named};
 pub struct Context {
     /// What the function needs of the deps; `None` for `()`, which any deps provide.
     pub needs: Option<Type>,
-    by_reference: bool,
+    pub by_reference: bool,
 }
 
 impl Context {
@@ -39,10 +39,11 @@ impl Context {
     }
 
     /// Binds the function's own context, from the variable that holds the whole run's.
-    pub fn bind(&self, runtime: &Runtime) -> TokenStream {
+    pub fn bind(&self, is_whole: bool, runtime: &Runtime) -> TokenStream {
         let (whole, own) = (local("context"), local("own_context"));
         let whole = quote!(::core::clone::Clone::clone(&#whole));
         match &self.needs {
+            Some(_) if is_whole => quote!(let #own = #whole;),
             Some(needs) => quote!(let #own = <__Deps as #runtime::Provides<#needs>>::narrow(#whole);),
             None => quote!(let #own = #runtime::__private::without_deps(#whole);),
         }

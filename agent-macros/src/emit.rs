@@ -76,15 +76,19 @@ pub fn fail_with(problem: &TokenStream, tokens: &impl ToTokens) -> TokenStream {
     quote!(if let ::core::option::Option::Some(#message) = #problem { #fail })
 }
 
-/// The bounds that every deps type meets.
-pub fn shareable() -> TokenStream {
-    quote!(::core::marker::Send + ::core::marker::Sync + 'static)
+/// Moves where errors about `tokens` point, and leaves what their names mean.
+pub fn placed(tokens: TokenStream, at: Span) -> TokenStream {
+    let place = |mut token| {
+        if let TokenTree::Group(group) = &token {
+            token = Group::new(group.delimiter(), placed(group.stream(), at)).into();
+        }
+        token.set_span(token.span().located_at(at));
+        token
+    };
+    tokens.into_iter().map(place).collect()
 }
 
-/// Hides a generated method that only other generated code calls.
-pub fn hidden() -> TokenStream {
-    quote! {
-        #[doc(hidden)]
-        #[allow(private_bounds, private_interfaces, deprecated)]
-    }
+/// The bounds of a value that several threads use.
+pub fn shareable() -> TokenStream {
+    quote!(::core::marker::Send + ::core::marker::Sync + 'static)
 }

@@ -1,7 +1,7 @@
 //! The item under an attribute.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::{Item, ItemFn, ItemStruct};
 
 use crate::errors::Errors;
@@ -38,23 +38,27 @@ pub fn structure(item: Item) -> Option<ItemStruct> {
     }
 }
 
-/// Agents and workflows are only names: their data is in the deps.
-pub fn require_unit(item: &ItemStruct, kind: &str, errors: &mut Errors) {
-    let name = &item.ident;
-    if !item.generics.params.is_empty() {
-        errors.at(&item.generics, format!("{kind} cannot be generic; write `struct {name};`"));
-    } else if !item.fields.is_empty() {
-        let advice = format!("write `struct {name};` and put the data in `deps = ...`");
-        errors.at(&item.fields, format!("{kind} has no fields; {advice}"));
+/// Hides the type that shares a function's name, so that one `use` imports both.
+pub fn twin_attributes() -> TokenStream {
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, missing_debug_implementations, missing_copy_implementations, dead_code)]
     }
 }
 
-/// The type that shares a function's name, so that one `use` imports both.
-pub fn twin_of(function: &ItemFn) -> TokenStream {
-    let (visibility, name) = (&function.vis, &function.sig.ident);
-    quote! {
-        #[doc(hidden)]
-        #[allow(non_camel_case_types, missing_debug_implementations, missing_copy_implementations)]
-        #visibility struct #name {}
+/// Gives a function or an `impl` block an empty `<>`, unless it has generics.
+///
+/// rustc then does not offer to make a misspelt type a parameter. Without that offer its error is the
+/// same as for the type's copies in generated code, and so is shown once.
+pub fn with_angle_brackets(item: &impl ToTokens) -> TokenStream {
+    let mut tokens = Vec::from_iter(item.to_token_stream());
+    let place = tokens.iter().enumerate().find_map(|(index, token)| match token {
+        TokenTree::Ident(keyword) if keyword == "impl" => Some(index + 1),
+        TokenTree::Ident(keyword) if keyword == "fn" => Some(index + 2),
+        _ => None,
+    });
+    if let Some(place) = place.filter(|place| !matches!(tokens.get(*place), Some(TokenTree::Punct(_)))) {
+        tokens.splice(place..place, quote!(<>));
     }
+    tokens.into_iter().collect()
 }

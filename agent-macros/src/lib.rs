@@ -4,13 +4,20 @@
 //! about types are left to rustc, through bounds that are placed on the user's own tokens.
 
 mod agent;
+mod attributes;
 mod context;
+mod declaration;
 mod emit;
 mod errors;
+mod function;
+mod generics;
 mod item;
 mod keys;
 mod preview;
 mod provides;
+mod rustdoc;
+mod serde_names;
+mod source;
 mod syntax;
 mod tool;
 mod workflow;

@@ -2,12 +2,20 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Data, DeriveInput, Meta, Type};
+use syn::{Data, DeriveInput, Member, Meta, Type};
 
 use crate::emit::Runtime;
 use crate::errors::Errors;
+use crate::generics::Parameters;
 use crate::keys::{comma_separated, read_helper};
-use crate::syntax::{bare_type, named};
+use crate::syntax::{argument_of, bare_type, named, spelling};
+
+/// A type that a field provides.
+struct Part<'a> {
+    ty: Type,
+    field: &'a Type,
+    member: Member,
+}
 
 pub fn expand(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
@@ -17,38 +25,62 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         errors.at(&input.ident, "`Provides` is derived for a struct of deps");
         return quote!(#errors);
     };
-    let (name, (impl_generics, type_generics, where_clause)) = (&input.ident, input.generics.split_for_impl());
-    let mut provided = Vec::new();
-    let mut impls = TokenStream::new();
+    let mut parts: Vec<Part> = Vec::new();
+    let mut contents = Vec::new();
+    let generics = Parameters::of(&input.generics);
     for (field, member) in data.fields.iter().zip(data.fields.members()) {
+        let part = |ty: &Type| Part { ty: ty.clone(), field: &field.ty, member: member.clone() };
         for marker in field.attrs.iter().filter(|attribute| attribute.path().is_ident("provides")) {
             let types = match &marker.meta {
-                Meta::Path(_) => vec![field.ty.clone()],
+                Meta::Path(_) => {
+                    // An impl for a bare parameter would overlap with those of the other fields.
+                    let content = argument_of(&field.ty, "Arc").or(argument_of(&field.ty, "Box"));
+                    contents.extend(content.filter(|content| generics.bare(content).is_none()).map(part));
+                    vec![field.ty.clone()]
+                }
                 _ => errors.keep(marker.parse_args_with(comma_separated::<Type>)).unwrap_or_default(),
             };
             for ty in types {
-                let spelling = quote!(#ty).to_string();
-                if provided.contains(&spelling) {
+                if is_among(&ty, &parts) {
                     let advice = "tools find deps by type, so wrap one in a type of its own";
                     errors.at(&ty, format!("another field already provides this type; {advice}"));
-                    continue;
+                } else {
+                    parts.push(part(&ty));
                 }
-                provided.push(spelling);
-                let through_pointer = needs_deref(&field.ty, &ty).then(|| quote!(*));
-                impls.extend(quote! {
-                    impl #impl_generics #runtime::Provides<#ty> for #name #type_generics #where_clause {
-                        fn provide(&self) -> &#runtime::__private::Same<#ty> {
-                            &#through_pointer self.#member
-                        }
-                    }
-                });
             }
         }
     }
-    if provided.is_empty() && errors.is_empty() {
-        errors.at(name, "no field is provided; put `#[provides]` on each field that tools may ask for");
+    // A pointer provides its content too, unless a field says that it does.
+    for content in contents {
+        if !is_among(&content.ty, &parts) {
+            parts.push(content);
+        }
     }
-    quote!(#errors #impls)
+    if parts.is_empty() && errors.is_empty() {
+        errors.at(&input.ident, "no field is provided; put `#[provides]` on each field that tools may ask for");
+    }
+    let impls = parts.iter().map(|part| implement(part, input, &runtime));
+    quote!(#errors #(#impls)*)
+}
+
+fn is_among(ty: &Type, parts: &[Part]) -> bool {
+    parts.iter().any(|part| spelling(&part.ty) == spelling(ty))
+}
+
+fn implement(Part { ty, field, member }: &Part, input: &DeriveInput, runtime: &Runtime) -> TokenStream {
+    let (name, private) = (&input.ident, runtime.private());
+    let mut generics = Parameters::of(&input.generics);
+    generics.predicates.extend(generics.type_names().iter().map(|name| quote!(#name: 'static)));
+    let arguments = generics.arguments();
+    let through_pointer = needs_deref(field, ty).then(|| quote!(*));
+    let provide = quote! {
+        fn provide(&self) -> &#private::Same<#ty> {
+            &#through_pointer self.#member
+        }
+    };
+    let provides = generics.implement(&quote!(#runtime::Provides<#ty> for #name<#arguments>), &provide);
+    let has_part = generics.implement(&quote!(#private::HasPart<#ty> for #name<#arguments>), &quote!());
+    quote!(#provides #[doc(hidden)] #has_part)
 }
 
 /// Left to itself, rustc would try to make the pointer the trait object, and not what it points to.

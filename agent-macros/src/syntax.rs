@@ -2,7 +2,8 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{Attribute, Expr, ExprLit, GenericArgument, Lit, LitStr, PathArguments, PathSegment, Type};
+use syn::ext::IdentExt;
+use syn::{Expr, ExprLit, GenericArgument, Ident, Lit, LitStr, Path, PathArguments, PathSegment, Type};
 
 /// Removes parentheses, and the invisible ones that `macro_rules!` adds.
 pub fn bare_type(ty: &Type) -> &Type {
@@ -59,6 +60,38 @@ pub fn mentions(tokens: &impl ToTokens, word: &str) -> bool {
     search(tokens.to_token_stream(), word)
 }
 
-pub fn cfgs(attributes: &[Attribute]) -> Vec<Attribute> {
-    attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).cloned().collect()
+/// Whether a name is that of a function or a module, by Rust's conventions.
+pub fn is_lowercase(name: &Ident) -> bool {
+    !name.unraw().to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Whether an expression names a constant or a static, by Rust's conventions.
+pub fn is_constant(expr: &Expr) -> bool {
+    let Expr::Path(path) = bare_expr(expr) else { return false };
+    let name = path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+    name.len() > 1 && !name.contains(char::is_lowercase)
+}
+
+/// A path without its generic arguments.
+pub fn plain_path(path: &Path) -> String {
+    Vec::from_iter(path.segments.iter().map(|segment| segment.ident.to_string())).join("::")
+}
+
+pub fn has_arguments(path: &Path) -> bool {
+    path.segments.iter().any(|segment| !segment.arguments.is_none())
+}
+
+/// Splits `Type::function` into the two, and gives nothing for `module::function`.
+pub fn split_method(path: &Path) -> Option<(Path, Ident)> {
+    let segments = Vec::from_iter(path.segments.iter().cloned());
+    let (method, owner) = segments.split_last()?;
+    let is_method = is_lowercase(&method.ident) && !is_lowercase(&owner.last()?.ident);
+    let owner = Path { leading_colon: path.leading_colon, segments: owner.iter().cloned().collect() };
+    is_method.then(|| (owner, method.ident.clone()))
+}
+
+/// Tokens as a person would write them, for a message.
+pub fn spelling(tokens: &impl ToTokens) -> String {
+    let tight = [(" :: ", "::"), (" < ", "<"), (" >", ">"), (" ,", ","), ("& ", "&")];
+    tight.iter().fold(tokens.to_token_stream().to_string(), |text, (loose, tight)| text.replace(loose, tight))
 }

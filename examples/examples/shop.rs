@@ -1,12 +1,12 @@
 //! Uses the tools and the agent of a library, `stockroom`, with deps that the library has never heard of.
 
-use stockroom::{Reservations, Stock, Storekeeper, list_stock};
+use stockroom::{InMemory, Reservations, Stock, Storekeeper, list_stock};
 use typed_agent::{Agent, AnyModel, Error, Provides, RunContext, agent, tool};
 
 #[derive(Provides)]
 struct Shop {
     #[provides]
-    stock: Stock,
+    stock: Stock<InMemory>,
     customer: String,
     closing_hour: u8,
 }
@@ -26,13 +26,14 @@ struct Assistant;
 
 fn assistant(model: AnyModel) -> Result<Agent<Shop>, Error> {
     // The library's agent gets a model and more instructions, and becomes a tool of this one.
-    let storekeeper = Storekeeper::builder().model(model.clone()).instructions("Be brief.").build()?;
+    let storekeeper = Storekeeper::<InMemory>::builder().model(model.clone()).instructions("Be brief.").build()?;
     let ask = storekeeper.as_tool("ask_storekeeper", "Asks the storekeeper for advice on the stock.");
-    Assistant::builder().model(model).tool(ask.project(Shop::provide)).build()
+    Assistant::builder().model(model).tool(ask).build()
 }
 
 fn shop() -> Shop {
-    Shop { stock: Stock::new([("sencha", 12), ("assam", 3)]), customer: "Ada".to_owned(), closing_hour: 18 }
+    let backend = InMemory::new([("sencha", 12), ("assam", 3)]);
+    Shop { stock: Stock { backend, unit: "tins".to_owned() }, customer: "Ada".to_owned(), closing_hour: 18 }
 }
 
 #[tokio::main]

@@ -10,9 +10,10 @@ use serde::de::DeserializeOwned;
 
 use super::engine::{AnyOutput, Definition, Engine, Instruction};
 use super::{Agent, narrow};
+use crate::__private::{Supplies, ToolsFor};
 use crate::model::Settings;
 use crate::schema::schema_of;
-use crate::{AnyModel, Error, Hook, IntoToolset, Limits, OutputMode, RunContext, ToolError, Toolset, decode, hook};
+use crate::{AnyModel, Error, Hook, Limits, OutputMode, RunContext, ToolError, Toolset, decode, hook};
 
 const DEFAULT_RETRIES: u32 = 3;
 
@@ -34,6 +35,8 @@ const DEFAULT_RETRIES: u32 = 3;
 #[must_use]
 pub struct AgentBuilder<D = (), O = String> {
     definition: Definition,
+    /// The first mistake in a call that cannot fail. `build` reports it.
+    mistake: Option<Error>,
     types: PhantomData<fn(D) -> O>,
 }
 
@@ -43,7 +46,7 @@ impl<D: Send + Sync + 'static, O: DeserializeOwned + JsonSchema + Send + 'static
     }
 }
 
-impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
+impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
     /// A builder with default settings, and no model yet.
     pub fn new() -> Self
     where
@@ -67,11 +70,16 @@ impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
             settings: Settings::default(),
             traces_content: false,
         };
-        Self { definition, types: PhantomData }
+        Self { definition, mistake: None, types: PhantomData }
     }
 
     fn with(mut self, change: impl FnOnce(&mut Definition)) -> Self {
         change(&mut self.definition);
+        self
+    }
+
+    pub(crate) fn failed(mut self, mistake: Error) -> Self {
+        self.mistake.get_or_insert(mistake);
         self
     }
 
@@ -110,8 +118,30 @@ impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
     }
 
     /// Adds a tool or a toolset. For a `#[tool]` function `name`, write `.tool(name {})`.
-    pub fn tool(self, tool: impl IntoToolset<D>) -> Self {
-        self.with(|agent| agent.toolset = std::mem::take(&mut agent.toolset).with(tool.into_toolset().project(narrow)))
+    ///
+    /// It takes any [`IntoToolset<D>`](crate::IntoToolset), and a [`Tool`](crate::Tool) for a part that
+    /// the deps derive [`Provides`](crate::Provides) for, such as another agent's [`as_tool`](Agent::as_tool).
+    pub fn tool<Fit>(self, tool: impl ToolsFor<D, Fit>) -> Self {
+        self.with(|agent| agent.toolset = std::mem::take(&mut agent.toolset).with(tool.toolset().project(narrow)))
+    }
+
+    /// Takes away the tool that the model knows as `name`, which is then no longer required either.
+    /// If there is no such tool, [`build`](Self::build) fails.
+    pub fn remove_tool(mut self, name: &str) -> Self {
+        self.definition.required_tools.remove(name);
+        if self.definition.toolset.remove(name) {
+            return self;
+        }
+        self.failed(Error::config(format!("cannot remove `{name}`: the agent has no tool of that name")))
+    }
+
+    /// Puts another tool in the place of the one that the model knows as `name`. It takes that name, so
+    /// instructions and requirements still fit. If there is no such tool, [`build`](Self::build) fails.
+    pub fn replace_tool<Fit>(mut self, name: &str, tool: impl ToolsFor<D, Fit>) -> Self {
+        match self.definition.toolset.replace(name, tool.toolset().project(narrow)) {
+            Ok(()) => self,
+            Err(reason) => self.failed(Error::config(format!("cannot replace `{name}`: {reason}"))),
+        }
     }
 
     /// Accepts no answer until this tool has returned in the run.
@@ -139,7 +169,16 @@ impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
 
     /// Adds a hook. Hooks run in the order in which they were added.
     pub fn hook(self, hook: impl Hook<D>) -> Self {
-        self.with(|agent| agent.hooks.push(Box::new(hook::Typed(hook, PhantomData))))
+        self.with(|agent| agent.hooks.push(Box::new(hook::Typed(hook, narrow))))
+    }
+
+    /// Adds a hook that asks for less than the deps: for a part that they [provide](crate::Provides), or for `()`.
+    pub fn hook_on_part<Part: ?Sized + 'static, Way>(self, hook: impl Hook<Part>) -> Self
+    where
+        D: Supplies<Part, Way>,
+    {
+        let hook = hook::Typed(hook, |deps| narrow::<D>(deps).supply());
+        self.with(|agent| agent.hooks.push(Box::new(hook)))
     }
 
     /// How the model gives a structured output.
@@ -199,6 +238,9 @@ impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
 
     /// Checks the definition and the model's configuration. Nothing is sent.
     pub fn build(self) -> Result<Agent<D, O>, Error> {
+        if let Some(mistake) = self.mistake {
+            return Err(mistake);
+        }
         Ok(Agent { engine: Arc::new(Engine::new(self.definition)?), types: PhantomData })
     }
 }

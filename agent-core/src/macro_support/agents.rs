@@ -1,17 +1,16 @@
 //! Fills in an `AgentBuilder` for `#[agent]`.
-//!
-//! The `Form` parameters keep apart the impls for sync and async functions, and for a context that
-//! is taken by value or by reference.
 
 use std::future::ready;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::{AgentBuilder, RunContext, ToolError};
+use super::callbacks::{Argument, Callback, NoArgument};
+use super::provides::{Shareable, Supplies};
+use crate::error::BoxError;
+use crate::{AgentBuilder, Error, Hook, RunContext, ToolError};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the output of an agent",
@@ -23,16 +22,25 @@ pub trait AgentOutput: DeserializeOwned + JsonSchema {}
 #[diagnostic::do_not_recommend]
 impl<O: DeserializeOwned + JsonSchema> AgentOutput for O {}
 
-pub fn agent_builder<D, O>() -> AgentBuilder<D, O>
+type Fill<D, O> = fn(AgentBuilder<D, O>) -> Result<AgentBuilder<D, O>, BoxError>;
+
+/// A key's value may use `?`. `builder()` cannot fail, so the error waits for `build()`.
+pub fn declare<D, O>(fill: Fill<D, O>) -> AgentBuilder<D, O>
 where
-    D: Send + Sync + 'static,
+    D: Shareable,
     O: Send + 'static,
     O: AgentOutput,
 {
-    AgentBuilder::new()
+    fill(AgentBuilder::new()).unwrap_or_else(|error| {
+        let error = match error.downcast::<Error>() {
+            Ok(error) => *error,
+            Err(error) => Error::config(format!("a key of `#[agent]` failed: {error}")).with_source(error),
+        };
+        AgentBuilder::new().failed(error)
+    })
 }
 
-pub fn with_template<D: Send + Sync + 'static, O: Send + 'static>(
+pub fn with_template<D: 'static, O: Send + 'static>(
     builder: AgentBuilder<D, O>,
     fill: fn(&RunContext<D>, &mut String) -> Result<(), ToolError>,
 ) -> AgentBuilder<D, O> {
@@ -42,155 +50,125 @@ pub fn with_template<D: Send + Sync + 'static, O: Send + 'static>(
     })
 }
 
-/// What a callback may return where a `T` is wanted.
-pub trait Gives<T> {
-    fn given(self) -> Result<T, ToolError>;
+/// Instructions, a validator or a hook on its way into a builder.
+///
+/// The inherent methods take one that fits the deps as they are, which also settles a function that is
+/// generic over them. `AddedOnPart` takes the rest, and has the errors.
+pub struct Addition<D, O, F, Form>(AgentBuilder<D, O>, F, PhantomData<Form>);
+
+pub fn add<D, O, F, Form>(builder: AgentBuilder<D, O>, addition: F) -> Addition<D, O, F, Form> {
+    Addition(builder, addition, PhantomData)
 }
 
-impl Gives<String> for String {
-    fn given(self) -> Result<String, ToolError> {
-        Ok(self)
+impl<D: 'static, O: Send + 'static, F: Callback<D, NoArgument, String, Form>, Form> Addition<D, O, F, Form> {
+    pub fn instructions(self) -> AgentBuilder<D, O> {
+        let function = Arc::new(self.1);
+        self.0.instructions_async(move |context| Arc::clone(&function).start(context, NoArgument))
     }
 }
 
-impl Gives<String> for &'static str {
-    fn given(self) -> Result<String, ToolError> {
-        Ok(self.to_owned())
+impl<D: 'static, O: Send + 'static, F: Callback<D, Argument<O>, O, Form>, Form> Addition<D, O, F, Form> {
+    pub fn validator(self) -> AgentBuilder<D, O> {
+        let function = Arc::new(self.1);
+        self.0.validator_async(move |context, output| Arc::clone(&function).start(context, Argument(output)))
     }
 }
 
-impl<T, E: Into<ToolError>> Gives<T> for Result<T, E> {
-    fn given(self) -> Result<T, ToolError> {
-        self.map_err(Into::into)
-    }
-}
-
-pub enum Text {}
-pub enum SyncOwned {}
-pub enum SyncBorrowed {}
-pub enum AsyncOwned {}
-pub enum AsyncBorrowed {}
-
-type Given<T> = BoxFuture<'static, Result<T, ToolError>>;
-
-/// A function of the context and an `A` that gives a `T`. Instructions have `NoArgument` for `A`.
-pub trait Callback<D, A, T, Form>: Send + Sync + 'static {
-    fn start(self: Arc<Self>, context: RunContext<D>, argument: A) -> Given<T>;
-}
-
-/// Calls a function with a context `C`, and with `A` unless that is `NoArgument`.
-pub trait Takes<C, A>: Send + Sync + 'static {
-    type Returns;
-
-    fn call(&self, context: C, argument: A) -> Self::Returns;
-}
-
-pub struct NoArgument;
-pub struct Argument<O>(O);
-
-impl<C, R, F: Fn(C) -> R + Send + Sync + 'static> Takes<C, NoArgument> for F {
-    type Returns = R;
-
-    fn call(&self, context: C, _: NoArgument) -> R {
-        self(context)
-    }
-}
-
-impl<C, O, R, F: Fn(C, O) -> R + Send + Sync + 'static> Takes<C, Argument<O>> for F {
-    type Returns = R;
-
-    fn call(&self, context: C, Argument(output): Argument<O>) -> R {
-        self(context, output)
-    }
-}
-
-impl<D, A, T: Send + 'static, F> Callback<D, A, T, SyncOwned> for F
-where
-    F: Takes<RunContext<D>, A, Returns: Gives<T>>,
-{
-    fn start(self: Arc<Self>, context: RunContext<D>, argument: A) -> Given<T> {
-        Box::pin(ready(Takes::call(&*self, context, argument).given()))
-    }
-}
-
-impl<D, A, T: Send + 'static, F> Callback<D, A, T, SyncBorrowed> for F
-where
-    F: for<'a> Takes<&'a RunContext<D>, A, Returns: Gives<T>>,
-{
-    fn start(self: Arc<Self>, context: RunContext<D>, argument: A) -> Given<T> {
-        Box::pin(ready(Takes::call(&*self, &context, argument).given()))
-    }
-}
-
-impl<D: 'static, A: Send + 'static, T, F> Callback<D, A, T, AsyncOwned> for F
-where
-    F: Takes<RunContext<D>, A, Returns: Future<Output: Gives<T>> + Send>,
-{
-    fn start(self: Arc<Self>, context: RunContext<D>, argument: A) -> Given<T> {
-        Box::pin(async move { Takes::call(&*self, context, argument).await.given() })
-    }
-}
-
-/// An async function whose future borrows the context for `'a`.
-pub trait Borrows<'a, D, A, T>: Send + Sync + 'static {
-    fn lend(&'a self, context: &'a RunContext<D>, argument: A) -> BoxFuture<'a, Result<T, ToolError>>;
-}
-
-impl<'a, D: 'a, A, T: 'a, F> Borrows<'a, D, A, T> for F
-where
-    F: Takes<&'a RunContext<D>, A, Returns: Future<Output: Gives<T>> + Send + 'a>,
-{
-    fn lend(&'a self, context: &'a RunContext<D>, argument: A) -> BoxFuture<'a, Result<T, ToolError>> {
-        Box::pin(Takes::call(self, context, argument).map(Gives::given))
-    }
-}
-
-impl<D: 'static, A: Send + 'static, T, F> Callback<D, A, T, AsyncBorrowed> for F
-where
-    F: for<'a> Borrows<'a, D, A, T>,
-{
-    fn start(self: Arc<Self>, context: RunContext<D>, argument: A) -> Given<T> {
-        Box::pin(async move { (*self).lend(&context, argument).await })
-    }
-}
-
-impl<D> Callback<D, NoArgument, String, Text> for &'static str {
-    fn start(self: Arc<Self>, _: RunContext<D>, _: NoArgument) -> Given<String> {
-        Box::pin(ready(self.given()))
+impl<D: 'static, O: Send + 'static, F: Hook<D>> Addition<D, O, F, ()> {
+    pub fn hook(self) -> AgentBuilder<D, O> {
+        self.0.hook(self.1)
     }
 }
 
 #[diagnostic::on_unimplemented(
     message = "these are not instructions for an agent whose deps are `{D}`",
     label = "expected text, or `fn(&RunContext<{D}>) -> String`",
-    note = "the function may also be async, and may return a `Result`"
+    note = "the function may be async, may return a `Result`, and may take a part of the deps or no context"
 )]
-pub trait Instructions<D, Form>: Callback<D, NoArgument, String, Form> {}
+pub trait Instructions<D, Route> {
+    fn add_to<O: Send + 'static>(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O>;
+}
 
 #[diagnostic::do_not_recommend]
-impl<D, Form, F: Callback<D, NoArgument, String, Form>> Instructions<D, Form> for F {}
+impl<D, Part: ?Sized + 'static, Way, Form, F> Instructions<D, (Box<Part>, Way, Form)> for F
+where
+    F: Callback<Part, NoArgument, String, Form>,
+    D: Supplies<Part, Way>,
+{
+    fn add_to<O: Send + 'static>(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O> {
+        let function = Arc::new(self);
+        builder.instructions_async(move |context| Arc::clone(&function).start(context.project(D::supply), NoArgument))
+    }
+}
 
 #[diagnostic::on_unimplemented(
     message = "this is not a validator for an agent with deps `{D}` and output `{O}`",
-    label = "expected `fn(&RunContext<{D}>, {O}) -> Result<{O}, ToolError>`, sync or async"
+    label = "expected `fn(&RunContext<{D}>, {O}) -> Result<{O}, ToolError>`",
+    note = "the function may be async, and may take a part of the deps or no context"
 )]
-pub trait Validator<D, O, Form>: Callback<D, Argument<O>, O, Form> {}
-
-#[diagnostic::do_not_recommend]
-impl<D, O, Form, F: Callback<D, Argument<O>, O, Form>> Validator<D, O, Form> for F {}
-
-pub fn with_instructions<D: Send + Sync + 'static, O: Send + 'static, Form>(
-    builder: AgentBuilder<D, O>,
-    instructions: impl Instructions<D, Form>,
-) -> AgentBuilder<D, O> {
-    let instructions = Arc::new(instructions);
-    builder.instructions_async(move |context| Arc::clone(&instructions).start(context, NoArgument))
+pub trait Validator<D, O, Route> {
+    fn add_to(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O>;
 }
 
-pub fn with_validator<D: Send + Sync + 'static, O: Send + 'static, Form>(
-    builder: AgentBuilder<D, O>,
-    validator: impl Validator<D, O, Form>,
-) -> AgentBuilder<D, O> {
-    let validator = Arc::new(validator);
-    builder.validator_async(move |context, output| Arc::clone(&validator).start(context, Argument(output)))
+#[diagnostic::do_not_recommend]
+impl<D, O: Send + 'static, Part: ?Sized + 'static, Way, Form, F> Validator<D, O, (Box<Part>, Way, Form)> for F
+where
+    F: Callback<Part, Argument<O>, O, Form>,
+    D: Supplies<Part, Way>,
+{
+    fn add_to(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O> {
+        let function = Arc::new(self);
+        builder.validator_async(move |context, output| {
+            Arc::clone(&function).start(context.project(D::supply), Argument(output))
+        })
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a hook for an agent whose deps are `{D}`",
+    label = "expected a `Hook<{D}>`, or a hook on a part that these deps provide"
+)]
+pub trait HookFor<D, Route> {
+    fn add_to<O: Send + 'static>(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Supplies<Part, Way>, Part: ?Sized + 'static, Way, H: Hook<Part>> HookFor<D, (Box<Part>, Way)> for H {
+    fn add_to<O: Send + 'static>(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O> {
+        builder.hook_on_part(self)
+    }
+}
+
+pub trait AddedOnPart<D: 'static, O: Send + 'static, F, Route>: Sized {
+    fn parts(self) -> (AgentBuilder<D, O>, F);
+
+    fn instructions(self) -> AgentBuilder<D, O>
+    where
+        F: Instructions<D, Route>,
+    {
+        let (builder, instructions) = self.parts();
+        instructions.add_to(builder)
+    }
+
+    fn validator(self) -> AgentBuilder<D, O>
+    where
+        F: Validator<D, O, Route>,
+    {
+        let (builder, validator) = self.parts();
+        validator.add_to(builder)
+    }
+
+    fn hook(self) -> AgentBuilder<D, O>
+    where
+        F: HookFor<D, Route>,
+    {
+        let (builder, hook) = self.parts();
+        hook.add_to(builder)
+    }
+}
+
+impl<D: 'static, O: Send + 'static, F, Route> AddedOnPart<D, O, F, Route> for Addition<D, O, F, Route> {
+    fn parts(self) -> (AgentBuilder<D, O>, F) {
+        (self.0, self.1)
+    }
 }

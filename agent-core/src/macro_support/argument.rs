@@ -9,6 +9,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
+use super::constraints::Constraints;
+
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument of a tool",
     label = "the model fills this in, so it needs `Deserialize` and `JsonSchema`",
@@ -21,6 +23,9 @@ impl<T: DeserializeOwned + JsonSchema + 'static> ToolArgument for T {}
 
 pub struct Argument<T>(PhantomData<T>);
 
+/// A struct of all the arguments, with the derives of serde and schemars.
+pub struct Derived<T>(pub(super) Constraints, PhantomData<T>);
+
 pub struct Rejected<T>(PhantomData<T>);
 
 impl<T: ToolArgument> Argument<T> {
@@ -28,8 +33,8 @@ impl<T: ToolArgument> Argument<T> {
         Self(PhantomData)
     }
 
-    pub fn derived() -> Self {
-        Self(PhantomData)
+    pub fn derived(constraints: Constraints) -> Derived<T> {
+        Derived(constraints, PhantomData)
     }
 }
 
@@ -39,7 +44,7 @@ pub trait BadArgument<T> {
     }
 
     /// The struct's bad field has been reported already.
-    fn derived() -> Rejected<T> {
+    fn derived(_: Constraints) -> Rejected<T> {
         rejected()
     }
 }

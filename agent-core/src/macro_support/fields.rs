@@ -3,12 +3,13 @@
 //! As in `returns`, inherent methods serve `Option` fields, and trait methods all others.
 
 use std::fmt::{Display, Write};
-use std::marker::PhantomData;
+use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::Value;
 
+use super::constants::Answer;
 use crate::tool::render;
+use crate::workflow::held::Typed;
 use crate::{RunContext, ToolError};
 
 pub struct Field<'a, T: ?Sized>(pub &'a T);
@@ -21,12 +22,8 @@ pub trait AsField {
 
 impl<T: ?Sized> AsField for T {}
 
-/// Whether a field is an `Option`, as a type, so that a constant can ask.
-pub struct Kind<const OPTIONAL: bool>;
-
-pub const fn starts_unset<S, const OPTIONAL: bool>(_kind: fn(&S) -> Kind<OPTIONAL>) -> bool {
-    OPTIONAL
-}
+/// What a field holds, apart from an `Option` around it.
+pub struct Content<T>(pub(crate) fn(T) -> Typed);
 
 #[diagnostic::on_unimplemented(
     message = "this template reads a field of type `{Self}`, which may be empty",
@@ -38,10 +35,16 @@ pub trait AlwaysSet {}
     message = "this key holds `{T}`, but the step gives it `{Self}`",
     label = "the field's type must be `{Self}` or `Option<{Self}>`"
 )]
-pub trait Fits<T> {}
+pub trait Fits<T> {
+    fn fitted(self) -> T;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T> Fits<T> for T {}
+impl<T> Fits<T> for T {
+    fn fitted(self) -> T {
+        self
+    }
+}
 
 impl<'a, T> Field<'a, Option<T>> {
     pub fn optional(self) -> Option<&'a T> {
@@ -59,28 +62,32 @@ impl<'a, T> Field<'a, Option<T>> {
         unreachable!("no type is `AlwaysSet`")
     }
 
-    pub fn kind(self) -> Kind<true> {
-        Kind
+    pub fn is_option(&self) -> Answer<true> {
+        Answer
     }
 
-    pub fn content(self) -> PhantomData<T> {
-        PhantomData
-    }
-
-    pub fn written<V>(self, value: V) -> Result<Value, ToolError>
+    pub fn content(self) -> Content<T>
     where
-        V: Fits<T> + Serialize,
+        T: Send + Sync + 'static,
     {
-        Ok(serde_json::to_value(value)?)
+        Content(|value| Arc::new(Some(value)))
     }
 }
 
-impl<T> Field<'_, T> {
-    pub fn maybe_written<V>(self, value: V) -> Result<Value, ToolError>
+impl<T: Send + Sync + 'static> Field<'_, T> {
+    /// The field with its `Option`, for a step that may unset it.
+    pub fn whole(self) -> Content<T> {
+        Content(|value| Arc::new(value))
+    }
+}
+
+impl<T> Content<T> {
+    /// The field's new value.
+    pub fn written<V>(self, value: V) -> Typed
     where
-        V: Fits<T> + Serialize,
+        V: Fits<T>,
     {
-        Ok(serde_json::to_value(value)?)
+        self.0(value.fitted())
     }
 }
 
@@ -95,20 +102,15 @@ pub trait PlainField<'a, T: ?Sized + 'a>: Sized {
         Ok(self.always_set())
     }
 
-    fn kind(self) -> Kind<false> {
-        Kind
+    fn is_option(&self) -> Answer<false> {
+        Answer
     }
 
-    fn content(self) -> PhantomData<T> {
-        PhantomData
-    }
-
-    fn written<V>(self, value: V) -> Result<Value, ToolError>
+    fn content(self) -> Content<T>
     where
-        T: Sized,
-        V: Fits<T> + Serialize,
+        T: Sized + Send + Sync + 'static,
     {
-        Field(self.always_set()).maybe_written(value)
+        Field(self.always_set()).whole()
     }
 }
 
@@ -151,7 +153,7 @@ impl<T: ?Sized> ShownAsJson<T> for Shown<'_, T> {
     }
 }
 
-pub fn state_of<S: Send + Sync + 'static, D: Send + Sync + 'static>(context: &RunContext<D>) -> Result<&S, ToolError> {
+pub fn state_of<S: 'static, D: 'static>(context: &RunContext<D>) -> Result<&S, ToolError> {
     context.state().ok_or_else(|| {
         let state = std::any::type_name::<S>();
         format!("the instructions read a state of type `{state}`; give the run one with `.state(...)`").into()

@@ -2,7 +2,7 @@
 
 const CAPACITY: usize = 512;
 
-/// The text of a compile error.
+/// Text that a constant has put together: a compile error, or a name with its prefix.
 #[derive(Clone, Copy, Debug)]
 pub struct Message {
     bytes: [u8; CAPACITY],
@@ -11,7 +11,7 @@ pub struct Message {
 
 impl Message {
     /// Joins `pieces`, leaving out any that do not fit.
-    pub(crate) const fn of(mut pieces: &[&str]) -> Self {
+    pub const fn of(mut pieces: &[&str]) -> Self {
         let mut message = Self { bytes: [0; CAPACITY], length: 0 };
         while let [piece, rest @ ..] = pieces {
             let (_, free) = message.bytes.split_at_mut(message.length);

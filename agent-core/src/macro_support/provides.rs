@@ -1,10 +1,12 @@
 //! Lets a tool ask for a part of the deps.
 
+use std::sync::Arc;
+
 use crate::RunContext;
 
-/// Deps that hold a `T`, and so suit every tool that takes `RunContext<T>`.
+/// Deps that hold a `T`, and so suit every tool, validator, instruction function or step that takes `RunContext<T>`.
 ///
-/// Every type provides itself. Derive the trait to provide fields:
+/// Every type provides itself, and an `Arc` or a `Box` its content. Derive the trait to provide fields:
 ///
 /// ```
 /// use typed_agent::{Provides, RunContext, agent, tool};
@@ -32,7 +34,7 @@ use crate::RunContext;
     label = "takes `RunContext<{T}>`",
     note = "set `deps = {T}`, or derive `Provides` for the deps and put `#[provides]` on a field of that type"
 )]
-pub trait Provides<T: ?Sized + 'static>: Sized + Send + Sync + 'static {
+pub trait Provides<T: ?Sized + 'static>: Sized + 'static {
     /// Borrows the part.
     fn provide(&self) -> &T;
 
@@ -43,7 +45,7 @@ pub trait Provides<T: ?Sized + 'static>: Sized + Send + Sync + 'static {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Send + Sync + 'static> Provides<T> for T {
+impl<T: 'static> Provides<T> for T {
     fn provide(&self) -> &T {
         self
     }
@@ -53,7 +55,61 @@ impl<T: Send + Sync + 'static> Provides<T> for T {
     }
 }
 
-pub fn without_deps<D: Send + Sync + 'static>(context: RunContext<D>) -> RunContext<()> {
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized + 'static> Provides<T> for Arc<T> {
+    fn provide(&self) -> &T {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized + 'static> Provides<T> for Box<T> {
+    fn provide(&self) -> &T {
+        self
+    }
+}
+
+/// [`Provides`] without the impl by which every type provides itself.
+pub trait HasPart<T: ?Sized + 'static>: Provides<T> {}
+
+impl<T: ?Sized + 'static> HasPart<T> for Arc<T> {}
+
+impl<T: ?Sized + 'static> HasPart<T> for Box<T> {}
+
+/// [`Provides`], and also `()`, which any deps supply. `Way` keeps the two impls apart.
+///
+/// Both fit when the deps are `()` themselves, so callers first try the deps as they are.
+pub trait Supplies<Part: ?Sized, Way>: 'static {
+    fn supply(&self) -> &Part;
+}
+
+pub enum Provided {}
+pub enum Nothing {}
+
+impl<D: Provides<Part>, Part: ?Sized + 'static> Supplies<Part, Provided> for D {
+    fn supply(&self) -> &Part {
+        self.provide()
+    }
+}
+
+impl<D: 'static> Supplies<(), Nothing> for D {
+    fn supply(&self) -> &() {
+        &()
+    }
+}
+
+/// The one check that deps are `Send + Sync`. Other generated code does without, so that it is one error.
+#[diagnostic::on_unimplemented(
+    message = "the deps `{Self}` cannot be shared between threads",
+    label = "tools run concurrently, so this must be `Send + Sync`",
+    note = "use `Mutex` for `RefCell` or `Cell`, `Arc` for `Rc`, and declare the trait of a `dyn Db` as `trait Db: Send + Sync`"
+)]
+pub trait Shareable: Send + Sync + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<D: Send + Sync + 'static> Shareable for D {}
+
+pub fn without_deps<D: ?Sized + 'static>(context: RunContext<D>) -> RunContext<()> {
     context.project(|_| &())
 }
 

@@ -6,17 +6,20 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use schemars::Schema;
 
-use super::argument::{Argument, Rejected, ToolArgument, rejected};
+use super::argument::{Derived, Rejected, ToolArgument, rejected};
+use super::constraints::{Inlined, misplaced};
 use super::parameters::{List, Named, Parameters};
+use super::returns::{Caller, on_blocking_thread};
 use crate::schema::schema_of;
-use crate::tool::{Arguments, run_blocking};
+use crate::tool::Arguments;
 use crate::{RunContext, Tool, ToolError};
 
 /// A tool's parameters: one type gives both the schema and the decoder.
 pub trait Signature: 'static {
     type Values;
 
-    fn schema() -> Schema;
+    /// The schema, and why it is unusable if it is.
+    fn schema(&self) -> (Schema, Option<String>);
     fn decode(arguments: &Arguments) -> Result<Self::Values, ToolError>;
 }
 
@@ -25,8 +28,8 @@ pub struct ByList<P, L>(PhantomData<(P, L)>);
 impl<P: Parameters, L: List> Signature for ByList<P, L> {
     type Values = L::Values;
 
-    fn schema() -> Schema {
-        schema_of::<Named<P, L>>()
+    fn schema(&self) -> (Schema, Option<String>) {
+        (schema_of::<Named<P, L>>(), None)
     }
 
     fn decode(arguments: &Arguments) -> Result<L::Values, ToolError> {
@@ -38,11 +41,13 @@ pub fn listed<P, L>(_names: P, _types: L) -> ByList<P, L> {
     ByList(PhantomData)
 }
 
-impl<A: ToolArgument> Signature for Argument<A> {
+impl<A: ToolArgument> Signature for Derived<A> {
     type Values = A;
 
-    fn schema() -> Schema {
-        schema_of::<A>()
+    fn schema(&self) -> (Schema, Option<String>) {
+        let schema = if self.0.is_empty() { schema_of::<A>() } else { schema_of::<Inlined<A>>() };
+        let defect = misplaced(self.0, &schema);
+        (schema, defect)
     }
 
     fn decode(arguments: &Arguments) -> Result<A, ToolError> {
@@ -53,7 +58,7 @@ impl<A: ToolArgument> Signature for Argument<A> {
 impl<A: 'static> Signature for Rejected<A> {
     type Values = A;
 
-    fn schema() -> Schema {
+    fn schema(&self) -> (Schema, Option<String>) {
         rejected()
     }
 
@@ -64,28 +69,30 @@ impl<A: 'static> Signature for Rejected<A> {
 
 type Call = BoxFuture<'static, Result<String, ToolError>>;
 
-pub fn async_tool<D: 'static, S: Signature>(
-    name: &str,
-    description: &str,
-    _signature: S,
-    function: impl Fn(RunContext<D>, S::Values) -> Call + Send + Sync + 'static,
-) -> Tool<D> {
-    Tool::from_parts(name, description, S::schema(), move |context, arguments| match S::decode(&arguments) {
-        Ok(values) => function(context, values),
-        Err(error) => failed(error),
-    })
-}
-
-pub fn sync_tool<D: 'static, S: Signature<Values: Send>>(
+pub fn async_tool<D: ?Sized + 'static, S: Signature>(
     name: &str,
     description: &str,
     signature: S,
-    function: impl Fn(RunContext<D>, S::Values) -> Result<String, ToolError> + Send + Sync + 'static,
+    function: impl Fn(RunContext<D>, S::Values) -> Call + Send + Sync + 'static,
+) -> Tool<D> {
+    let (schema, defect) = signature.schema();
+    let tool = Tool::from_parts(name, description, schema, move |context, arguments| match S::decode(&arguments) {
+        Ok(values) => function(context, values),
+        Err(error) => failed(error),
+    });
+    tool.with_defect(defect)
+}
+
+pub fn sync_tool<D: ?Sized + 'static, S: Signature<Values: Send>>(
+    name: &str,
+    description: &str,
+    signature: S,
+    function: impl Fn(RunContext<D>, S::Values, Caller) -> Result<String, ToolError> + Send + Sync + 'static,
 ) -> Tool<D> {
     let function = Arc::new(function);
     async_tool(name, description, signature, move |context, values| {
         let function = Arc::clone(&function);
-        on_blocking_thread(Box::new(move || function(context, values)))
+        blocking(Box::new(move |caller| function(context, values, caller)))
     })
 }
 
@@ -95,6 +102,6 @@ fn failed(error: ToolError) -> Call {
     Box::pin(async { Err(error) })
 }
 
-fn on_blocking_thread(work: Box<dyn FnOnce() -> Result<String, ToolError> + Send>) -> Call {
-    Box::pin(run_blocking(work))
+fn blocking(work: Box<dyn FnOnce(Caller) -> Result<String, ToolError> + Send>) -> Call {
+    Box::pin(on_blocking_thread(work))
 }

@@ -1,39 +1,65 @@
 //! How a tool fails.
 
 use std::any::Any;
+use std::error::Error as StdError;
 use std::fmt;
+use std::ops::Deref;
 
 use crate::error::BoxError;
 use crate::{Error, ErrorKind};
 
 /// Asks the model to try again, with a message that says what to change.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ModelRetry(String);
+pub struct ModelRetry(RetryCause);
+
+/// The source of a [`ModelRetry`]. An `#[error(transparent)]` variant hides the error that it
+/// holds, but passes on that error's source.
+#[derive(Clone, PartialEq, Eq)]
+struct RetryCause(String);
+
+impl fmt::Debug for RetryCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Display for RetryCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the model is asked to try again")
+    }
+}
+
+impl StdError for RetryCause {}
 
 impl ModelRetry {
     /// The model reads `message`.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+        Self(RetryCause(message.into()))
     }
 
     /// What the model reads.
     pub fn message(&self) -> &str {
-        &self.0
+        &self.0.0
     }
 }
 
 impl fmt::Display for ModelRetry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(self.message())
     }
 }
 
-impl std::error::Error for ModelRetry {}
+impl StdError for ModelRetry {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(&self.0)
+    }
+}
 
 /// The error of a tool, a validator or a hook. `?` converts any error into it.
 ///
-/// A [`ModelRetry`], also as the cause of another error, goes back to the model. Any other error
-/// ends the run, and the model never sees it.
+/// A [`ModelRetry`] goes back to the model, and a pause pauses the run. Both do so from inside
+/// another error too, as its source or as an `#[error(transparent)]` variant. Any other error ends
+/// the run, and the model never sees it.
 ///
 /// ```
 /// use typed_agent::{ModelRetry, ToolError};
@@ -65,7 +91,26 @@ pub(crate) enum Failure {
     Fatal(BoxError),
 }
 
-/// A failure that the run handles. It is an error type, so that it survives a trip through anyhow.
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Signal(signal) => signal.fmt(f),
+            Self::Fatal(error) => error.fmt(f),
+        }
+    }
+}
+
+// A signal travels through other errors as a source, where no wrapper can hide it.
+impl StdError for Failure {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        match self {
+            Self::Signal(signal) => Some(signal),
+            Self::Fatal(error) => error.source(),
+        }
+    }
+}
+
+/// A failure that the run handles. Every variant survives a trip through the user's own errors.
 #[derive(Clone, Debug)]
 pub(crate) enum Signal {
     Retry(ModelRetry),
@@ -78,16 +123,35 @@ pub(crate) enum Signal {
 impl fmt::Display for Signal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Retry(ModelRetry(message)) | Self::Malformed(message) => message,
+            Self::Retry(retry) => retry.message(),
+            Self::Malformed(message) => message,
             Self::NeedsApproval => "the call needs approval",
             Self::Deferred => "the call's result is deferred",
         })
     }
 }
 
-impl std::error::Error for Signal {}
+impl StdError for Signal {}
+
+impl Signal {
+    fn carried_by(error: &(dyn StdError + 'static)) -> Option<Self> {
+        match error.downcast_ref::<RetryCause>() {
+            Some(cause) => Some(Self::Retry(ModelRetry(cause.clone()))),
+            None => error.downcast_ref().cloned(),
+        }
+    }
+}
 
 impl ToolError {
+    /// Converts any error, also one that `?` refuses because it may not be `Unpin`.
+    pub fn new(error: impl Into<Box<dyn StdError + Send + Sync>> + 'static) -> Self {
+        let mut slot = Some(error);
+        match (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take) {
+            Some(error) => Self::from_anyhow(error),
+            None => Self::from_boxed(slot.expect("only an anyhow error was taken").into()),
+        }
+    }
+
     /// Pauses the run until the call's result is [supplied](crate::RunState::supply).
     pub fn deferred() -> Self {
         Self::signal(Signal::Deferred)
@@ -104,7 +168,8 @@ impl ToolError {
     /// The message for the model, if this error goes back to it.
     pub fn retry_message(&self) -> Option<&str> {
         match &self.0 {
-            Failure::Signal(Signal::Retry(ModelRetry(message)) | Signal::Malformed(message)) => Some(message),
+            Failure::Signal(Signal::Retry(retry)) => Some(retry.message()),
+            Failure::Signal(Signal::Malformed(message)) => Some(message),
             _ => None,
         }
     }
@@ -115,12 +180,9 @@ impl ToolError {
     }
 
     fn from_boxed(error: BoxError) -> Self {
-        let mut chain = std::iter::successors(Some(&*error as &dyn std::error::Error), |cause| cause.source());
+        let chain = std::iter::successors(Some(&*error as &dyn StdError), |&cause| cause.source());
         // What an inner agent's run ended on is not this run's to handle.
-        let own = chain.by_ref().take_while(|cause| !cause.is::<Error>());
-        let signal = own.into_iter().find_map(|cause| {
-            cause.downcast_ref().cloned().map(Signal::Retry).or_else(|| cause.downcast_ref::<Signal>().cloned())
-        });
+        let signal = chain.take_while(|cause| !cause.is::<Error>()).find_map(Signal::carried_by);
         Self(signal.map_or(Failure::Fatal(error), Failure::Signal))
     }
 
@@ -134,20 +196,30 @@ impl ToolError {
 
     /// The error that ends the run, where `what` is the user's code that failed.
     pub(crate) fn into_run_error(self, kind: ErrorKind, what: &str) -> Error {
-        let source = BoxError::from(self);
+        let message = format!("{what} failed: {self}");
+        // A signal is not kept as the source: an outer run could take it for its own.
+        let Failure::Fatal(source) = self.0 else { return Error::new(kind, message) };
         // A limit that nested runs share is this run's limit too.
         let inner = source.downcast_ref::<Error>().map(Error::kind);
         let kind = inner.filter(|inner| *inner == ErrorKind::LimitExceeded).unwrap_or(kind);
-        Error::new(kind, format!("{what} failed: {source}")).with_source(source)
+        Error::new(kind, message).with_source(source)
     }
 }
 
 impl<E: Into<BoxError> + Unpin + 'static> From<E> for ToolError {
     fn from(error: E) -> Self {
-        let mut slot = Some(error);
-        match (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take) {
-            Some(error) => Self::from_anyhow(error),
-            None => Self::from_boxed(slot.expect("only an anyhow error was taken").into()),
+        Self::new(error)
+    }
+}
+
+/// Lets a variant of the user's own error be `#[error(transparent)] Tool(#[from] ToolError)`.
+impl Deref for ToolError {
+    type Target = dyn StdError + Send + Sync;
+
+    fn deref(&self) -> &Self::Target {
+        match &self.0 {
+            Failure::Signal(_) => &self.0,
+            Failure::Fatal(error) => &**error,
         }
     }
 }
@@ -156,13 +228,13 @@ impl From<ToolError> for BoxError {
     fn from(error: ToolError) -> Self {
         match error.0 {
             Failure::Signal(Signal::Retry(retry)) => Box::new(retry),
-            Failure::Signal(signal) => Box::new(signal),
+            signal @ Failure::Signal(_) => Box::new(signal),
             Failure::Fatal(error) => error,
         }
     }
 }
 
-impl From<ToolError> for Box<dyn std::error::Error> {
+impl From<ToolError> for Box<dyn StdError> {
     fn from(error: ToolError) -> Self {
         BoxError::from(error)
     }
@@ -172,7 +244,7 @@ impl From<ToolError> for anyhow::Error {
     fn from(error: ToolError) -> Self {
         match error.0 {
             Failure::Signal(Signal::Retry(retry)) => Self::new(retry),
-            Failure::Signal(signal) => Self::new(signal),
+            signal @ Failure::Signal(_) => Self::new(signal),
             Failure::Fatal(error) => Self::from_boxed(error),
         }
     }
@@ -180,10 +252,7 @@ impl From<ToolError> for anyhow::Error {
 
 impl fmt::Display for ToolError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Failure::Signal(signal) => signal.fmt(f),
-            Failure::Fatal(error) => error.fmt(f),
-        }
+        self.0.fmt(f)
     }
 }
 

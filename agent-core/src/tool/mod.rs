@@ -124,6 +124,12 @@ impl<D: ?Sized + 'static> Tool<D> {
         Self { spec, options: Options { defect, ..Options::default() }, function }
     }
 
+    /// Has `build()` refuse the tool, if there is a reason.
+    pub(crate) fn with_defect(mut self, reason: Option<String>) -> Self {
+        self.options.defect = self.options.defect.or(reason.map(Into::into));
+        self
+    }
+
     /// Runs it alone: after the earlier calls of its turn, and before the later ones.
     #[must_use]
     pub fn sequential(mut self) -> Self {

@@ -65,6 +65,10 @@ impl<D: ?Sized + 'static> Toolset<D> {
         Self(Vec::new())
     }
 
+    pub(crate) fn of(tools: impl IntoIterator<Item = Tool<D>>) -> Self {
+        Self(tools.into_iter().map(|tool| Entry::Fixed(tool, Vec::new())).collect())
+    }
+
     /// A set that is asked for its tools before each step. Keep the tools and return clones, which are cheap.
     pub fn dynamic<F>(source: impl Fn(RunContext<D>) -> F + Send + Sync + 'static) -> Self
     where
@@ -86,7 +90,7 @@ impl<D: ?Sized + 'static> Toolset<D> {
         let prefix = prefix.to_owned();
         self.map(move |tool| {
             let name = shortened(format!("{prefix}_{}", tool.spec.name()));
-            Tool { spec: Arc::new(tool.spec.renamed(name)), ..tool }
+            renamed(tool, name)
         })
     }
 
@@ -173,9 +177,52 @@ impl<D: ?Sized + 'static> Toolset<D> {
         check_all(&fixed).map(|()| (fixed, is_constant))
     }
 
+    /// Takes out the tool of this name, and says whether there can have been one.
+    pub(crate) fn remove(&mut self, name: &str) -> bool {
+        if let Some(position) = self.position_of(name) {
+            self.0.remove(position);
+            return true;
+        }
+        for entry in &mut self.0 {
+            if let Entry::Dynamic(_) = entry {
+                let name = name.to_owned();
+                let kept = Self(vec![entry.clone()]).filtered(move |_, tool| tool.name() != name);
+                *entry = kept.0.into_iter().next().expect("a filter keeps every entry");
+            }
+        }
+        self.has_dynamic_members()
+    }
+
+    /// Puts the one tool of `new` in the place of the tool `name`, under that name and behind the same filters.
+    pub(crate) fn replace(&mut self, name: &str, new: Self) -> Result<(), &'static str> {
+        let Ok([Entry::Fixed(tool, mut conditions)]) = <[_; 1]>::try_from(new.0) else {
+            return Err("its replacement must be a single tool");
+        };
+        let tool = renamed(tool, name.to_owned());
+        if let Some(position) = self.position_of(name)
+            && let Entry::Fixed(old_tool, old_conditions) = &mut self.0[position]
+        {
+            *old_tool = tool;
+            old_conditions.append(&mut conditions);
+        } else if self.remove(name) {
+            self.0.push(Entry::Fixed(tool, conditions));
+        } else {
+            return Err("the agent has no tool of that name");
+        }
+        Ok(())
+    }
+
+    fn position_of(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|entry| matches!(entry, Entry::Fixed(tool, _) if tool.spec.name() == name))
+    }
+
     pub(crate) fn has_dynamic_members(&self) -> bool {
         self.0.iter().any(|entry| matches!(entry, Entry::Dynamic(_)))
     }
+}
+
+fn renamed<D: ?Sized>(tool: Tool<D>, name: String) -> Tool<D> {
+    Tool { spec: Arc::new(tool.spec.renamed(name)), ..tool }
 }
 
 /// The user does not choose the names of a server's tools, and so cannot make room for a prefix.
@@ -208,11 +255,16 @@ impl<D: ?Sized + 'static> Default for Toolset<D> {
 
 impl<D: ?Sized> Clone for Toolset<D> {
     fn clone(&self) -> Self {
-        let clone = |entry: &Entry<D>| match entry {
-            Entry::Fixed(tool, conditions) => Entry::Fixed(tool.clone(), conditions.clone()),
-            Entry::Dynamic(source) => Entry::Dynamic(source.clone()),
-        };
-        Self(self.0.iter().map(clone).collect())
+        Self(self.0.clone())
+    }
+}
+
+impl<D: ?Sized> Clone for Entry<D> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Fixed(tool, conditions) => Self::Fixed(tool.clone(), conditions.clone()),
+            Self::Dynamic(source) => Self::Dynamic(source.clone()),
+        }
     }
 }
 

@@ -4,18 +4,32 @@ use std::any::{Any, TypeId, type_name};
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::change::Setters;
+use super::held::Comparison;
+use super::key::Setters;
 use super::node::Node;
 use super::shape::Shape;
 use super::{Plan, State, Workflow};
+use crate::__private::Shareable;
 use crate::{Agent, AgentBuilder, AnyModel, Error, ToolError};
 
 /// The struct of an `#[agent]` with a `state`, deps `D` and output `O`.
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an `#[agent]` that has `state = ...`")]
-pub trait DeclaredAgent<D, O>: 'static {}
+pub trait DeclaredAgent<D, O>: 'static {
+    fn id() -> TypeId {
+        TypeId::of::<Self>()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: DeclaredAgent<D, O>, D, O> DeclaredAgent<D, O> for PhantomData<A> {
+    fn id() -> TypeId {
+        A::id()
+    }
+}
 
 type Configure<D, O> = Box<dyn Fn(AgentBuilder<D, O>) -> AgentBuilder<D, O> + Send>;
 
@@ -35,7 +49,7 @@ pub struct Parts {
 }
 
 impl Parts {
-    pub fn agent<A: 'static, D: Send + Sync + 'static, O: Send + 'static>(
+    pub fn agent<A: 'static, D: 'static, O: Send + 'static>(
         &self,
         mut builder: AgentBuilder<D, O>,
     ) -> Result<Agent<D, O>, Error> {
@@ -58,16 +72,18 @@ pub struct WorkflowBuilder<S, D = ()> {
     shape: &'static Shape,
     make: fn(&Parts) -> Result<Node<S, D>, Error>,
     check_given: fn(&S) -> Result<(), ToolError>,
+    is_same_state: Comparison<S>,
     parts: Parts,
 }
 
 #[doc(hidden)]
-pub fn workflow_builder<S: State, D>(
+pub fn workflow_builder<S: State, D: Shareable>(
     shape: &'static Shape,
     make: fn(&Parts) -> Result<Node<S, D>, Error>,
     check_given: fn(&S) -> Result<(), ToolError>,
+    is_same_state: Comparison<S>,
 ) -> WorkflowBuilder<S, D> {
-    WorkflowBuilder { shape, make, check_given, parts: Parts::default() }
+    WorkflowBuilder { shape, make, check_given, is_same_state, parts: Parts::default() }
 }
 
 impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
@@ -78,14 +94,14 @@ impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
     }
 
     /// Changes one agent, as in `.agent(Writer, |writer| writer.temperature(0.9))`. A model that is
-    /// set here wins over [`model`](Self::model).
+    /// set here wins over [`model`](Self::model). Name a generic agent as `PhantomData::<Writer<T>>`.
     pub fn agent<A: DeclaredAgent<Deps, O>, Deps: 'static, O: 'static>(
         mut self,
         _agent: A,
         configure: impl Fn(AgentBuilder<Deps, O>) -> AgentBuilder<Deps, O> + Send + 'static,
     ) -> Self {
         let configure = Box::new(Box::new(configure) as Configure<Deps, O>);
-        let (agent, name) = (TypeId::of::<A>(), type_name::<A>());
+        let (agent, name) = (A::id(), type_name::<A>());
         self.parts.adjustments.push(Adjustment { agent, name, configure, is_used: Cell::new(false) });
         self
     }
@@ -96,14 +112,14 @@ impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
     ///
     /// Fails if an agent cannot be built, or [`agent`](Self::agent) named one that is no step here.
     pub fn build(self) -> Result<Workflow<S, D>, Error> {
-        let Self { shape, make, check_given, parts } = self;
+        let Self { shape, make, check_given, is_same_state, parts } = self;
         let root = make(&parts)?;
         if let Some(unused) = parts.adjustments.iter().find(|adjustment| !adjustment.is_used.get()) {
             return Err(Error::config(format!("`{}` is not a step of the workflow `{}`", unused.name, shape.name())));
         }
         let mut setters = Setters(HashMap::new());
         root.prepare(&mut setters)?;
-        Ok(Workflow(Arc::new(Plan { shape, root, setters, check_given })))
+        Ok(Workflow(Arc::new(Plan { shape, root, setters, check_given, is_same_state })))
     }
 }
 

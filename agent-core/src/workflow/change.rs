@@ -1,30 +1,37 @@
 //! Changes of a workflow's state.
 
-use std::collections::HashMap;
+use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use crate::{Error, ErrorKind};
+use super::held::Held;
 
 /// The new values of the fields that a step wrote, by the fields' Rust names.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Change(Map<String, Value>);
+///
+/// It shows and serialises them as JSON. [`Workflow::apply`](super::Workflow::apply) uses the values
+/// themselves, unless the change was deserialised.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "Map<String, Value>")]
+pub struct Change(Vec<(String, Held)>);
 
 impl Change {
-    pub(super) fn of<'a>(values: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+    pub(super) fn of<'a>(values: impl IntoIterator<Item = (&'a str, Held)>) -> Self {
         Self(values.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = (&str, &Held)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
     }
 
     /// The new value of a key, if it was written. An `Option` that was cleared is `null`.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
+        self.iter().find(|(written, _)| *written == key).map(|(_, value)| value)
     }
 
     /// The keys and their new values.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value))
+        self.values().map(|(key, value)| (key, value.json()))
     }
 
     /// Whether nothing was written.
@@ -33,37 +40,28 @@ impl Change {
     }
 }
 
-/// Puts a field's earlier value back.
-pub(super) type Restore<S> = Box<dyn FnOnce(&mut S) + Send + Sync>;
-pub(super) type Setter<S> = fn(&mut S, &Value) -> serde_json::Result<Restore<S>>;
-
-/// What takes changes back. With it a step changes the state in place, and costs no copy of the rest.
-pub(super) struct Undo<S>(pub Vec<Restore<S>>);
-
-impl<S> Undo<S> {
-    pub fn apply(self, state: &mut S) {
-        self.0.into_iter().rev().for_each(|restore| restore(state));
+impl From<Map<String, Value>> for Change {
+    fn from(values: Map<String, Value>) -> Self {
+        Self(values.into_iter().map(|(key, json)| (key, json.into())).collect())
     }
 }
 
-/// How to set each field that some step writes.
-pub(super) struct Setters<S>(pub HashMap<&'static str, Setter<S>>);
+impl Serialize for Change {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
 
-impl<S> Setters<S> {
-    /// Sets every key of the change, or none.
-    pub fn apply(&self, change: &Change, state: &mut S) -> Result<Undo<S>, Error> {
-        let mut undo = Undo(Vec::new());
-        for (key, value) in change.iter() {
-            let set = self.0.get(key).ok_or_else(|| serde::de::Error::custom("no step writes that key"));
-            match set.and_then(|set| set(state, value)) {
-                Ok(restore) => undo.0.push(restore),
-                Err(reason) => {
-                    undo.apply(state);
-                    let message = format!("the change of `{key}` does not fit the state: {reason}");
-                    return Err(Error::new(ErrorKind::Storage, message));
-                }
-            }
-        }
-        Ok(undo)
+impl PartialEq for Change {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && self.iter().all(|(key, value)| other.get(key) == Some(value))
+    }
+}
+
+impl Eq for Change {}
+
+impl fmt::Debug for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
     }
 }

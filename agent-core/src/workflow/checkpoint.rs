@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::Change;
+use super::held::Held;
 use super::shape::Shape;
+use super::{Change, State};
 use crate::run::{self, FormatVersion};
 use crate::{Error, ErrorKind, RunState, Usage};
 
@@ -19,6 +18,7 @@ pub struct WorkflowRecord {
     sequence: u64,
     /// What the workflow had spent by then.
     usage: Usage,
+    #[serde(serialize_with = "serialize_if_storable")]
     entry: Entry,
 }
 
@@ -31,7 +31,7 @@ pub(super) enum Entry {
         workflow: String,
         outline: String,
         prompt: String,
-        state: Value,
+        state: Held,
     },
     Finished {
         path: String,
@@ -59,7 +59,26 @@ pub(super) enum Entry {
     },
 }
 
+fn serialize_if_storable<S: Serializer>(entry: &Entry, serializer: S) -> Result<S::Ok, S::Error> {
+    match entry.loss() {
+        Some(loss) => Err(serde::ser::Error::custom(loss)),
+        None => entry.serialize(serializer),
+    }
+}
+
 impl Entry {
+    /// Why a run that resumed from the stored entry would have another value.
+    fn loss(&self) -> Option<String> {
+        match self {
+            Self::Started { state, .. } => Some(format!("the first state cannot be stored: {}", state.loss()?)),
+            Self::Finished { result, .. } => {
+                let (key, loss) = result.change.values().find_map(|(key, value)| Some((key, value.loss()?)))?;
+                Some(format!("the value of `{key}` cannot be stored: {loss}"))
+            }
+            _ => None,
+        }
+    }
+
     fn path(&self) -> Option<&str> {
         match self {
             Self::Started { .. } => None,
@@ -80,15 +99,29 @@ pub(super) struct StepResult {
     pub signal: bool,
 }
 
+impl StepResult {
+    pub fn for_record(&self) -> Self {
+        let change = Change::of(self.change.values().map(|(key, value)| (key, value.clone().for_record())));
+        Self { content: self.content.clone(), change, signal: self.signal }
+    }
+}
+
 impl WorkflowRecord {
     /// Its position in the run, from 0. A store that refuses a position twice keeps two processes
     /// from continuing one run.
     pub fn sequence(&self) -> u64 {
         self.sequence
     }
+
+    pub(super) fn check_storable(&self) -> Result<(), Error> {
+        self.entry.loss().map_or(Ok(()), |loss| Err(Error::new(ErrorKind::Storage, loss)))
+    }
 }
 
 /// The position and state of a workflow's run. It serialises as the list of its records.
+///
+/// Serialising fails if JSON would change a value of the state, such as an infinite number. Such a
+/// checkpoint still resumes from memory.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "Vec<WorkflowRecord>", into = "Vec<WorkflowRecord>")]
 pub struct Checkpoint {
@@ -170,7 +203,7 @@ impl Checkpoint {
     }
 
     /// The prompt and the state that the run began with.
-    pub(super) fn start<S: DeserializeOwned>(&self, shape: &Shape) -> Result<(String, S), Error> {
+    pub(super) fn start<S: State>(&self, shape: &Shape) -> Result<(String, S), Error> {
         let Some(Entry::Started { workflow, outline, prompt, state, .. }) =
             self.records.first().map(|first| &first.entry)
         else {
@@ -181,7 +214,7 @@ impl Checkpoint {
         if *outline != current {
             return Err(unusable(format!("it was made by `{workflow}` with the steps {outline}, not {current}")));
         }
-        let state = S::deserialize(state).map_err(|error| unusable(format!("its state does not fit: {error}")))?;
+        let state = state.value().map_err(|error| unusable(format!("its state does not fit: {error}")))?;
         Ok((prompt.clone(), state))
     }
 

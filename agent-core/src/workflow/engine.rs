@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::{BoxFuture, join_all};
 use futures_util::{FutureExt, StreamExt, stream};
-use serde_json::Value;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 
-use super::change::Setters;
 use super::checkpoint::{Entry, Progress, StepResult};
 use super::error::Stop;
+use super::held::{Held, Typed};
+use super::key::Setters;
 use super::lane::Lane;
 use super::node::{Input, Mapping, Node, Step};
 use super::recorder::{AgentJournal, Recorder};
@@ -97,7 +97,8 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             let span = step_span(&step.name, path);
             let outcome = (step.action)(self.context(path), input).instrument(span.clone()).await;
             let outcome = outcome.inspect_err(|error| crate::agent::record_error(&span, Some(error)))?;
-            let change = Change::of(step.writes.iter().map(|key| key.name).zip(outcome.value));
+            let change =
+                Change::of(step.writes.iter().zip(outcome.value).map(|(key, value)| (key.name, key.hold(value))));
             Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
         };
         Ok(self.once(&step.name, path, lane, work).await? && lane.in_loop)
@@ -125,7 +126,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         };
         // A change that does not fit is not saved, and one that cannot be saved leaves no trace.
         let undo = lane.try_out(&result.change, self.setters).map_err(stop)?;
-        let finished = || Entry::Finished { path: path.to_owned(), result: result.clone() };
+        let finished = || Entry::Finished { path: path.to_owned(), result: result.for_record() };
         if !replayed && let Err(error) = self.recorder.record(finished()).await {
             lane.take_back(undo);
             return Err(stop(error));
@@ -210,10 +211,10 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         // Items take turns on a few copies of the state. One each would grow with the square of the list.
         let spare_states = Mutex::new(Vec::new());
         let (outer, spare) = (&lane.state, &spare_states);
-        let run_item = |(index, item): (usize, Value)| {
+        let run_item = |(index, item): (usize, Typed)| {
             let work = async move {
                 let mut fork = Lane::for_item(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
-                fork.apply(Change::of([(mapping.item.name, item)]), self.setters).map_err(stop)?;
+                fork.apply(Change::of([(mapping.item.name, Held::unrecorded(item))]), self.setters).map_err(stop)?;
                 self.walk(body, format!("{path}[{index}]"), &mut fork).await?;
                 let result = (mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?;
                 let (state, loops) = fork.rewind();
@@ -242,7 +243,8 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             }
         }
         first_stop.map_or(Ok(()), Err)?;
-        let change = Change::of([(mapping.into.name, results.into())]);
+        let results = (mapping.collect)(&lane.state, results);
+        let change = Change::of([(mapping.into.name, mapping.into.hold(results))]);
         self.once(MAP, path, lane, async { Ok(StepResult { change, ..StepResult::default() }) }).await
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::change::{Setters, Undo};
+use super::key::{Setters, Undo};
 use super::{Change, LoopReport};
 use crate::Error;
 

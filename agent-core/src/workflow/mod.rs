@@ -39,8 +39,11 @@ pub(crate) mod builder;
 mod change;
 mod checkpoint;
 mod engine;
+pub(crate) mod entry;
 mod error;
 mod event;
+pub(crate) mod held;
+pub(crate) mod key;
 mod lane;
 mod mermaid;
 pub(crate) mod node;
@@ -49,6 +52,7 @@ mod recorder;
 mod run;
 pub(crate) mod shape;
 pub(crate) mod steps;
+mod tally;
 pub(crate) mod wiring;
 
 use std::fmt;
@@ -59,10 +63,11 @@ use serde::de::DeserializeOwned;
 
 pub use self::builder::WorkflowBuilder;
 pub use self::change::Change;
-use self::change::Setters;
 pub use self::checkpoint::{Checkpoint, WorkflowRecord};
 pub use self::error::WorkflowError;
 pub use self::event::{LoopEnd, LoopReport, StepReport, WorkflowEvent, WorkflowResult};
+use self::held::Comparison;
+use self::key::Setters;
 use self::node::Node;
 pub use self::outcome::Outcome;
 pub use self::recorder::WorkflowJournal;
@@ -90,6 +95,7 @@ struct Plan<S, D> {
     setters: Setters<S>,
     /// Fails if a key under `given` is unset.
     check_given: fn(&S) -> Result<(), ToolError>,
+    is_same_state: Comparison<S>,
 }
 
 impl<S: State, D: Send + Sync + 'static> Workflow<S, D> {

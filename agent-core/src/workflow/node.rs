@@ -5,10 +5,10 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde_json::Value;
 
 use super::Outcome;
-use super::change::{Setter, Setters};
+use super::held::Typed;
+use super::key::{Key, Setters};
 use super::recorder::AgentJournal;
 use crate::{Budget, Error, RunContext, RunState, ToolError};
 
@@ -28,7 +28,7 @@ pub struct Step<S, D: ?Sized> {
 }
 
 /// The outcome has one value for each key that the step writes.
-pub(super) type StepFuture = BoxFuture<'static, Result<Outcome<Vec<Value>>, Error>>;
+pub(super) type StepFuture = BoxFuture<'static, Result<Outcome<Vec<Typed>>, Error>>;
 pub(super) type Action<S, D> = Box<dyn Fn(RunContext<D>, Input<S>) -> StepFuture + Send + Sync>;
 
 pub(super) struct Input<S> {
@@ -39,42 +39,39 @@ pub(super) struct Input<S> {
     pub journal: Option<AgentJournal>,
 }
 
-pub struct Key<S> {
-    pub name: &'static str,
-    pub set: Setter<S>,
-}
-
 pub struct Mapping<S> {
-    pub items: fn(&S) -> Result<Vec<Value>, ToolError>,
+    pub items: fn(&S) -> Result<Vec<Typed>, ToolError>,
     pub item: Key<S>,
-    pub result: fn(&S) -> Result<Value, ToolError>,
+    pub result: fn(&S) -> Result<Typed, ToolError>,
+    /// Makes the value of `into` from the results.
+    pub collect: fn(&S, Vec<Typed>) -> Typed,
     pub into: Key<S>,
     pub limit: usize,
 }
 
 impl<S: 'static, D: ?Sized + 'static> Node<S, D> {
     /// The same tree, for deps that provide `D`.
-    pub fn within<Outer: 'static>(self, narrow: fn(RunContext<Outer>) -> RunContext<D>) -> Node<S, Outer> {
-        let each = |nodes: Vec<Self>| nodes.into_iter().map(|node| node.within(narrow)).collect();
+    pub fn within<Outer: 'static>(self, part: fn(&Outer) -> &D) -> Node<S, Outer> {
+        let each = |nodes: Vec<Self>| nodes.into_iter().map(|node| node.within(part)).collect();
         match self {
             Self::Step(Step { name, writes, action }) => Node::Step(Step {
                 name,
                 writes,
-                action: Box::new(move |context, input| action(narrow(context), input)),
+                action: Box::new(move |context, input| action(context.project(part), input)),
             }),
             Self::Sequence(parts) => Node::Sequence(each(parts)),
             Self::Parallel(branches) => Node::Parallel(each(branches)),
-            Self::Repeat { name, max, body } => Node::Repeat { name, max, body: Box::new(body.within(narrow)) },
+            Self::Repeat { name, max, body } => Node::Repeat { name, max, body: Box::new(body.within(part)) },
             Self::Branch { name, rule, arms } => {
-                Node::Branch { name, rule, arms: Box::new(arms.map(|arm| arm.within(narrow))) }
+                Node::Branch { name, rule, arms: Box::new(arms.map(|arm| arm.within(part))) }
             }
-            Self::Map(mapping, body) => Node::Map(mapping, Box::new(body.within(narrow))),
+            Self::Map(mapping, body) => Node::Map(mapping, Box::new(body.within(part))),
         }
     }
 
     /// Gathers the setters, and checks the counts that the macro could not see.
     pub(super) fn prepare(&self, setters: &mut Setters<S>) -> Result<(), Error> {
-        let mut add = |key: &Key<S>| setters.0.extend([(key.name, key.set)]);
+        let mut add = |key: &Key<S>| setters.0.extend([(key.name, key.clone())]);
         let children = match self {
             Self::Repeat { max: 0, .. } | Self::Map(Mapping { limit: 0, .. }, _) => {
                 return Err(Error::config("the `max` of a `repeat` and the `limit` of a `map` must be at least 1"));

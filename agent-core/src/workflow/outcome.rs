@@ -29,9 +29,4 @@ impl<T> Outcome<T> {
     pub fn exit_loop(self) -> Self {
         Self { exits_loop: true, ..self }
     }
-
-    #[doc(hidden)]
-    pub fn __encode<U, E>(self, encode: impl FnOnce(T) -> Result<U, E>) -> Result<Outcome<U>, E> {
-        Ok(Outcome { value: encode(self.value)?, message: self.message, exits_loop: self.exits_loop })
-    }
 }

@@ -26,6 +26,7 @@ impl Recorder {
         let mut checkpoint = self.checkpoint.lock().await;
         let record = checkpoint.next_record(entry, self.budget.usage());
         if let Some(journal) = &self.journal {
+            record.check_storable()?;
             journal.append(&record).await?;
         }
         checkpoint.push(record);

@@ -12,6 +12,7 @@ use tracing::Instrument;
 use super::checkpoint::Entry;
 use super::engine::{Engine, Events};
 use super::error::Stop;
+use super::held::Held;
 use super::lane::Lane;
 use super::recorder::Recorder;
 use super::{Checkpoint, Plan, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal, WorkflowResult};
@@ -125,7 +126,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
 async fn begin<S: State, D>(
     plan: &Plan<S, D>,
     engine: &Engine<'_, S, D>,
-    state: &S,
+    state: &Arc<S>,
     is_new: bool,
 ) -> Result<(), Error> {
     if tokio::runtime::Handle::try_current().is_err() {
@@ -135,8 +136,7 @@ async fn begin<S: State, D>(
         return Ok(());
     }
     (plan.check_given)(state).map_err(|error| error.into_run_error(ErrorKind::Config, "the check of `given`"))?;
-    let state = serde_json::to_value(state)
-        .map_err(|error| Error::config(format!("the workflow's state does not serialise: {error}")))?;
+    let state = Held::new(Arc::clone(state), plan.is_same_state).for_record();
     let (workflow, outline) = (plan.shape.name().to_owned(), plan.shape.outline());
     let (id, prompt) = (Arc::clone(&engine.run_id), engine.prompt.to_string());
     engine.recorder.record(Entry::Started { id, workflow, outline, prompt, state }).await

@@ -3,23 +3,19 @@
 #![allow(missing_docs, reason = "only generated code names these")]
 
 use std::any::Any;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::Outcome;
-use super::builder::Parts;
-use super::change::Restore;
-use super::node::{Action, Key, Node, Step};
-use super::shape::Shape;
-use crate::tool::{guarded, render, run_blocking};
+use super::held::Typed;
+use super::key::Key;
+use super::node::{Action, Node, Step};
+use crate::__private::{Caller, Content, on_blocking_thread};
+use crate::tool::{guarded, render};
 use crate::{Agent, Error, ErrorKind, RunContext, ToolError};
 
-type Written = Result<Outcome<Vec<Value>>, ToolError>;
+type Written = Result<Outcome<Vec<Typed>>, ToolError>;
 
 pub(super) fn step_failure(error: ToolError) -> Error {
     error.into_run_error(ErrorKind::Callback, "it")
@@ -30,12 +26,12 @@ fn step<S, D: ?Sized>(name: String, writes: Vec<Key<S>>, action: Action<S, D>) -
 }
 
 pub fn async_step<S: 'static, D: ?Sized + 'static>(
-    shape: &Shape,
+    name: &str,
     writes: Vec<Key<S>>,
     function: impl Fn(RunContext<D>, Arc<S>) -> BoxFuture<'static, Written> + Send + Sync + 'static,
 ) -> Node<S, D> {
     step(
-        shape.name().to_owned(),
+        name.to_owned(),
         writes,
         Box::new(move |context, input| {
             let work = function(context, input.state);
@@ -45,18 +41,21 @@ pub fn async_step<S: 'static, D: ?Sized + 'static>(
 }
 
 pub fn sync_step<S: Send + Sync + 'static, D: ?Sized + 'static>(
-    shape: &Shape,
+    name: &str,
     writes: Vec<Key<S>>,
-    function: fn(RunContext<D>, Arc<S>) -> Written,
+    function: fn(RunContext<D>, Arc<S>, Caller) -> Written,
 ) -> Node<S, D> {
-    async_step(shape, writes, move |context, state| Box::pin(run_blocking(move || function(context, state))))
+    async_step(name, writes, move |context, state| {
+        Box::pin(on_blocking_thread(move |caller| function(context, state, caller)))
+    })
 }
 
 pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 'static>(
     agent: Agent<D, O>,
     writes: Vec<Key<S>>,
-    encode: fn(&S, O) -> Result<Vec<Value>, ToolError>,
+    assign: fn(&S, O) -> Vec<Typed>,
 ) -> Node<S, D> {
+    let output_key = writes.first().cloned();
     step(
         agent.name().to_owned(),
         writes,
@@ -73,65 +72,52 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
                 run = run.journal(journal);
             }
             let (run, state) = (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
+            let output_key = output_key.clone();
             Box::pin(async move {
                 let output = run.await?.output;
                 let text = (&output as &dyn Any).downcast_ref::<String>().cloned();
-                let values = encode(&state, output).map_err(step_failure)?;
-                let message = text.or_else(|| render(values.first()?).ok());
+                let values = assign(&state, output);
+                let message = text.or_else(|| render(&output_key?.json(values.first()?)?).ok());
                 Ok(Outcome { message, ..Outcome::new(values) })
             })
         }),
     )
 }
 
-pub fn assign<S: 'static, T: DeserializeOwned + Send + Sync + 'static>(
-    state: &mut S,
-    field: fn(&mut S) -> &mut T,
-    value: &Value,
-) -> serde_json::Result<Restore<S>> {
-    let earlier = std::mem::replace(field(state), T::deserialize(value)?);
-    Ok(Box::new(move |state| *field(state) = earlier))
+/// The value of `item` for each element of a `map`'s list.
+pub fn items_of<T: Clone>(item: Content<T>, list: &[T]) -> Vec<Typed> {
+    list.iter().cloned().map(item.0).collect()
 }
 
-pub fn items_of<T: Serialize>(_item: PhantomData<T>, list: &[T]) -> Result<Vec<Value>, ToolError> {
-    Ok(list.iter().map(serde_json::to_value).collect::<Result<_, _>>()?)
+pub fn result_of<T: Clone + Send + Sync + 'static>(_into: Content<Vec<T>>, result: &T) -> Typed {
+    Arc::new(result.clone())
 }
 
-pub fn result_of<T: Serialize>(_into: PhantomData<Vec<T>>, result: &T) -> Result<Value, ToolError> {
-    Ok(serde_json::to_value(result)?)
+/// The value of `into`, from what `result_of` gave for each item.
+pub fn collected<T: Clone + Send + Sync + 'static>(into: Content<Vec<T>>, results: Vec<Typed>) -> Typed {
+    let typed = |result: Typed| result.downcast().expect("`result_of` gave the element type of the same field");
+    into.0(results.into_iter().map(typed).map(Arc::unwrap_or_clone).collect())
 }
 
 #[diagnostic::on_unimplemented(
-    message = "this step works on the state `{T}`, but the workflow's state is `{Self}`",
-    label = "declared with `state = {T}`"
+    message = "this step returns `{Self}`, which is not one value for each key under its `writes`",
+    label = "name the fields that receive this, as in `writes = [total]`; for several, return a tuple"
 )]
-pub trait SameState<T>: Sized {
-    fn same<D>(node: Node<T, D>) -> Node<Self, D>;
+pub trait OneForEachKey<Values> {
+    fn values(self) -> Values;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> SameState<T> for T {
-    fn same<D>(node: Node<T, D>) -> Node<T, D> {
-        node
+impl<T> OneForEachKey<T> for T {
+    fn values(self) -> T {
+        self
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a step of a workflow",
-    label = "expected an `#[agent]` that has `state = ...`, a `#[step]` function or a `#[workflow]`"
-)]
-pub trait IsStep {}
-
-/// Serves the entries that lack the macros' inherent items of the same names, with a clear error.
-pub trait AnyStep {
-    const __SHAPE: Shape = Shape::Invalid;
-
-    fn __step<S, D>(_: &Parts) -> Result<Node<S, D>, Error>
-    where
-        Self: IsStep,
-    {
-        unreachable!("no type is `IsStep`")
-    }
+pub fn written<Values, T>(outcome: Outcome<T>, assign: impl FnOnce(Values) -> Vec<Typed>) -> Written
+where
+    T: OneForEachKey<Values>,
+{
+    let Outcome { value, message, exits_loop } = outcome;
+    Ok(Outcome { value: assign(value.values()), message, exits_loop })
 }
-
-impl<T> AnyStep for T {}

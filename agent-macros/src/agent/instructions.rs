@@ -1,12 +1,15 @@
-//! Generates the function that fills in a template.
+//! Generates the function that fills in a template, and the checks of text that the macro did not see.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::Ident;
+use syn::spanned::Spanned;
+use syn::{Expr, Ident};
 
 use super::options::Options;
 use super::template::{Piece, Placeholder};
-use crate::emit::local;
+use crate::emit::{fail_with, local};
+use crate::source::text_of;
+use crate::syntax::{is_constant, is_unit, spelling, string_literal};
 use crate::workflow::state::{Read, field, required};
 
 /// The state's fields that a template reads.
@@ -35,13 +38,30 @@ pub fn add_template(builder: &Ident, pieces: &[Piece], options: &Options) -> Tok
     });
     quote! {
         #private::with_template(#builder, |#context, #text| {
-            use #private::fallbacks::*;
             let #deps_value: &#deps = &#context.deps;
             #bind_state
             #(#writes)*
             ::core::result::Result::Ok(())
         })
     }
+}
+
+/// Has the compiler read a template's files too, so that it builds again when they change.
+pub fn track_files(written: &Expr) -> Option<TokenStream> {
+    let length = text_of(written).filter(|_| string_literal(written).is_none())?.len();
+    let message = "the compiler and the macro read different files; start the path with `env!(\"CARGO_MANIFEST_DIR\")`";
+    Some(quote_spanned!(written.span()=> const _: () = ::core::assert!(#written.len() == #length, #message);))
+}
+
+/// Refuses a `{key}` in a constant, if the agent has fields that it may have been meant to show.
+pub fn check_constant(value: &Expr, options: &Options) -> Option<TokenStream> {
+    let may_have_fields = |deps: &syn::Type| !is_unit(deps) && spelling(deps).contains(char::is_uppercase);
+    if !is_constant(value) || !(options.state.is_some() || options.deps.as_ref().is_some_and(may_have_fields)) {
+        return None;
+    }
+    let private = options.runtime.private();
+    let problem = quote!(#private::named(&#value, &|| #private::Named::<_>(&#value).is_text()).unfilled_key());
+    Some(fail_with(&problem, value))
 }
 
 fn deps_path(key: &Placeholder) -> Option<&[Ident]> {

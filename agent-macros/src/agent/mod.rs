@@ -1,5 +1,6 @@
 //! `#[agent]`.
 
+mod closure;
 mod instructions;
 mod options;
 mod step;
@@ -8,79 +9,112 @@ mod tools;
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::ItemStruct;
 use syn::ext::IdentExt;
+use syn::{Expr, Visibility};
 
 use self::options::{Instructions, Options};
-use crate::emit::{blame, local};
-use crate::item;
+use self::tools::Tools;
+use crate::declaration::Declaration;
+use crate::emit::{blame, local, shareable};
 use crate::keys::Conditional;
+use crate::{item, rustdoc};
 
 pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
     let advice = "`#[agent]` goes on a unit struct, such as `struct Support;`";
-    item::expand_on(tokens, advice, item::structure, |item, errors| {
-        item::require_unit(&item, "an agent", errors);
+    item::expand_on(tokens, advice, item::structure, |mut item, errors| {
         let options = Options::read(keys, errors);
-        let generated = generate(&item, &options, errors.is_empty());
-        quote!(#item const _: () = { #generated };)
+        let (deps, output, state) = (options.deps(), options.output(), &options.state);
+        let private = options.runtime.private();
+        let mut agent = Declaration::read(&item, "an agent", &quote!(#deps #state), errors);
+        agent.require(&deps, &shareable());
+        agent.require(&output, &quote!(::core::marker::Send + 'static));
+        let tools = Tools::read(&agent, &options, errors);
+        let links = tools.rustdoc().map(|section| {
+            section.append_to(&mut item.attrs);
+            rustdoc::allow_loose_links()
+        });
+        // After an error only the signatures are generated, so that callers report nothing more.
+        let (items, body) = match errors.is_empty() {
+            true => (checks_and_items(&agent, &tools, &options), builder_body(&agent, &tools, &options)),
+            false => (TokenStream::new(), quote!(::core::unreachable!())),
+        };
+        let constructors = agent.implement(&constructors(&item.vis, &body, &options));
+        let step = step::generate(&agent, &options, errors.is_empty());
+        let unbuilt = agent.unbuilt(&quote!(UnbuiltAgent), &options.runtime);
+        quote! {
+            #links
+            #item
+            const _: () = {
+                use #private::fallbacks::*;
+                #items #constructors #step #unbuilt
+            };
+        }
     })
 }
 
-/// After an error only the signatures are generated, so that callers report nothing more.
-fn generate(item: &ItemStruct, options: &Options, is_valid: bool) -> TokenStream {
-    let ItemStruct { vis, ident, generics, .. } = item;
-    let (runtime, deps, output) = (&options.runtime, options.deps(), options.output());
-    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    let (tools, body) = if is_valid {
-        (tools::items(options), builder_body(&ident.unraw().to_string(), options))
-    } else {
-        (TokenStream::new(), quote!(::core::unreachable!()))
-    };
-    let step = generics.params.is_empty().then(|| step::generate(ident, options, is_valid));
-    quote! {
-        #tools
-        #[allow(private_interfaces)]
-        impl #impl_generics #ident #type_generics #where_clause {
-            /// Starts from the agent as it is declared, to change or extend it.
-            #vis fn builder() -> #runtime::AgentBuilder<#deps, #output> {
-                #body
-            }
-
-            /// Builds the agent as it is declared.
-            ///
-            /// # Errors
-            ///
-            /// Fails if the model cannot be set up, or if tools made at run time do not fit together.
-            #vis fn build() -> ::core::result::Result<#runtime::Agent<#deps, #output>, #runtime::Error> {
-                Self::builder().build()
-            }
+fn checks_and_items(agent: &Declaration, tools: &Tools, options: &Options) -> TokenStream {
+    let instructions = options.instructions.as_ref().and_then(|instructions| match instructions {
+        Instructions::Template(_, written) => instructions::track_files(written),
+        // One that depends on a parameter has no value yet.
+        Instructions::Computed(value) if agent.generics.occur_in(value) => None,
+        Instructions::Computed(value) => {
+            instructions::check_constant(value, options).map(|check| quote!(const _: () = { #check };))
         }
-        #step
+    });
+    let tools = tools.items();
+    quote!(#instructions #tools)
+}
+
+fn constructors(visibility: &Visibility, body: &TokenStream, options: &Options) -> TokenStream {
+    let (runtime, deps, output) = (&options.runtime, options.deps(), options.output());
+    quote! {
+        /// Starts from the agent as it is declared, to change or extend it.
+        #visibility fn builder() -> #runtime::AgentBuilder<#deps, #output> {
+            #body
+        }
+
+        /// Builds the agent as it is declared.
+        ///
+        /// # Errors
+        ///
+        /// Fails if the model cannot be set up, or if tools made at run time do not fit together.
+        #visibility fn build() -> ::core::result::Result<#runtime::Agent<#deps, #output>, #runtime::Error> {
+            Self::builder().build()
+        }
     }
 }
 
-fn builder_body(name: &str, options: &Options) -> TokenStream {
-    let (runtime, output, settings) = (&options.runtime, options.output(), options.settings());
-    let (private, builder) = (runtime.private(), local("builder"));
+fn builder_body(agent: &Declaration, tools: &Tools, options: &Options) -> TokenStream {
+    let (private, builder) = (options.runtime.private(), local("builder"));
+    let add = |method: &str, written: &Expr, value: TokenStream| {
+        let method = syn::Ident::new(method, blame(written));
+        quote_spanned!(blame(written)=> let #builder = #private::add(#builder, #value).#method();)
+    };
     let instructions = options.instructions.as_ref().map(|instructions| match instructions {
-        Instructions::Template(pieces) => {
+        Instructions::Template(pieces, _) => {
             let call = instructions::add_template(&builder, pieces, options);
             quote!(let #builder = #call;)
         }
-        Instructions::Computed(value) => {
-            quote_spanned!(blame(value)=> let #builder = #private::with_instructions(#builder, #value);)
-        }
+        Instructions::Computed(value) => add("instructions", value, closure::typed(value, None, options)),
     });
     let validators = options.validators.iter().map(|Conditional { cfgs, value }| {
-        quote_spanned!(blame(value)=> #(#cfgs)* let #builder = #private::with_validator(#builder, #value);)
+        let statement = add("validator", value, closure::typed(value, Some(options.output()), options));
+        quote!(#(#cfgs)* #statement)
     });
-    let tools = tools::additions(&builder, options);
-    let deps = options.deps();
+    let hooks = options.hooks.iter().map(|Conditional { cfgs, value }| {
+        let statement = add("hook", value, quote!(#value));
+        quote!(#(#cfgs)* #statement)
+    });
+    let (name, tools) = (agent.name.unraw().to_string(), tools.additions(&builder));
+    let (deps, output, settings) = (options.deps(), options.output(), options.settings());
     quote! {
-        let #builder = #private::agent_builder::<#deps, #output>().name(#name) #settings;
-        #instructions
-        #(#validators)*
-        #tools
-        #builder
+        #private::declare::<#deps, #output>(|#builder| {
+            let #builder = #builder.name(#name) #settings;
+            #instructions
+            #(#validators)*
+            #(#hooks)*
+            #tools
+            ::core::result::Result::Ok(#builder)
+        })
     }
 }

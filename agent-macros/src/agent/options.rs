@@ -5,10 +5,12 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Expr, Ident, Type};
 
 use super::template::{self, Piece};
+use crate::declaration::owned_deps;
 use crate::emit::Runtime;
 use crate::errors::{Errors, unknown};
 use crate::keys::{Conditional, read_keys};
-use crate::syntax::string_literal;
+use crate::source::text_of;
+use crate::syntax::{bare_expr, is_constant, string_literal};
 
 const KEYS: &[&str] = &[
     "model",
@@ -19,6 +21,7 @@ const KEYS: &[&str] = &[
     "required_tools",
     "instructions",
     "validators",
+    "hooks",
     "retries",
     "tool_retries",
     "output_retries",
@@ -49,8 +52,9 @@ const PROVIDERS: &[&str] = &[
 ];
 
 pub enum Instructions {
-    Template(Vec<Piece>),
-    /// A function of the context, or text that is not a literal.
+    /// With the expression that gave its text.
+    Template(Vec<Piece>, Expr),
+    /// A function, or text that the macro cannot read.
     Computed(Expr),
 }
 
@@ -64,8 +68,9 @@ pub struct Options {
     pub tools: Vec<Conditional<Expr>>,
     pub required_tools: Vec<Expr>,
     pub validators: Vec<Conditional<Expr>>,
+    pub hooks: Vec<Conditional<Expr>>,
     pub instructions: Option<Instructions>,
-    output_mode: Option<Ident>,
+    output_mode: Option<Expr>,
     /// Keys that are a method of the builder, with its argument.
     plain: Vec<(Ident, Expr)>,
 }
@@ -80,14 +85,15 @@ impl Options {
                 "output" => options.output = Some(key.value("MyOutput")?),
                 "state" => options.state = Some(key.value("MyState")?),
                 "output_key" => options.output_key = Some(key.value("field_name")?),
-                "output_mode" => options.output_mode = Some(output_mode(&key.value("native")?)?),
+                "output_mode" => options.output_mode = Some(output_mode(key.value("native")?)?),
                 "tools" => options.tools = key.list("first_tool, second_tool")?,
                 "required_tools" => options.required_tools = key.list("first_tool")?,
                 "validators" => options.validators = key.list("check_output")?,
+                "hooks" => options.hooks = key.list("FirstHook")?,
                 "instructions" => {
                     let value = key.value("\"You are ...\"")?;
-                    options.instructions = Some(match string_literal(&value) {
-                        Some(text) => Instructions::Template(template::parse(text)?),
+                    options.instructions = Some(match text_of(&value) {
+                        Some(text) => Instructions::Template(template::parse(&text, &value)?, value),
                         None => Instructions::Computed(value),
                     });
                 }
@@ -100,6 +106,7 @@ impl Options {
         if let (Some(key), None, true) = (&options.output_key, &options.state, errors.is_empty()) {
             errors.at(key, "`output_key` names a field of a workflow's state; add `state = MyState`");
         }
+        options.deps = options.deps.map(|deps| owned_deps(deps, errors));
         // `retries` sets both budgets, so it must not overwrite the keys that set one.
         options.plain.sort_by_key(|(name, _)| name != "retries");
         options
@@ -118,24 +125,41 @@ impl Options {
         let runtime = &self.runtime;
         let plain = self.plain.iter().map(|(method, value)| quote!(.#method(#value)));
         let mode = self.output_mode.iter();
-        quote!(#(#plain)* #(.output_mode(#runtime::OutputMode::#mode))*)
+        let mode =
+            quote!(#(.output_mode({ #[allow(unused_imports)] use #runtime::OutputMode as __OutputMode; #mode }))*);
+        quote!(#(#plain)* #mode)
     }
 }
 
-fn output_mode(value: &Expr) -> syn::Result<Ident> {
-    let word = string_literal(value).map_or_else(|| value.to_token_stream().to_string(), syn::LitStr::value);
-    match word.as_str() {
-        "tool" => Ok(format_ident!("Tool")),
-        "native" => Ok(format_ident!("Native")),
-        "prompted" => Ok(format_ident!("Prompted")),
-        _ => Err(syn::Error::new_spanned(value, unknown("output mode", &word, &["tool", "native", "prompted"]))),
-    }
+/// One of three words, or else an expression that gives an `OutputMode`.
+fn output_mode(value: Expr) -> syn::Result<Expr> {
+    let word = match (string_literal(&value), bare_expr(&value)) {
+        (Some(text), _) => text.value(),
+        (None, Expr::Path(path)) => match path.path.get_ident().filter(|_| !is_constant(&value)) {
+            Some(word) => word.to_string(),
+            None => return Ok(value),
+        },
+        _ => return Ok(value),
+    };
+    let variant = match word.as_str() {
+        "tool" => format_ident!("Tool"),
+        "native" => format_ident!("Native"),
+        "prompted" => format_ident!("Prompted"),
+        _ => {
+            return Err(syn::Error::new_spanned(value, unknown("output mode", &word, &["tool", "native", "prompted"])));
+        }
+    };
+    Ok(syn::parse_quote!(__OutputMode::#variant))
 }
 
 fn model(value: Expr) -> syn::Result<Expr> {
     let Some(literal) = string_literal(&value) else { return Ok(value) };
     let text = literal.value();
+    let is_provider = |(provider, _): &(&str, &str)| PROVIDERS.contains(provider);
     let problem = match text.split_once(':') {
+        _ if let Some((provider, name)) = text.split_once('/').filter(is_provider) => {
+            format!("a model is written `provider:name`; write \"{provider}:{name}\"")
+        }
         None => format!("a model is written `provider:name`, such as \"ollama:{text}\""),
         Some((provider, _)) if !PROVIDERS.contains(&provider) => unknown("provider", provider, PROVIDERS),
         Some((provider, name)) if name.trim().is_empty() => format!("write the model's name after `{provider}:`"),

@@ -2,42 +2,55 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::Ident;
 
 use super::instructions::state_reads;
 use super::options::{Instructions, Options};
-use crate::emit::local;
+use crate::declaration::Declaration;
+use crate::emit::{local, shareable};
 use crate::syntax::is_unit;
 use crate::workflow::entry::{Entry, stub};
 use crate::workflow::state::{Write, step_shape};
 
-pub fn generate(agent: &Ident, options: &Options, is_valid: bool) -> TokenStream {
+pub fn generate(agent: &Declaration, options: &Options, is_valid: bool) -> TokenStream {
     let (runtime, deps, output) = (&options.runtime, options.deps(), options.output());
-    let private = runtime.private();
-    let declared = quote!(impl #private::DeclaredAgent<#deps, #output> for #agent {});
+    let (private, owner) = (runtime.private(), &agent.ty);
+    let declared = agent.generics.implement(&quote!(#private::DeclaredAgent<#deps, #output> for #owner), &quote!());
+    let declared = quote!(#[doc(hidden)] #declared);
     if !is_valid {
-        let stub = stub(agent, runtime);
+        let stub = stub(owner, &agent.generics, runtime);
         return quote!(#declared #stub);
     }
     let Some(state) = &options.state else { return TokenStream::new() };
     let reads = match &options.instructions {
-        Some(Instructions::Template(pieces)) => state_reads(pieces),
+        Some(Instructions::Template(pieces, _)) => state_reads(pieces),
         _ => Vec::new(),
     };
     let writes = Vec::from_iter(options.output_key.clone().map(|key| Write { key, optional: false }));
     let (parts, state_value, value) = (local("parts"), local("state"), local("value"));
-    let keys = writes.iter().map(|write| write.key(runtime));
-    let encoded = writes.iter().map(|write| write.encode(&value));
+    let keys = writes.iter().map(|write| write.key(state, runtime));
+    let values = writes.iter().map(|write| write.assign(&value));
+
+    // The binder defers the bound, so deps that do not meet it are reported once, by `builder()`.
+    let shareable = shareable();
+    let mut bounds = vec![quote!(for<'a> #deps: #shareable)];
+    if agent.generics.occur_in(state) {
+        bounds.push(quote!(#state: #shareable));
+    }
+    if !writes.is_empty() && agent.generics.occur_in(&output) {
+        bounds.push(quote!(#output: #runtime::workflow::State));
+    }
     let entry = Entry {
-        owner: agent,
+        owner,
+        generics: &agent.generics,
+        bounds,
         state,
         needs: options.deps.as_ref().filter(|deps| !is_unit(deps)),
-        shape: step_shape(agent, &reads, &writes, false, state, runtime),
+        shape: step_shape(&agent.name, &reads, &writes, &quote!(false), state, runtime),
         node: quote! {
             #private::agent_step::<#state, #deps, #output>(
                 #parts.agent::<Self, _, _>(Self::builder())?,
                 ::std::vec![#(#keys),*],
-                |#state_value, #value| ::core::result::Result::Ok(::std::vec![#(#encoded),*]),
+                |#state_value, #value| ::std::vec![#(#values),*],
             )
         },
     };

@@ -1,9 +1,12 @@
 //! Splits instructions into text and `{key}` placeholders.
 //!
 //! Only a field name between braces is a placeholder, so JSON and code pass through as they are.
+//! What only resembles a placeholder is refused, since the model would get it unfilled.
 
 use proc_macro2::Span;
-use syn::{Ident, LitStr};
+use syn::{Expr, Ident};
+
+use crate::emit::blame;
 
 pub enum Piece {
     Text(String),
@@ -21,12 +24,12 @@ enum Open<'a> {
     Doubled,
 }
 
-pub fn parse(literal: &LitStr) -> syn::Result<Vec<Piece>> {
+/// `written` is the expression that gave `source`.
+pub fn parse(source: &str, written: &Expr) -> syn::Result<Vec<Piece>> {
     // With the literal's own span, rustc would suggest replacing the whole string by a field name.
-    let span = Span::call_site().located_at(literal.span());
-    let source = literal.value();
+    let span = blame(written);
     let (mut pieces, mut text, mut open) = (Vec::new(), String::new(), Vec::new());
-    let mut rest = source.as_str();
+    let mut rest = source;
     while let Some(at) = rest.find(['{', '}']) {
         text.push_str(&rest[..at]);
         let (brace, after) = rest[at..].split_at(1);
@@ -42,6 +45,13 @@ pub fn parse(literal: &LitStr) -> syn::Result<Vec<Piece>> {
             pieces.extend([Piece::Text(std::mem::take(&mut text)), Piece::Key(placeholder)]);
             rest = after;
             continue;
+        } else if let Some(inside) = near_placeholder(after) {
+            let key = leading_key(inside.trim_start()).trim_end_matches('.');
+            let message = format!(
+                "`{{{inside}}}` would reach the model as it stands, since a placeholder holds only the name of a field\n\
+                write `{{{key}}}`, format the value in an instruction function, or write `{{{{{inside}}}}}` for text"
+            );
+            return Err(syn::Error::new_spanned(written, message));
         } else {
             open.push(Open::Single { followed_by: leading_key(after) });
         }
@@ -52,7 +62,7 @@ pub fn parse(literal: &LitStr) -> syn::Result<Vec<Piece>> {
             && !key.is_empty()
         {
             let message = format!("`{{{key}` is never closed; write `{{{key}}}`, or `{{{{` for a brace that is text");
-            return Err(syn::Error::new(literal.span(), message));
+            return Err(syn::Error::new_spanned(written, message));
         }
     }
     pieces.push(Piece::Text(text + rest));
@@ -76,4 +86,25 @@ fn placeholder(text: &str, span: Span) -> Option<(Placeholder, &str)> {
     };
     let path = key.split('.').map(field).collect::<Option<_>>()?;
     Some((Placeholder { path, optional }, rest))
+}
+
+/// What stands between braces, if it starts with a name and goes on as a format string or Rust would:
+/// `{ name }`, `{total:.2}`, `{items[0]}`, `{user.name()}`. It is not `{x: 1}`, `{a,b}` or `{yes|no}`.
+fn near_placeholder(text: &str) -> Option<&str> {
+    let inside = &text[..text.find('}')?];
+    let trimmed = inside.trim_matches(' ');
+    let key = leading_key(trimmed);
+    let rest = &trimmed[key.len()..];
+    let is_near = match rest.strip_prefix(':') {
+        Some(spec) => is_format_spec(spec),
+        None => rest.is_empty() || rest.starts_with(['?', '[', '(', '!', '-']),
+    };
+    let is_one_word = !rest.contains(|c: char| c.is_whitespace() || c == '{');
+    (!key.is_empty() && is_near && is_one_word).then_some(inside)
+}
+
+/// Words make it something else, as in `{name:string}`, unless they name a width.
+fn is_format_spec(spec: &str) -> bool {
+    let letters = spec.chars().filter(|c| c.is_alphabetic()).count();
+    !spec.contains(['"', '\'', '[']) && (letters <= 1 || spec.contains(['$', '%']))
 }

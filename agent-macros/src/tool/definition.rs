@@ -3,114 +3,100 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, FnArg, GenericParam, Safety, Signature};
+use syn::{Attribute, FnArg, Safety, Signature};
 
+use super::approval::Rule;
 use super::docs::Docs;
-use super::options::{Options, name_problem};
+use super::name::Name;
+use super::options::Options;
 use super::parameter::{Parameter, strip_attributes};
-use crate::context::{Context, provides};
-use crate::emit::replace;
+use crate::attributes::cfgs;
 use crate::errors::{Errors, unknown};
-use crate::syntax::{cfgs, mentions, named, string_literal};
+use crate::function::Function;
+use crate::rustdoc::Section;
+use crate::syntax::{mentions, string_literal};
 
 pub struct Definition {
-    pub name: String,
+    pub name: Name,
     pub description: TokenStream,
     pub options: Options,
-    pub signature: Signature,
+    pub function: Function,
     pub cfgs: Vec<Attribute>,
-    pub context: Option<Context>,
     pub parameters: Vec<Parameter>,
-    /// What the tool asks of the agent's deps, `__Deps`, as `where` predicates.
-    pub bounds: Vec<TokenStream>,
+    pub approval: Option<Rule>,
+    /// The function itself, as a path.
+    pub callee: TokenStream,
 }
 
 impl Definition {
-    /// Reads the tool, and removes the attributes of its parameters from `signature`.
+    /// Reads the tool, and moves the docs of its parameters from `signature` to `attributes`.
     pub fn read(
         options: Options,
-        prefix: &str,
-        attributes: &[Attribute],
+        prefix: Option<&syn::Expr>,
+        attributes: &mut Vec<Attribute>,
         signature: &mut Signature,
         errors: &mut Errors,
     ) -> Self {
-        let mut tool = Self {
-            name: String::new(),
-            description: TokenStream::new(),
-            options,
-            signature: signature.clone(),
-            cfgs: cfgs(attributes),
-            context: None,
-            parameters: Vec::new(),
-            bounds: Vec::new(),
-        };
         if let Safety::Unsafe(keyword) = &signature.safety {
             errors.at(keyword, "a tool cannot be `unsafe`: a model cannot uphold its conditions");
         }
-        tool.read_name(prefix, errors);
-        tool.read_parameters(signature, errors);
+        let name = Name::read(prefix, options.name.as_ref(), &signature.ident, errors);
+        let mut function = Function::read(signature, errors);
+        let parameters = Vec::from_iter(function.parameters().filter_map(|input| errors.keep(Parameter::read(input))));
+        let (needs, borrowed) = (function.needs(), parameters.iter().filter(|p| p.is_borrowed()).map(|p| &p.owned));
+        function.generics = function.generics.clone().threadsafe(&quote!(#needs #(#borrowed)*));
+        for input in &mut signature.inputs {
+            if let FnArg::Typed(parameter) = input {
+                strip_attributes(parameter);
+            }
+        }
+        let approval = options.approval_rule.as_ref().and_then(|rule| errors.keep(Rule::read(rule, &function)));
+        let callee = signature.ident.to_token_stream();
+        let cfgs = cfgs(attributes);
+        let mut tool = Self { name, description: quote!(), options, function, cfgs, parameters, approval, callee };
+        tool.check_keys(errors);
+        let section = tool.rustdoc();
         tool.read_docs(Docs::of(attributes), errors);
-        tool.read_bounds(errors);
+        section.append_to(attributes);
         tool
     }
 
-    /// The tokens that give the tool its name.
-    pub fn name_source(&self) -> TokenStream {
-        match &self.options.name {
-            Some(name) => name.to_token_stream(),
-            None => self.signature.ident.to_token_stream(),
-        }
-    }
-
-    fn read_name(&mut self, prefix: &str, errors: &mut Errors) {
-        let (name, advice) = match &self.options.name {
-            Some(name) => (name.value(), ""),
-            None => {
-                (self.signature.ident.unraw().to_string(), "\nrename the function, or set `#[tool(name = \"...\")]`")
+    /// Parameters under `#[cfg]` may be alternatives, and so may share a key.
+    fn check_keys(&self, errors: &mut Errors) {
+        let mut taken: Vec<(String, &Parameter)> = Vec::new();
+        for parameter in self.parameters.iter().filter(|parameter| parameter.cfgs.is_empty()) {
+            let keys = parameter.keys();
+            if let Some((key, other)) = taken.iter().find(|(key, _)| keys.contains(key)) {
+                let message = format!("the model would know both this parameter and `{}` as `{key}`", other.ident);
+                errors.at(&parameter.ident, format!("{message}; rename one"));
             }
-        };
-        self.name = format!("{prefix}{name}");
-        if let Some(problem) = name_problem(&self.name) {
-            errors.at(self.name_source(), format!("{problem}{advice}"));
+            taken.extend(keys.into_iter().map(|key| (key, parameter)));
         }
     }
 
-    fn read_parameters(&mut self, signature: &mut Signature, errors: &mut Errors) {
-        let typed = signature.inputs.iter_mut().filter_map(|input| match input {
-            FnArg::Typed(parameter) => Some(parameter),
-            FnArg::Receiver(_) => None,
-        });
-        for (index, parameter) in typed.enumerate() {
-            if Context::is_meant(parameter) {
-                Context::read(parameter, index == 0, &mut self.context, errors);
-            } else {
-                self.parameters.extend(errors.keep(Parameter::read(parameter)));
-            }
-            strip_attributes(parameter);
-        }
-    }
-
-    fn read_docs(&mut self, mut docs: Docs, errors: &mut Errors) {
-        for entry in docs.take_arguments() {
-            if let Some(parameter) = self.parameters.iter_mut().find(|p| p.name() == entry.name) {
-                let text = entry.text;
-                parameter.description.get_or_insert_with(|| quote!(#text));
+    fn read_docs(&mut self, docs: Docs, errors: &mut Errors) {
+        for entry in &docs.arguments {
+            let is_meant = |p: &&mut Parameter| p.ident.unraw() == entry.name || p.keys().contains(&entry.name);
+            if let Some(parameter) = self.parameters.iter_mut().find(is_meant) {
+                if parameter.docs.is_empty() {
+                    parameter.docs = Docs::from_text(entry.text.clone());
+                }
             } else if !self.declares(&entry.name) {
                 let names: Vec<_> = self.parameters.iter().map(Parameter::name).collect();
                 let names: Vec<_> = names.iter().map(String::as_str).collect();
                 let problem = unknown("parameter", &entry.name, &names);
-                errors.at(entry.source, format!("`# Arguments` describes an {problem}"));
+                errors.at(&entry.source, format!("`# Arguments` describes an {problem}"));
             }
         }
         let description = match &self.options.description {
             Some(text) if string_literal(text).is_some_and(|text| text.value().trim().is_empty()) => None,
             Some(text) => Some(text.to_token_stream()),
-            None => docs.text(),
+            None => docs.for_model(),
         };
         match description {
             Some(description) => self.description = description,
             None => errors.at(
-                &self.signature.ident,
+                &self.function.signature.ident,
                 "this tool has no description, and the model chooses tools by it\nadd a doc comment: `/// What the tool does.`",
             ),
         }
@@ -118,37 +104,18 @@ impl Definition {
 
     fn declares(&self, name: &str) -> bool {
         let is_named = |input: &FnArg| matches!(input, FnArg::Typed(typed) if mentions(&typed.pat, name));
-        self.signature.inputs.iter().any(is_named)
+        self.function.signature.inputs.iter().any(is_named)
     }
 
-    /// A type parameter may stand for the deps, and for nothing else.
-    fn read_bounds(&mut self, errors: &mut Errors) {
-        let generics = &self.signature.generics;
-        let needs = self.context.as_mut().and_then(|context| context.needs.as_mut());
-        let mut generic_deps = None;
-        for generic in &generics.params {
-            match generic {
-                GenericParam::Lifetime(_) => {}
-                GenericParam::Type(generic)
-                    if needs.as_deref().is_some_and(|ty| named(ty, &generic.ident.to_string()).is_some())
-                        && !self.parameters.iter().any(|p| mentions(&p.owned, &generic.ident.to_string())) =>
-                {
-                    generic_deps = Some(generic);
-                }
-                _ => errors.at(
-                    generic,
-                    "a tool has one schema, so it cannot be generic; name a concrete type\nonly the deps may be generic, as in `ctx: RunContext<D>`",
-                ),
-            }
+    /// Says that the function is a tool, and keeps the docs of its parameters, which rustc allows no place.
+    fn rustdoc(&self) -> Section {
+        let mut section = Section::new("Tool");
+        let called = self.name.text().map(|name| format!(" as `{name}`")).unwrap_or_default();
+        section.line(&format!("A model can call this{called}."));
+        section.line("");
+        for parameter in self.parameters.iter().filter(|parameter| !parameter.docs.is_empty()) {
+            section.line_if(&parameter.cfgs, &format!("* `{}`: {}", parameter.ident.unraw(), parameter.docs.summary()));
         }
-        let Some(needs) = needs else { return };
-        let Some(generic) = generic_deps else {
-            return self.bounds.push(provides(needs, &self.options.runtime));
-        };
-        let inline = generic.bounds.iter().filter(|bound| !mentions(bound, "?")).map(|bound| quote!(__Deps: #bound));
-        let clauses = generics.where_clause.iter().flat_map(|clause| &clause.predicates).map(|p| quote!(#p));
-        self.bounds
-            .extend(inline.chain(clauses).map(|bound| replace(bound, &generic.ident.to_string(), &quote!(__Deps))));
-        *needs = syn::parse_quote!(__Deps);
+        section
     }
 }

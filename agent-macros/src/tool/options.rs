@@ -2,20 +2,22 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, LitStr, Path};
+use syn::{Expr, LitStr};
 
 use crate::emit::Runtime;
 use crate::errors::Errors;
 use crate::keys::read_keys;
+use crate::syntax::{bare_expr, string_literal};
 
 const KEYS: &[&str] = &["name", "description", "sequential", "timeout", "retries", "idempotent", "approval", "crate"];
-const LONGEST_NAME: usize = 64;
+const TIMEOUT_FORM: &str =
+    r#"a timeout is a `Duration`, or a whole number above zero and a unit: "500ms", "30s", "2m" or "1h""#;
 
 #[derive(Default)]
 pub struct Options {
-    pub name: Option<LitStr>,
+    pub name: Option<Expr>,
     pub description: Option<Expr>,
-    pub approval_rule: Option<Path>,
+    pub approval_rule: Option<Expr>,
     pub runtime: Runtime,
     /// Calls of `Tool`'s own option methods.
     pub settings: TokenStream,
@@ -31,8 +33,15 @@ impl Options {
                 "description" => options.description = Some(key.value("\"What it does.\"")?),
                 "crate" => options.runtime.read(key)?,
                 "timeout" => {
-                    let millis = milliseconds(&key.value("\"30s\"")?)?;
-                    options.settings.extend(quote!(.timeout(::core::time::Duration::from_millis(#millis))));
+                    let value: Expr = key.value("\"30s\"")?;
+                    let duration = match (string_literal(&value), bare_expr(&value)) {
+                        (Some(text), _) => {
+                            milliseconds(text).map(|ms| quote!(::core::time::Duration::from_millis(#ms)))?
+                        }
+                        (None, Expr::Lit(_)) => return Err(syn::Error::new_spanned(value, TIMEOUT_FORM)),
+                        (None, _) => quote!(#value),
+                    };
+                    options.settings.extend(quote!(.timeout(#duration)));
                 }
                 "retries" => {
                     let count: Expr = key.value("3")?;
@@ -40,11 +49,11 @@ impl Options {
                 }
                 "approval" if key.has_value() => {
                     let rule: Expr = key.value("rule_function")?;
-                    let Expr::Path(rule) = rule else {
-                        let message = "`approval` takes the name of a function that has the tool's parameters, each by reference, and returns `bool`";
+                    if !matches!(bare_expr(&rule), Expr::Path(_) | Expr::Closure(_)) {
+                        let message = "`approval` takes a function or a closure that has the tool's parameters, each by reference, and returns `bool`";
                         return Err(syn::Error::new_spanned(rule, message));
-                    };
-                    options.approval_rule = Some(rule.path);
+                    }
+                    options.approval_rule = Some(rule);
                     options.settings.extend(quote!(.may_need_approval()));
                 }
                 _ => {
@@ -64,24 +73,5 @@ fn milliseconds(literal: &LitStr) -> syn::Result<u64> {
         .into_iter()
         .find_map(|(unit, scale)| text.strip_suffix(unit)?.trim().parse::<u64>().ok()?.checked_mul(scale))
         .filter(|millis| *millis > 0)
-        .ok_or_else(|| {
-            let message = r#"a timeout is a whole number above zero and a unit: "500ms", "30s", "2m" or "1h""#;
-            syn::Error::new(literal.span(), message)
-        })
-}
-
-/// Why a provider would refuse this tool name, if one would.
-pub fn name_problem(name: &str) -> Option<String> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if let Some(bad) = name.chars().find(|c| !allowed(*c)) {
-        Some(format!("providers refuse {bad:?} in a tool name, which holds only ASCII letters, digits, `_` and `-`"))
-    } else if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
-        Some("a tool name must start with a letter or `_`".to_owned())
-    } else if name.len() > LONGEST_NAME {
-        Some(format!("providers refuse a tool name of {} characters; the most is {LONGEST_NAME}", name.len()))
-    } else if name == "final_result" || name.starts_with("final_result_") {
-        Some(format!("`{name}` is reserved for the tool that carries the agent's output"))
-    } else {
-        None
-    }
+        .ok_or_else(|| syn::Error::new(literal.span(), TIMEOUT_FORM))
 }

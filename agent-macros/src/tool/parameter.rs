@@ -3,12 +3,14 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Attribute, Ident, Meta, Pat, PatType, Type};
+use syn::{Attribute, Ident, Meta, PatType, Type, parse_quote};
 
 use super::docs::Docs;
+use crate::attributes::{Applied, applied, cfgs, take};
 use crate::emit::blame;
-use crate::keys::comma_separated;
-use crate::syntax::{argument_of, bare_type, cfgs, mentions, named};
+use crate::function::plain_name;
+use crate::serde_names::Serde;
+use crate::syntax::{argument_of, bare_type, mentions, named};
 
 /// Attributes that belong on a field of the arguments struct, and that rustc refuses on a parameter.
 const FIELD_ATTRIBUTES: [&str; 4] = ["serde", "schemars", "validate", "garde"];
@@ -17,11 +19,11 @@ const NEUTRAL_KEYS: [&str; 9] =
 
 pub struct Parameter {
     pub ident: Ident,
-    pub description: Option<TokenStream>,
+    pub docs: Docs,
     /// The type that is decoded, which the function may only borrow.
     pub owned: TokenStream,
-    pub field_attributes: Vec<Attribute>,
     pub cfgs: Vec<Attribute>,
+    pub field_attributes: Vec<Applied>,
     passing: Passing,
 }
 
@@ -38,16 +40,37 @@ impl Parameter {
         let (owned, passing) = decoded_type(&parameter.ty)?;
         Ok(Self {
             ident,
-            description: Docs::of(&parameter.attrs).text(),
+            docs: Docs::of(&parameter.attrs),
             owned,
-            field_attributes: parameter.attrs.iter().filter(|a| is_for_field(a)).cloned().collect(),
             cfgs: cfgs(&parameter.attrs),
+            field_attributes: applied(&parameter.attrs).into_iter().filter(is_for_field).collect(),
             passing,
         })
     }
 
+    /// The name that the model sees, unless serde renames it. A leading underscore only silences a lint.
     pub fn name(&self) -> String {
-        self.ident.unraw().to_string()
+        let name = self.ident.unraw().to_string();
+        let trimmed = name.trim_start_matches('_');
+        if trimmed.starts_with(char::is_alphabetic) { trimmed.to_owned() } else { name }
+    }
+
+    pub fn serde(&self) -> Serde {
+        let attributes = self.field_attributes.iter().map(|Applied { meta, .. }| parse_quote!(#[#meta]));
+        Serde::of(&Vec::from_iter(attributes))
+    }
+
+    /// Every key that the model may send it under.
+    pub fn keys(&self) -> Vec<String> {
+        let serde = self.serde();
+        if serde.skip || serde.flatten {
+            return Vec::new();
+        }
+        [vec![serde.rename.unwrap_or_else(|| self.name())], serde.aliases].concat()
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        !matches!(self.passing, Passing::Value)
     }
 
     pub fn has_attributes(&self) -> bool {
@@ -56,11 +79,9 @@ impl Parameter {
 
     /// Whether an attribute, such as `default`, may depend on the field's type or remove the field.
     pub fn needs_concrete_field(&self) -> bool {
-        let is_neutral = |attribute: &Attribute| {
-            let keys = attribute.parse_args_with(comma_separated::<Meta>);
-            keys.is_ok_and(|keys| keys.iter().all(|key| NEUTRAL_KEYS.iter().any(|name| key.path().is_ident(name))))
-        };
-        !self.cfgs.is_empty() || !self.field_attributes.iter().all(is_neutral)
+        let is_neutral = |key: &Meta| NEUTRAL_KEYS.iter().any(|name| key.path().is_ident(name));
+        let has_neutral_keys = |attribute: &Applied| attribute.keys().is_some_and(|keys| keys.iter().all(is_neutral));
+        !self.cfgs.is_empty() || !self.field_attributes.iter().all(has_neutral_keys)
     }
 
     /// Passes the decoded `value` as the function takes it.
@@ -86,22 +107,11 @@ impl Parameter {
 
 /// Removes what the macro has consumed, and the compiler would refuse.
 pub fn strip_attributes(parameter: &mut PatType) {
-    parameter.attrs.retain(|attribute| !attribute.path().is_ident("doc") && !is_for_field(attribute));
+    take(&mut parameter.attrs, |attribute| attribute.is("doc") || is_for_field(attribute));
 }
 
-fn is_for_field(attribute: &Attribute) -> bool {
-    let path = attribute.path();
-    FIELD_ATTRIBUTES.iter().any(|name| path.is_ident(name) || path.is_ident("cfg_attr") && mentions(attribute, name))
-}
-
-pub fn plain_name(parameter: &PatType, reason: &str) -> syn::Result<Ident> {
-    match &*parameter.pat {
-        Pat::Ident(pattern) if pattern.subpat.is_none() => Ok(pattern.ident.clone()),
-        pattern => {
-            let message = format!("{reason}, so write a name here and not a pattern");
-            Err(syn::Error::new_spanned(pattern, message))
-        }
-    }
+fn is_for_field(attribute: &Applied) -> bool {
+    FIELD_ATTRIBUTES.iter().any(|name| attribute.is(name))
 }
 
 fn decoded_type(ty: &Type) -> syn::Result<(TokenStream, Passing)> {

@@ -1,14 +1,18 @@
 //! What makes a type an entry of `steps = [...]`: an agent, a code step or another workflow.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::{Ident, Type};
+use quote::quote;
+use syn::Type;
 
-use crate::context::provides;
-use crate::emit::{Runtime, blame, hidden, local, shareable};
+use super::inherit;
+use crate::emit::{Runtime, local};
+use crate::generics::Parameters;
 
 pub struct Entry<'a> {
-    pub owner: &'a Ident,
+    pub owner: &'a TokenStream,
+    pub generics: &'a Parameters,
+    /// What it takes to run the entry, beyond the bounds of `generics`.
+    pub bounds: Vec<TokenStream>,
     pub state: &'a Type,
     pub needs: Option<&'a Type>,
     /// A constant expression of type `Shape`.
@@ -19,51 +23,31 @@ pub struct Entry<'a> {
 
 impl Entry<'_> {
     pub fn generate(&self, runtime: &Runtime) -> TokenStream {
-        let Self { owner, state, needs, shape, node } = self;
-        let private = runtime.private();
-        let located = runtime.private_at(state);
-        let same_state = quote_spanned!(blame(state)=> __State: #located::SameState<#state>);
-        let provided = needs.map(|needs| provides(needs, runtime));
-        let narrow = match needs {
-            Some(needs) => quote!(<__Deps as #runtime::Provides<#needs>>::narrow),
-            None => quote!(#private::without_deps),
+        let Self { owner, generics, bounds, state, needs, shape, node } = self;
+        let (private, parts) = (runtime.private(), local("parts"));
+        let needs = needs.map_or_else(|| quote!(()), |needs| quote!(#needs));
+        let shaped = quote!(const SHAPE: &'static #private::Shape = &#shape;);
+        let shaped = generics.implement(&quote!(#private::Shaped for #owner), &shaped);
+        let step = quote! {
+            #[doc(hidden)]
+            pub fn __step(#parts: &#private::Parts) -> #private::Built<#state, #needs, Self> where #(#bounds),* {
+                ::core::result::Result::Ok(#private::Entry(#node, #private::PhantomData))
+            }
         };
-        let body = quote! {
-            use #private::fallbacks::*;
-            ::core::result::Result::Ok(__State::same(#node.within(#narrow)))
-        };
-        let shape = quote!({ use #private::fallbacks::*; #shape });
-        members(owner, &shape, &quote!(#same_state, #provided), &body, runtime)
+        let step = generics.implement(owner, &step);
+        let inheritable = generics.is_empty().then(|| inherit::offer_plain(self, runtime));
+        quote!(#[doc(hidden)] #shaped #step #inheritable)
     }
 }
 
 /// Stands in after an error, so that workflows that list the owner report nothing more.
-pub fn stub(owner: &Ident, runtime: &Runtime) -> TokenStream {
+pub fn stub(owner: &TokenStream, generics: &Parameters, runtime: &Runtime) -> TokenStream {
     let private = runtime.private();
-    members(owner, &quote!(#private::Shape::Invalid), &quote!(), &quote!(::core::unreachable!()), runtime)
-}
-
-fn members(
-    owner: &Ident,
-    shape: &TokenStream,
-    bounds: &TokenStream,
-    body: &TokenStream,
-    runtime: &Runtime,
-) -> TokenStream {
-    let (private, hidden, shareable, parts) = (runtime.private(), hidden(), shareable(), local("parts"));
-    quote! {
-        impl #owner {
-            #hidden
-            pub const __SHAPE: #private::Shape = #shape;
-
-            #hidden
-            pub fn __step<__State, __Deps: #shareable>(
-                #parts: &#private::Parts,
-            ) -> ::core::result::Result<#private::Node<__State, __Deps>, #runtime::Error>
-            where #bounds
-            {
-                #body
-            }
+    let step = quote! {
+        #[doc(hidden)]
+        pub fn __step<__State, __Deps>(_: &#private::Parts) -> #private::Built<__State, __Deps, #private::Invalid> {
+            ::core::unreachable!()
         }
-    }
+    };
+    generics.implement(owner, &step)
 }

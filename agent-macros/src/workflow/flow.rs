@@ -2,17 +2,19 @@
 
 use proc_macro2::TokenStream;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Expr, Ident, LitInt, LitStr, Path, token};
+use syn::{Expr, Ident, LitInt, Path, token};
 
+use super::state::name_of;
 use crate::errors::{Errors, unknown};
 use crate::keys::{Key, comma_separated, read_keys};
+use crate::syntax::bare_expr;
 
 pub enum Flow {
     Entry(Path),
     Sequence(Vec<Flow>),
     Parallel(Vec<Flow>),
-    Repeat { name: String, max: Expr, body: Box<Flow> },
-    Branch { rule: Path, then: Box<Flow>, otherwise: Box<Flow> },
+    Repeat { name: Expr, max: Expr, body: Box<Flow> },
+    Branch { rule: Expr, then: Box<Flow>, otherwise: Box<Flow> },
     Map(Box<Map>),
 }
 
@@ -70,11 +72,11 @@ fn count(key: &Key) -> syn::Result<Expr> {
 }
 
 fn repeat(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
-    let (mut name, mut max, mut body) = (word.to_string(), None, None);
+    let (mut name, mut max, mut body) = (syn::parse_quote!("repeat"), None, None);
     read_all(keys, &["max", "steps", "name"], |key_name, key| {
         match key_name {
             "max" => max = Some(count(key)?),
-            "name" => name = key.value::<LitStr>("\"revise\"")?.value(),
+            "name" => name = key.value("\"revise\"")?,
             _ => body = Some(key.nested("[first, second]")?),
         }
         Ok(())
@@ -93,7 +95,7 @@ fn branch(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
         }
         Ok(())
     })?;
-    let rule = needed(rule, word, "`when = rule`, a function from `&State` to `bool`")?;
+    let rule = needed(rule, word, "`when = rule`, a function or a closure from `&State` to `bool`")?;
     Ok(Flow::Branch { rule, then: needed(then, word, "`then = [...]`")?, otherwise })
 }
 
@@ -118,4 +120,10 @@ fn map(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
         limit: needed(limit, word, "`limit = 4`, the most items to work on at once")?,
         body: needed(body, word, "`steps = [...]`")?,
     })))
+}
+
+/// The name of a `branch`'s rule, unless that is a closure.
+pub fn rule_name(rule: &Expr) -> Option<String> {
+    let Expr::Path(path) = bare_expr(rule) else { return None };
+    path.path.segments.last().map(|segment| name_of(&segment.ident))
 }

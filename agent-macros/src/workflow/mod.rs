@@ -2,6 +2,8 @@
 
 pub mod entry;
 mod flow;
+mod inherit;
+mod outline;
 pub mod state;
 pub mod step;
 mod tree;
@@ -12,13 +14,14 @@ use syn::{Ident, ItemStruct, Type};
 
 use self::entry::{Entry, stub};
 use self::flow::Flow;
-use self::state::{Read, name_of, read_shape, required};
-use self::tree::{Forms, Tree};
-use crate::emit::{Runtime, fail_with, local};
+use self::state::{Read, comparison, name_of, read_shape, required};
+use self::tree::{Forms, Found, Tree};
+use crate::declaration::{Declaration, owned_deps};
+use crate::emit::{Runtime, fail_with, local, shareable};
 use crate::errors::Errors;
-use crate::item;
 use crate::keys::read_keys;
 use crate::syntax::is_unit;
+use crate::{item, rustdoc};
 
 #[derive(Default)]
 struct Options {
@@ -31,18 +34,30 @@ struct Options {
 
 pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
     let advice = "`#[workflow]` goes on a unit struct, such as `struct PlanTrip;`";
-    item::expand_on(tokens, advice, item::structure, |item, errors| {
-        item::require_unit(&item, "a workflow", errors);
+    item::expand_on(tokens, advice, item::structure, |mut item, errors| {
         let options = Options::read(keys, errors);
-        let Some(state) = options.state.as_ref().filter(|_| item.generics.params.is_empty()) else {
-            return quote!(#item);
-        };
+        let (runtime, deps, state) = (&options.runtime, options.deps(), &options.state);
+        let mut workflow = Declaration::read(&item, "a workflow", &quote!(#deps #state), errors);
+        let Some(state) = state else { return quote!(#item) };
+        workflow.require(&deps, &shareable());
+        workflow.require(state, &quote!(#runtime::workflow::State));
         let (wiring, body) = match &options.steps {
-            Some(steps) if errors.is_empty() => options.wiring(&item.ident, state, steps),
-            _ => (stub(&item.ident, &options.runtime), quote!(::core::unreachable!())),
+            Some(steps) if errors.is_empty() => {
+                outline::section(steps).append_to(&mut item.attrs);
+                options.wiring(&mut workflow, state, steps, inherit::applies(&item.generics, &deps))
+            }
+            _ => (stub(&workflow.ty, &workflow.generics, runtime), quote!(::core::unreachable!())),
         };
-        let constructors = options.constructors(&item, state, &body);
-        quote!(#item const _: () = { #wiring #constructors };)
+        let constructors = workflow.implement(&options.constructors(&item, state, &body));
+        let (links, unbuilt) = (rustdoc::allow_loose_links(), workflow.unbuilt(&quote!(UnbuiltWorkflow), runtime));
+        quote! {
+            #links
+            #item
+            const _: () = {
+                use #runtime::__private::fallbacks::*;
+                #wiring #constructors #unbuilt
+            };
+        }
     })
 }
 
@@ -62,6 +77,7 @@ impl Options {
         if errors.is_empty() && (options.state.is_none() || options.steps.is_none()) {
             errors.at(TokenStream::new(), "a workflow needs both `state = MyState` and `steps = [...]`");
         }
+        options.deps = options.deps.map(|deps| owned_deps(deps, errors));
         options
     }
 
@@ -70,64 +86,69 @@ impl Options {
     }
 
     /// The checks and the tree, and the body of `builder()`.
-    fn wiring(&self, owner: &Ident, state: &Type, steps: &Flow) -> (TokenStream, TokenStream) {
+    fn wiring(
+        &self,
+        workflow: &mut Declaration,
+        state: &Type,
+        steps: &Flow,
+        inherits: bool,
+    ) -> (TokenStream, TokenStream) {
         let (runtime, private, deps) = (&self.runtime, self.runtime.private(), self.deps());
-        let (name, problem, value) = (name_of(owner), local("problem"), local("state"));
-        let mut tree = Tree { runtime, state, positions: Vec::new() };
+        let mut tree = Tree { runtime, workflow, state, deps: self.deps(), inherits, found: Found::default() };
         let Forms { shape, node } = tree.forms(steps);
+        let (aliases, Found { positions, functions, inherited }) = (tree.aliases(), tree.found);
+        workflow.generics.predicates.extend(inherited);
+
+        let (name, owner) = (name_of(&workflow.name), &workflow.ty);
         let given =
             self.given.iter().map(|key| read_shape(&Read { key: key.clone(), optional: false }, state, runtime));
         let entry = Entry {
             owner,
+            generics: &workflow.generics,
+            bounds: Vec::new(),
             state,
             needs: self.deps.as_ref().filter(|deps| !is_unit(deps)),
             shape: quote!(#private::Shape::Workflow { name: #name, given: &[#(#given),*], body: &#shape }),
-            node: quote!(::core::convert::identity::<#private::Node<#state, #deps>>(#node)),
+            node,
         };
-        let entry = entry.generate(runtime);
-        let reports = tree
-            .positions
-            .iter()
-            .enumerate()
-            .map(|(position, tokens)| fail_with(&quote!(#problem.at(#position)), tokens));
-        let wiring = quote! {
-            type __WorkflowState = #state;
-            type __WorkflowDeps = #deps;
-            #entry
-            const _: () = {
-                let #problem = #private::check_wiring(&#owner::__SHAPE);
-                #(#reports)*
-            };
-        };
+        let (entry, functions) = (entry.generate(runtime), workflow.implement(&functions));
+
+        let (shape, problem) = (quote!(<#owner as #private::Shaped>::SHAPE), local("problem"));
+        let reports =
+            positions.iter().enumerate().map(|(index, tokens)| fail_with(&quote!(#problem.at(#index)), tokens));
+        let checks = workflow.check(&quote!(let #problem = #private::check_wiring(#shape); #(#reports)*));
+
+        let (value, parts, comparison) = (local("state"), local("parts"), comparison(runtime));
         let given = self.given.iter().map(|key| required(&quote!(#value), key));
         let body = quote! {
-            use #private::fallbacks::*;
-            #private::workflow_builder::<#state, #deps>(&Self::__SHAPE, Self::__step, |#value| {
-                #(let _ = #given;)*
-                ::core::result::Result::Ok(())
-            })
+            #private::workflow_builder::<#state, #deps>(
+                #shape,
+                |#parts| ::core::result::Result::Ok(Self::__step(#parts)?.0),
+                |#value| {
+                    #(let _ = #given;)*
+                    ::core::result::Result::Ok(())
+                },
+                #comparison,
+            )
         };
-        (wiring, body)
+        (quote!(#aliases #functions #entry #checks), body)
     }
 
     fn constructors(&self, item: &ItemStruct, state: &Type, body: &TokenStream) -> TokenStream {
-        let (ItemStruct { vis, ident, .. }, runtime, deps) = (item, &self.runtime, self.deps());
+        let (visibility, runtime, deps) = (&item.vis, &self.runtime, self.deps());
         quote! {
-            #[allow(private_interfaces)]
-            impl #ident {
-                /// Starts from the workflow as it is declared, to set its model or change its agents.
-                #vis fn builder() -> #runtime::workflow::WorkflowBuilder<#state, #deps> {
-                    #body
-                }
+            /// Starts from the workflow as it is declared, to set its model or change its agents.
+            #visibility fn builder() -> #runtime::workflow::WorkflowBuilder<#state, #deps> {
+                #body
+            }
 
-                /// Builds the workflow as it is declared.
-                ///
-                /// # Errors
-                ///
-                /// Fails if one of its agents cannot be built.
-                #vis fn build() -> ::core::result::Result<#runtime::workflow::Workflow<#state, #deps>, #runtime::Error> {
-                    Self::builder().build()
-                }
+            /// Builds the workflow as it is declared.
+            ///
+            /// # Errors
+            ///
+            /// Fails if one of its agents cannot be built.
+            #visibility fn build() -> ::core::result::Result<#runtime::workflow::Workflow<#state, #deps>, #runtime::Error> {
+                Self::builder().build()
             }
         }
     }

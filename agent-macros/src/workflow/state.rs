@@ -26,27 +26,32 @@ impl Parse for Write {
 }
 
 impl Write {
-    /// The runtime's setter for this field.
-    pub fn key(&self, runtime: &Runtime) -> TokenStream {
-        let (private, name) = (runtime.private(), name_of(&self.key));
-        let (state, value) = (local("state"), local("value"));
-        let place = place(&quote!(#state), &self.key);
-        let assign = quote!(#private::assign(#state, |#state| &mut #place, #value));
-        quote!(#private::Key { name: #name, set: |#state, #value| #assign })
+    /// The runtime's handle on this field.
+    pub fn key(&self, state_type: &Type, runtime: &Runtime) -> TokenStream {
+        let (private, name, state) = (runtime.private_at(&self.key), name_of(&self.key), local("state"));
+        let (place, comparison) = (place(&quote!(#state), &self.key), comparison(runtime));
+        let place = quote!(|#state: &mut #state_type| &mut #place);
+        quote_spanned!(blame(&self.key)=> #private::key(#name, #place, #comparison))
     }
 
-    /// Checks `value` against the field's type, and serialises it.
-    pub fn encode(&self, value: &Ident) -> TokenStream {
+    /// Checks `value` against the field's type, and makes it the field's new value.
+    pub fn assign(&self, value: &Ident) -> TokenStream {
         let (state, at) = (local("state"), blame(&self.key));
         let field = field(&quote!(#state), &self.key);
         let mut value = value.clone();
         value.set_span(value.span().located_at(at));
         if self.optional {
-            quote_spanned!(at=> #field.maybe_written(#value)?)
+            quote_spanned!(at=> #field.whole().written(#value))
         } else {
-            quote_spanned!(at=> #field.written(#value)?)
+            quote_spanned!(at=> #field.content().written(#value))
         }
     }
+}
+
+/// A closure that tells whether a value came back from JSON unchanged.
+pub fn comparison(runtime: &Runtime) -> TokenStream {
+    let (private, left, right) = (runtime.private(), local("left"), local("right"));
+    quote!(|#left, #right| (&#private::Pair(#left, #right)).is_same())
 }
 
 pub fn name_of(ident: &Ident) -> String {
@@ -78,7 +83,7 @@ pub fn read_shape(Read { key, optional }: &Read, state: &Type, runtime: &Runtime
     quote! {
         #private::Read {
             key: #name,
-            needs_writer: !#optional && #private::starts_unset::<#state, _>(|#value| #field.kind()),
+            needs_writer: !#optional && #private::ask::<#state, _>(&|#value| #field.is_option()),
         }
     }
 }
@@ -87,7 +92,7 @@ pub fn step_shape(
     name: &Ident,
     reads: &[Read],
     writes: &[Write],
-    may_exit: bool,
+    may_exit: &TokenStream,
     state: &Type,
     runtime: &Runtime,
 ) -> TokenStream {

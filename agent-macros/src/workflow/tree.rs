@@ -1,18 +1,34 @@
 //! Turns a flow into its two forms: the constant that is checked, and the tree that runs.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
-use syn::Type;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{Path, Type};
 
-use super::flow::{Flow, Map};
+use super::flow::{Flow, Map, rule_name};
 use super::state::{Read, Write, field, name_of, read_shape, required};
+use crate::declaration::Declaration;
 use crate::emit::{Runtime, blame, local, located};
+use crate::syntax::has_arguments;
 
 pub struct Tree<'a> {
     pub runtime: &'a Runtime,
+    pub workflow: &'a Declaration,
     pub state: &'a Type,
+    pub deps: TokenStream,
+    /// Whether the workflow takes over the bounds of its steps.
+    pub inherits: bool,
+    pub found: Found,
+}
+
+/// What a walk gathers.
+#[derive(Default)]
+pub struct Found {
     /// The tokens to blame for a mistake at each position of the shape.
     pub positions: Vec<TokenStream>,
+    /// One function for each entry. Its return type tells a constant the entry's shape.
+    pub functions: TokenStream,
+    /// The bounds that the workflow takes over.
+    pub inherited: Vec<TokenStream>,
 }
 
 pub struct Forms {
@@ -22,13 +38,9 @@ pub struct Forms {
 
 impl Tree<'_> {
     pub fn forms(&mut self, flow: &Flow) -> Forms {
-        let (private, parts) = (self.runtime.private(), local("parts"));
+        let (private, state) = (self.runtime.private(), self.state);
         let (shape, node) = match flow {
-            Flow::Entry(path) => (
-                self.positioned(path, &quote_spanned!(blame(path)=> <#path>::__SHAPE)),
-                // The aliases keep an error on this entry, and off the `state` and `deps` keys.
-                quote_spanned!(blame(path)=> <#path>::__step::<__WorkflowState, __WorkflowDeps>(#parts)?),
-            ),
+            Flow::Entry(path) => self.entry(path),
             Flow::Sequence(flows) => self.group(&quote!(Sequence), flows),
             Flow::Parallel(flows) => self.group(&quote!(Parallel), flows),
             Flow::Repeat { name, max, body } => {
@@ -39,12 +51,12 @@ impl Tree<'_> {
                 )
             }
             Flow::Branch { rule, then, otherwise } => {
-                let name = rule.segments.last().map(|segment| name_of(&segment.ident));
+                let name = rule_name(rule).unwrap_or_else(|| "branch".to_owned());
                 let Forms { shape: then_shape, node: then } = self.forms(then);
                 let Forms { shape: other_shape, node: otherwise } = self.forms(otherwise);
                 (
                     quote!(#private::Shape::Branch { name: #name, then: &#then_shape, otherwise: &#other_shape }),
-                    quote!(#private::Node::Branch { name: #name, rule: #rule, arms: #private::Box::new([#then, #otherwise]) }),
+                    quote!(#private::Node::<#state, _>::Branch { name: #name, rule: #rule, arms: #private::Box::new([#then, #otherwise]) }),
                 )
             }
             Flow::Map(map) => self.map(map),
@@ -52,9 +64,39 @@ impl Tree<'_> {
         Forms { shape, node }
     }
 
+    /// The aliases that `entry` uses.
+    pub fn aliases(&self) -> TokenStream {
+        let state = self.workflow.alias(&format_ident!("__WorkflowState"), self.state);
+        let deps = self.workflow.alias(&format_ident!("__WorkflowDeps"), &self.deps);
+        quote!(#state #deps)
+    }
+
+    fn entry(&mut self, path: &Path) -> (TokenStream, TokenStream) {
+        let (private, parts, at) = (self.runtime.private(), local("parts"), blame(path));
+        let state = self.workflow.at_entry(&format_ident!("__WorkflowState"), self.state, path);
+        let deps = self.workflow.at_entry(&format_ident!("__WorkflowDeps"), &self.deps, path);
+        let body = if self.inherits && !has_arguments(path) {
+            self.found.inherited.push(quote!(#path: #private::StepOn<#state, #deps>));
+            quote_spanned!(at=> #private::inherited::<#path, #state, #deps>(#parts))
+        } else {
+            // Only outside angle brackets are the types that a path leaves out inferred.
+            let owner = if has_arguments(path) { quote_spanned!(at=> <#path>) } else { quote!(#path) };
+            let entry = quote_spanned!(at=> #owner::__step(#parts)?.in_workflow::<#state, #deps>().with_deps());
+            quote!(::core::result::Result::Ok(#entry))
+        };
+        let function = format_ident!("__step{}", self.found.positions.len());
+        let (state, deps, captured) = (self.state, &self.deps, self.workflow.generics.arguments());
+        self.found.functions.extend(quote! {
+            fn #function(#parts: &#private::Parts) -> #private::Built<#state, #deps, impl #private::Shaped + use<#captured>> {
+                #body
+            }
+        });
+        (self.positioned(path, &quote!(*#private::shape_of(&Self::#function))), quote!(Self::#function(#parts)?.0))
+    }
+
     fn positioned(&mut self, tokens: &impl ToTokens, shape: &TokenStream) -> TokenStream {
-        let (private, position) = (self.runtime.private(), self.positions.len());
-        self.positions.push(tokens.to_token_stream());
+        let (private, position) = (self.runtime.private(), self.found.positions.len());
+        self.found.positions.push(tokens.to_token_stream());
         quote!(#private::Shape::At(#position, &#shape))
     }
 
@@ -76,15 +118,22 @@ impl Tree<'_> {
                 over: #over_read, item: #item_name, result: #result_read, into: #into_name, body: &#shape,
             })
         };
-        let [item_key, into_key] = [item, into].map(|key| Write { key: key.clone(), optional: false }.key(runtime));
+        let [item_key, into_key] =
+            [item, into].map(|key| Write { key: key.clone(), optional: false }.key(self.state, runtime));
         let [list, value] = [over, result].map(|key| required(&quote!(#state), key));
         let [item_field, into_field] = [item, into].map(|key| field(&quote!(#state), key));
         let (the_list, the_value) = (located("list", blame(item)), located("value", blame(into)));
-        let items = quote!({ let #the_list = #list; #private::items_of(#item_field.content(), #the_list) });
-        let result = quote!({ let #the_value = #value; #private::result_of(#into_field.content(), #the_value) });
+        let items = quote!({ let #the_list = #list; ::core::result::Result::Ok(#private::items_of(#item_field.content(), #the_list)) });
+        let result = quote!({ let #the_value = #value; ::core::result::Result::Ok(#private::result_of(#into_field.content(), #the_value)) });
+        let (state_type, results) = (self.state, local("results"));
         let node = quote! {
-            #private::Node::Map(#private::Mapping {
-                items: |#state| #items, item: #item_key, result: |#state| #result, into: #into_key, limit: #limit,
+            #private::Node::Map(#private::Mapping::<#state_type> {
+                items: |#state| #items,
+                item: #item_key,
+                result: |#state| #result,
+                collect: |#state, #results| #private::collected(#into_field.content(), #results),
+                into: #into_key,
+                limit: #limit,
             }, #private::Box::new(#node))
         };
         (self.positioned(over, &shape), node)

@@ -49,7 +49,7 @@ fn handle(replies: impl IntoIterator<Item = Response>) -> Workflow<Case, Ledger>
     Handle::builder().model(ScriptedModel::new(replies)).build().unwrap()
 }
 
-fn stored(checkpoint: &Checkpoint) -> Checkpoint {
+pub fn stored(checkpoint: &Checkpoint) -> Checkpoint {
     serde_json::from_str(&serde_json::to_string(checkpoint).unwrap()).unwrap()
 }
 
@@ -69,7 +69,7 @@ fn approved(mut checkpoint: Checkpoint) -> Checkpoint {
 
 /// Rows of JSON, which refuse a position twice.
 #[derive(Clone, Default)]
-struct Table(Arc<Mutex<Vec<String>>>);
+pub struct Table(Arc<Mutex<Vec<String>>>);
 
 impl Table {
     fn checkpoint(&self) -> Checkpoint {

@@ -1,16 +1,15 @@
 //! `#[derive(Preview)]`.
 
-mod serde_names;
-
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Field, Fields, Generics, Path, parse_quote};
 
-use self::serde_names::{Serde, recased};
 use crate::emit::{Runtime, blame, local, replace};
 use crate::errors::Errors;
+use crate::generics::Parameters;
 use crate::keys::read_helper;
+use crate::serde_names::{Serde, recased};
 use crate::syntax::mentions;
 
 /// A field that the preview has too.
@@ -19,6 +18,8 @@ struct Part<'a> {
     serde: Serde,
     /// Its type in the preview.
     partial: TokenStream,
+    /// The same type, written so that a missing preview is one error. Rustdoc shows `partial`.
+    checked: Option<TokenStream>,
 }
 
 struct Derive<'a> {
@@ -51,7 +52,9 @@ impl<'a> Derive<'a> {
             {
                 let parts: Vec<_> = data.fields.iter().filter_map(|field| self.part(field, errors)).collect();
                 match &parts[..] {
-                    [only] if serde.transparent || only.field.ident.is_none() => (only.partial.clone(), None),
+                    [only] if serde.transparent || only.field.ident.is_none() => {
+                        (only.checked.clone().unwrap_or(only.partial.clone()), None)
+                    }
                     _ => {
                         let preview = format_ident!("{name}Preview");
                         (quote!(#preview #type_generics), Some(self.preview_struct(&preview, &parts, &serde)))
@@ -76,6 +79,7 @@ impl<'a> Derive<'a> {
         let (name, type_generics, ty) = (&self.input.ident, self.input.generics.split_for_impl().1, &field.ty);
         // In the preview struct, `Self` would be the preview.
         let ty = replace(quote!(#ty), "Self", &quote!(#name #type_generics));
+        let mut checked = None;
         let partial = if serde.converted {
             quote!(#runtime::preview::Whole<#runtime::__private::serde_json::Value>)
         } else if is_whole {
@@ -89,9 +93,14 @@ impl<'a> Derive<'a> {
                         .push(parse_quote!(#generic: #runtime::preview::Preview + 'static));
                 }
             }
+            // A constant in a type cannot mention a generic parameter.
+            if !Parameters::of(&self.input.generics).occur_in(&ty) {
+                let private = runtime.private();
+                checked = Some(quote!(<#ty as #private::CheckedPreview<{ #private::has_preview::<#ty>() }>>::Partial));
+            }
             quote_spanned!(blame(&ty)=> <#ty as #runtime::preview::Preview>::Partial)
         };
-        Some(Part { field, serde, partial })
+        Some(Part { field, serde, partial, checked })
     }
 
     fn whole(&mut self, ty: &TokenStream) -> TokenStream {
@@ -114,9 +123,13 @@ impl<'a> Derive<'a> {
         let Self { runtime, derives, generics, .. } = &*self;
         let (impl_generics, _, where_clause) = generics.split_for_impl();
         let summary = format!("A [`{}`] that is still being written. Nothing in it has been validated.", name.unraw());
-        let fields = parts.iter().map(|Part { field: Field { attrs, vis, ident, .. }, partial, .. }| {
+        let fields = parts.iter().map(|Part { field: Field { attrs, vis, ident, .. }, partial, checked, .. }| {
             let docs = attrs.iter().filter(|attribute| attribute.path().is_ident("doc"));
-            quote!(#(#docs)* #vis #ident: #partial)
+            let field = quote!(#(#docs)* #vis #ident);
+            match checked {
+                Some(checked) => quote!(#[cfg(doc)] #field: #partial, #[cfg(not(doc))] #field: #checked),
+                None => quote!(#field: #partial),
+            }
         });
         let marker = is_generic.then(|| quote!(__generics: ::core::marker::PhantomData<fn() -> #name #type_generics>));
         let default_marker = is_generic.then(|| quote!(__generics: ::core::marker::PhantomData));

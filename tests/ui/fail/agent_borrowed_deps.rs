@@ -1,0 +1,9 @@
+#![allow(unused)]
+struct Db;
+
+#[typed_agent::agent(
+    deps = &Db, // here
+)]
+struct Analyst;
+
+fn main() {}

@@ -1,0 +1,12 @@
+#![allow(unused)]
+struct Deps {
+    customer: String,
+}
+
+#[typed_agent::agent(
+    deps = Deps,
+    instructions = "You help { customer }.", // here
+)]
+struct Support;
+
+fn main() {}

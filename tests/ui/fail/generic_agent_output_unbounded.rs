@@ -1,0 +1,7 @@
+#![allow(unused)]
+#[typed_agent::agent(
+    output = T, // here
+)]
+struct Extractor<T>(std::marker::PhantomData<T>);
+
+fn main() {}

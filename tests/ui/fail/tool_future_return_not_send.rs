@@ -1,0 +1,9 @@
+#![allow(unused)]
+/// Waits.
+#[typed_agent::tool]
+fn wait() -> std::pin::Pin<Box<dyn Future<Output = ()>>> {
+    // here
+    Box::pin(async {})
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+#![allow(unused)]
+#[typed_agent::workflow(state = (), steps = [])]
+struct Day;
+
+fn run() {
+    Day.run("Go", ()).blocking(); // here
+}
+
+fn main() {}
