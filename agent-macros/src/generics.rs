@@ -106,6 +106,10 @@ impl Parameters {
         self.declared.iter().filter(|parameter| matches!(parameter, GenericParam::Type(_))).map(name_of).collect()
     }
 
+    pub fn are_all_types(&self) -> bool {
+        self.names() == self.type_names()
+    }
+
     pub fn occur_in(&self, tokens: &impl ToTokens) -> bool {
         self.names().iter().any(|name| mentions(tokens, &name.to_string()))
     }

@@ -38,17 +38,18 @@ pub fn toolset_of<D: ?Sized + 'static, const COUNT: usize>(tools: [Tool<D>; COUN
     Toolset::of(tools)
 }
 
-#[diagnostic::on_unimplemented(
-    message = "the toolset `{Self}` cannot be shared between threads",
-    label = "its tools run concurrently, so it must be `Send + Sync`",
-    note = "use `Mutex` for `RefCell` or `Cell`, and `Arc` for `Rc`"
-)]
+/// `Send + Sync` as one bound, so that a type that is neither has one error.
 pub trait SharedByTools: Send + Sync + 'static {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Send + Sync + ?Sized + 'static> SharedByTools for T {}
 
 /// A `#[toolset]` whose value others may hold too.
+#[diagnostic::on_unimplemented(
+    message = "the toolset `{Self}` cannot be shared between threads",
+    label = "its tools run concurrently, so it must be `Send + Sync`",
+    note = "use `Mutex` for `RefCell` or `Cell`, and `Arc` for `Rc`"
+)]
 pub trait SharedToolset<D: ?Sized> {
     fn shared_toolset(self: Arc<Self>) -> Toolset<D>;
 }

@@ -45,7 +45,7 @@ pub use self::unbuilt::{UnbuiltAgent, UnbuiltWorkflow};
 pub use crate::IntoToolset;
 pub use crate::workflow::builder::{DeclaredAgent, Parts, workflow_builder};
 pub use crate::workflow::entry::{Built, Entry, Invalid, ShapeOn, Shaped, StepOn, Unnamed, inherited, shape_of};
-pub use crate::workflow::key::key;
+pub use crate::workflow::key::{Writable, key};
 pub use crate::workflow::node::{Mapping, Node};
 pub use crate::workflow::shape::{MapShape, Read, Shape, StepShape, Write};
 pub use crate::workflow::steps::{agent_step, async_step, collected, items_of, result_of, sync_step, written};

@@ -79,6 +79,11 @@ impl<T: ?Sized + 'static> HasPart<T> for Box<T> {}
 /// [`Provides`], and also `()`, which any deps supply. `Way` keeps the two impls apart.
 ///
 /// Both fit when the deps are `()` themselves, so callers first try the deps as they are.
+#[diagnostic::on_unimplemented(
+    message = "this needs the deps `{Part}`, which `{Self}` does not provide",
+    label = "takes `RunContext<{Part}>`",
+    note = "set `deps = {Part}`, or derive `Provides` for the deps and put `#[provides]` on a field of that type"
+)]
 pub trait Supplies<Part: ?Sized, Way>: 'static {
     fn supply(&self) -> &Part;
 }
@@ -86,12 +91,14 @@ pub trait Supplies<Part: ?Sized, Way>: 'static {
 pub enum Provided {}
 pub enum Nothing {}
 
+#[diagnostic::do_not_recommend]
 impl<D: Provides<Part>, Part: ?Sized + 'static> Supplies<Part, Provided> for D {
     fn supply(&self) -> &Part {
         self.provide()
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<D: 'static> Supplies<(), Nothing> for D {
     fn supply(&self) -> &() {
         &()

@@ -9,7 +9,8 @@ pub enum Shape {
     Parallel(&'static [Shape]),
     Repeat {
         name: &'static str,
-        max: u32,
+        /// `None` if it depends on a generic parameter.
+        max: Option<u32>,
         body: &'static Shape,
     },
     Branch {

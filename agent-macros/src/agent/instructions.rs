@@ -7,7 +7,8 @@ use syn::{Expr, Ident};
 
 use super::options::Options;
 use super::template::{Piece, Placeholder};
-use crate::emit::{fail_with, local};
+use crate::declaration::Declaration;
+use crate::emit::{fail_with, local, replace};
 use crate::source::text_of;
 use crate::syntax::{is_constant, is_unit, spelling, string_literal};
 use crate::workflow::state::{Read, field, required};
@@ -54,14 +55,16 @@ pub fn track_files(written: &Expr) -> Option<TokenStream> {
 }
 
 /// Refuses a `{key}` in a constant, if the agent has fields that it may have been meant to show.
-pub fn check_constant(value: &Expr, options: &Options) -> Option<TokenStream> {
+pub fn check_constant(value: &Expr, agent: &Declaration, options: &Options) -> Option<TokenStream> {
     let may_have_fields = |deps: &syn::Type| !is_unit(deps) && spelling(deps).contains(char::is_uppercase);
     if !is_constant(value) || !(options.state.is_some() || options.deps.as_ref().is_some_and(may_have_fields)) {
         return None;
     }
-    let private = options.runtime.private();
-    let problem = quote!(#private::named(&#value, &|| #private::Named::<_>(&#value).is_text()).unfilled_key());
-    Some(fail_with(&problem, value))
+    let (private, constant) = (options.runtime.private(), replace(quote!(#value), "Self", &agent.ty));
+    let problem = quote!(#private::named(&#constant, &|| #private::Named::<_>(&#constant).is_text()).unfilled_key());
+    let check = fail_with(&problem, value);
+    // One that depends on a parameter has no value yet.
+    (!agent.generics.occur_in(&constant)).then(|| quote!(const _: () = { #check };))
 }
 
 fn deps_path(key: &Placeholder) -> Option<&[Ident]> {

@@ -55,11 +55,7 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
 fn checks_and_items(agent: &Declaration, tools: &Tools, options: &Options) -> TokenStream {
     let instructions = options.instructions.as_ref().and_then(|instructions| match instructions {
         Instructions::Template(_, written) => instructions::track_files(written),
-        // One that depends on a parameter has no value yet.
-        Instructions::Computed(value) if agent.generics.occur_in(value) => None,
-        Instructions::Computed(value) => {
-            instructions::check_constant(value, options).map(|check| quote!(const _: () = { #check };))
-        }
+        Instructions::Computed(value) => instructions::check_constant(value, agent, options),
     });
     let tools = tools.items();
     quote!(#instructions #tools)

@@ -32,17 +32,18 @@ pub fn generate(agent: &Declaration, options: &Options, is_valid: bool) -> Token
 
     // The binder defers the bound, so deps that do not meet it are reported once, by `builder()`.
     let shareable = shareable();
-    let mut bounds = vec![quote!(for<'a> #deps: #shareable)];
+    let mut bounds = vec![quote!(for<'__deferred> #deps: #shareable)];
     if agent.generics.occur_in(state) {
         bounds.push(quote!(#state: #shareable));
     }
     if !writes.is_empty() && agent.generics.occur_in(&output) {
-        bounds.push(quote!(#output: #runtime::workflow::State));
+        bounds.push(quote!(#output: #private::Writable));
     }
     let entry = Entry {
         owner,
         generics: &agent.generics,
         bounds,
+        method: quote::format_ident!("__step"),
         state,
         needs: options.deps.as_ref().filter(|deps| !is_unit(deps)),
         shape: step_shape(&agent.name, &reads, &writes, &quote!(false), state, runtime),

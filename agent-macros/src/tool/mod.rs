@@ -59,7 +59,8 @@ fn twin_of(function: &ItemFn, generics: &Parameters) -> (TokenStream, TokenStrea
         return (quote!(#attributes #visibility struct #name {}), quote!(#name));
     }
     // A generic struct needs a field. A variant does not, so both `name {}` and `name::<T> {}` work.
-    let holder = format_ident!("__tool_{}", name.unraw());
+    // The line keeps the enum apart from that of a namesake that `use super::*` brings in.
+    let holder = format_ident!("__{}_at_{}", name.unraw(), name.span().unwrap().line());
     let (declaration, arguments, marker) = (generics.unbounded(None), generics.arguments(), generics.marker());
     let items = quote! {
         #attributes

@@ -12,7 +12,7 @@ use crate::attributes::condition;
 use crate::context::provides;
 use crate::emit::{Runtime, local, replace, shareable};
 use crate::generics::Parameters;
-use crate::syntax::spelling;
+use crate::syntax::{mentions, spelling};
 
 pub struct Registration<'a> {
     pub owner: TokenStream,
@@ -54,7 +54,7 @@ impl Registration<'_> {
         let names = quote!(const NAMES: #private::Names = &[#(#names),*];);
         let names = match self.kind {
             // Without its bounds, so that one which an agent does not meet is reported once.
-            Kind::Function => {
+            Kind::Function if !self.generics.occur_in(&names) => {
                 let declaration = self.generics.unbounded(None);
                 quote!(impl<#declaration> #private::ToolNames for #owner { #names })
             }
@@ -66,6 +66,7 @@ impl Registration<'_> {
             let method =
                 quote!(fn own_toolset(self) -> #runtime::Toolset<#own> { #runtime::IntoToolset::into_toolset(self) });
             if self.kind != Kind::UnsizedSet {
+                impls.extend(quote!(#[doc(hidden)]));
                 impls.extend(all.implement(&quote!(#private::OwnDeps<#own> for #owner), &method));
             }
             impls = replace(impls, &deps().to_string(), &quote!(#own));
@@ -92,7 +93,14 @@ impl Registration<'_> {
             asked.declare(&deps);
             asked.predicates.push(quote!(#deps: 'static));
         }
+        if self.kind != Kind::Function {
+            asked.predicates.push(quote!(Self: 'static));
+        }
         if self.kind != Kind::Function && !self.generics.is_empty() {
+            let arguments = self.tools.iter().flat_map(|tool| &tool.parameters).map(|parameter| &parameter.owned);
+            let arguments = quote!(#(#arguments)*);
+            let sent = self.generics.type_names().into_iter().filter(|name| mentions(&arguments, &name.to_string()));
+            asked.predicates.extend(sent.map(|name| quote!(#name: ::core::marker::Send)));
             let shareable = shareable();
             asked.predicates.push(quote!(Self: #shareable));
         }
@@ -158,7 +166,7 @@ impl Registration<'_> {
             };
             // The binder defers the bound, so a type that does not meet it is reported once, at the call below.
             let mut checked = all.clone();
-            checked.predicates.push(quote!(for<'a> Self: #private::SharedByTools));
+            checked.predicates.push(quote!(for<'__deferred> Self: #private::SharedByTools));
             let shared = checked.implement(&quote!(#private::SharedToolset<__Deps> for #owner), &method);
             impls.extend(quote!(#[doc(hidden)] #shared));
             let this = quote!(#private::Arc::new(self));

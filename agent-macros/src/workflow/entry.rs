@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::Type;
+use syn::{Ident, Type};
 
 use super::inherit;
 use crate::emit::{Runtime, local};
@@ -13,6 +13,8 @@ pub struct Entry<'a> {
     pub generics: &'a Parameters,
     /// What it takes to run the entry, beyond the bounds of `generics`.
     pub bounds: Vec<TokenStream>,
+    /// The function that builds it: `__step`, or `__step_with` for a generic `#[step]`.
+    pub method: Ident,
     pub state: &'a Type,
     pub needs: Option<&'a Type>,
     /// A constant expression of type `Shape`.
@@ -23,14 +25,14 @@ pub struct Entry<'a> {
 
 impl Entry<'_> {
     pub fn generate(&self, runtime: &Runtime) -> TokenStream {
-        let Self { owner, generics, bounds, state, needs, shape, node } = self;
+        let Self { owner, generics, bounds, method, state, needs, shape, node } = self;
         let (private, parts) = (runtime.private(), local("parts"));
         let needs = needs.map_or_else(|| quote!(()), |needs| quote!(#needs));
         let shaped = quote!(const SHAPE: &'static #private::Shape = &#shape;);
         let shaped = generics.implement(&quote!(#private::Shaped for #owner), &shaped);
         let step = quote! {
             #[doc(hidden)]
-            pub fn __step(#parts: &#private::Parts) -> #private::Built<#state, #needs, Self> where #(#bounds),* {
+            pub fn #method(#parts: &#private::Parts) -> #private::Built<#state, #needs, Self> where #(#bounds),* {
                 ::core::result::Result::Ok(#private::Entry(#node, #private::PhantomData))
             }
         };

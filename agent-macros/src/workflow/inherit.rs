@@ -39,7 +39,7 @@ pub fn offer_generic(entry: &Entry, twin: &Ident, shape: &TokenStream, runtime: 
         true => determines(state, name),
         false => needs.is_some_and(|needs| determines(needs, name)),
     };
-    if generics.names() != generics.type_names() || !generics.names().iter().all(is_told) {
+    if !generics.are_all_types() || !generics.names().iter().all(is_told) {
         return None;
     }
     let (twin, of_state) = (quote!(#twin), generics.filtered(|name| determines(state, name)));
@@ -48,7 +48,7 @@ pub fn offer_generic(entry: &Entry, twin: &Ident, shape: &TokenStream, runtime: 
 }
 
 fn step_on(entry: &Entry, named: &TokenStream, runtime: &Runtime) -> TokenStream {
-    let Entry { owner, state, needs, .. } = entry;
+    let Entry { owner, state, needs, method, .. } = entry;
     let (private, parts) = (runtime.private(), local("parts"));
     let mut generics = entry.generics.clone();
     generics.predicates.extend(entry.bounds.iter().cloned());
@@ -64,7 +64,7 @@ fn step_on(entry: &Entry, named: &TokenStream, runtime: &Runtime) -> TokenStream
     };
     let node = quote! {
         fn node(#parts: &#private::Parts) -> ::core::result::Result<#private::Node<#state, #deps>, #runtime::Error> {
-            ::core::result::Result::Ok(<#owner>::__step(#parts)?.0 #fit)
+            ::core::result::Result::Ok(<#owner>::#method(#parts)?.0 #fit)
         }
     };
     let implementation = generics.implement(&quote!(#private::StepOn<#state, #deps> for #named), &node);

@@ -19,8 +19,9 @@ use self::tree::{Forms, Found, Tree};
 use crate::declaration::{Declaration, owned_deps};
 use crate::emit::{Runtime, fail_with, local, shareable};
 use crate::errors::Errors;
+use crate::generics::{Parameters, determines};
 use crate::keys::read_keys;
-use crate::syntax::is_unit;
+use crate::syntax::{is_unit, mentions};
 use crate::{item, rustdoc};
 
 #[derive(Default)]
@@ -41,6 +42,9 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
         let Some(state) = state else { return quote!(#item) };
         workflow.require(&deps, &shareable());
         workflow.require(state, &quote!(#runtime::workflow::State));
+        for name in data_parameters(&workflow.generics, state, &deps) {
+            workflow.require(&name, &quote!(#runtime::workflow::State));
+        }
         let (wiring, body) = match &options.steps {
             Some(steps) if errors.is_empty() => {
                 outline::section(steps).append_to(&mut item.attrs);
@@ -59,6 +63,20 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
             };
         }
     })
+}
+
+/// The parameters that stand for data in the state, which steps may write. One that has a bound
+/// of the user's own, or a part in the deps, may be a mere marker there.
+fn data_parameters(generics: &Parameters, state: &Type, deps: &TokenStream) -> Vec<Ident> {
+    const DATA_TRAITS: [&str; 12] = [
+        "Clone", "Copy", "Debug", "Default", "DeserializeOwned", "Display", "JsonSchema", "PartialEq", "Send", "Serialize", "Sync", "static",
+    ];
+    let is_data = |name: &Ident| {
+        let mut bounds = generics.predicates.iter().filter(|predicate| predicate.to_string().starts_with(&format!("{name} :")));
+        bounds.all(|bound| DATA_TRAITS.iter().any(|known| mentions(bound, known)))
+    };
+    let names = generics.type_names().into_iter();
+    names.filter(|name| determines(state, name) && !mentions(deps, &name.to_string()) && is_data(name)).collect()
 }
 
 impl Options {
@@ -106,6 +124,7 @@ impl Options {
             owner,
             generics: &workflow.generics,
             bounds: Vec::new(),
+            method: quote::format_ident!("__step"),
             state,
             needs: self.deps.as_ref().filter(|deps| !is_unit(deps)),
             shape: quote!(#private::Shape::Workflow { name: #name, given: &[#(#given),*], body: &#shape }),

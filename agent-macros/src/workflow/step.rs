@@ -1,7 +1,7 @@
 //! `#[step]`: a plain function as a step of a workflow.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{ItemFn, PatType, ReturnType, Signature, Type};
 
 use super::entry::{Entry, stub};
@@ -66,7 +66,7 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
 fn twin_of(function: &ItemFn, generics: &Parameters, runtime: &Runtime) -> TokenStream {
     let (attributes, visibility, name) = (item::twin_attributes(), &function.vis, &function.sig.ident);
     // A parameter with a default cannot come before a const parameter without one.
-    let default = (generics.names() == generics.type_names()).then(|| quote!(#runtime::__private::Unnamed));
+    let default = generics.are_all_types().then(|| quote!(#runtime::__private::Unnamed));
     let (declaration, marker) = (generics.unbounded(default.as_ref()), generics.marker());
     quote!(#attributes #visibility struct #name<#declaration> { generics: #marker })
 }
@@ -142,6 +142,11 @@ impl Step {
             let shareable = shareable();
             generics.predicates.push(quote!(#state: #shareable));
         }
+        if let ReturnType::Type(_, returned) = &self.function.signature.output {
+            let private = self.runtime.private();
+            let written = generics.type_names().into_iter().filter(|name| determines(state, name) && determines(returned, name));
+            generics.predicates.extend(written.map(|name| quote!(#name: #private::Writable)));
+        }
         generics
     }
 
@@ -153,6 +158,7 @@ impl Step {
             owner: &quote!(#name<#arguments>),
             generics,
             bounds: Vec::new(),
+            method: if generics.is_empty() { format_ident!("__step") } else { format_ident!("__step_with") },
             state,
             needs: function.needs(),
             shape: shape(self.is_outcome(&self.call_for_its_type())),
@@ -160,9 +166,23 @@ impl Step {
         };
         let inheritable = (!generics.is_empty())
             .then(|| inherit::offer_generic(&entry, name, &shape(self.may_exit_whatever_the_deps(state)), runtime));
+        let (inheritable, inferred) = (inheritable.flatten(), self.inferred(&entry));
         let entry = entry.generate(runtime);
-        let inheritable = inheritable.flatten();
-        quote!(#entry #inheritable)
+        quote!(#entry #inferred #inheritable)
+    }
+
+    /// Lets a generic step be listed without its types, which the workflow's state and deps then decide.
+    fn inferred(&self, Entry { owner, generics, state, method, .. }: &Entry) -> Option<TokenStream> {
+        let (name, private, parts) = (&self.function.signature.ident, self.runtime.private(), local("parts"));
+        let (declaration, bounds, deps) = (generics.declaration(), generics.bounds(), self.deps());
+        let function = quote! {
+            #[doc(hidden)]
+            pub fn __step<#declaration>(#parts: &#private::Parts) -> #private::Built<#state, #deps, #owner> where #bounds {
+                <#owner>::#method(#parts)
+            }
+        };
+        (!generics.is_empty() && generics.are_all_types())
+            .then(|| Parameters::default().implement(&quote!(#name), &function))
     }
 
     fn node(&self, state: &Type) -> TokenStream {

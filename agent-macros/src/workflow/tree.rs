@@ -8,7 +8,7 @@ use super::flow::{Flow, Map, rule_name};
 use super::state::{Read, Write, field, name_of, read_shape, required};
 use crate::declaration::Declaration;
 use crate::emit::{Runtime, blame, local, located};
-use crate::syntax::has_arguments;
+use crate::syntax::{has_arguments, is_lowercase};
 
 pub struct Tree<'a> {
     pub runtime: &'a Runtime,
@@ -45,8 +45,12 @@ impl Tree<'_> {
             Flow::Parallel(flows) => self.group(&quote!(Parallel), flows),
             Flow::Repeat { name, max, body } => {
                 let Forms { shape, node } = self.forms(body);
+                // The shape is checked before the workflow's parameters are known.
+                let generics = &self.workflow.generics;
+                let label = if generics.occur_in(name) { quote!("repeat") } else { quote!(#name) };
+                let passes = if generics.occur_in(max) { quote!(None) } else { quote!(Some(#max)) };
                 (
-                    quote!(#private::Shape::Repeat { name: #name, max: #max, body: &#shape }),
+                    quote!(#private::Shape::Repeat { name: #label, max: ::core::option::Option::#passes, body: &#shape }),
                     quote!(#private::Node::Repeat { name: #name, max: #max, body: #private::Box::new(#node) }),
                 )
             }
@@ -79,9 +83,14 @@ impl Tree<'_> {
             self.found.inherited.push(quote!(#path: #private::StepOn<#state, #deps>));
             quote_spanned!(at=> #private::inherited::<#path, #state, #deps>(#parts))
         } else {
-            // Only outside angle brackets are the types that a path leaves out inferred.
-            let owner = if has_arguments(path) { quote_spanned!(at=> <#path>) } else { quote!(#path) };
-            let entry = quote_spanned!(at=> #owner::__step(#parts)?.in_workflow::<#state, #deps>().with_deps());
+            let is_function = path.segments.last().is_some_and(|last| is_lowercase(&last.ident));
+            let function = match (is_function, has_arguments(path)) {
+                (true, true) => quote_spanned!(at=> <#path>::__step_with),
+                // Only outside angle brackets are the types that a struct's path leaves out inferred.
+                (false, false) => quote_spanned!(at=> #path::__step),
+                _ => quote_spanned!(at=> <#path>::__step),
+            };
+            let entry = quote_spanned!(at=> #function(#parts)?.in_workflow::<#state, #deps>().with_deps());
             quote!(::core::result::Result::Ok(#entry))
         };
         let function = format_ident!("__step{}", self.found.positions.len());

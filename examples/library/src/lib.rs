@@ -28,6 +28,6 @@ mod storekeeper;
 mod tools;
 
 pub use backend::{Backend, Counts, InMemory, Stock};
-pub use restock::{Buyer, Restock, Review, find_low};
+pub use restock::*;
 pub use storekeeper::Storekeeper;
-pub use tools::{Reservations, list_stock};
+pub use tools::*;

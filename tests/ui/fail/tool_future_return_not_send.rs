@@ -1,8 +1,7 @@
 #![allow(unused)]
 /// Waits.
 #[typed_agent::tool]
-fn wait() -> std::pin::Pin<Box<dyn Future<Output = ()>>> {
-    // here
+fn wait() -> std::pin::Pin<Box<dyn Future<Output = ()>>> { // here
     Box::pin(async {})
 }
 

@@ -4,8 +4,8 @@ struct Math;
 impl Math {
     /// Adds.
     #[tool]
-    fn add(a: i64, b: i64) -> i64 {
+    fn add(a: i64, b: i64) -> i64 { // here
         a + b
-    } // here
+    }
 }
 fn main() {}

@@ -3,9 +3,9 @@ use typed_agent::{RunContext, agent, tool};
 struct Shop;
 /// Gets.
 #[tool]
-fn get(ctx: RunContext<Shp>) -> u8 {
+fn get(ctx: RunContext<Shp>) -> u8 { // here
     1
-} // here
+}
 #[agent(deps = Shop, tools = [get])]
 struct A;
 fn main() {}

@@ -2,8 +2,7 @@
 struct Notes(std::cell::RefCell<Vec<String>>);
 
 #[typed_agent::toolset]
-impl Notes {
-    // here
+impl Notes { // here
     /// Saves a note.
     #[tool]
     fn add(&self, note: String) {}

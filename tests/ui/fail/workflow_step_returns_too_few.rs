@@ -11,8 +11,7 @@ struct Job<T> {
 }
 
 #[step(state = Job<u8>, writes = [rows, answer])]
-fn load() -> Vec<String> {
-    // here
+fn load() -> Vec<String> { // here
     Vec::new()
 }
 

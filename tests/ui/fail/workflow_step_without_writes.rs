@@ -7,7 +7,7 @@ struct St {
     n: Option<usize>,
 }
 #[step(state = St)]
-fn count(text: &str) -> usize {
+fn count(text: &str) -> usize { // here
     text.len()
-} // here
+}
 fn main() {}
