@@ -180,6 +180,11 @@ fn name_of(parameter: &GenericParam) -> Ident {
     }
 }
 
+/// Whether a predicate starts with `parameter`, as `T: Clone` does with `T`.
+pub fn is_about(predicate: &TokenStream, parameter: &Ident) -> bool {
+    predicate.clone().into_iter().next().is_some_and(|first| *parameter == first.to_string())
+}
+
 /// Whether knowing `ty` tells what `parameter` is. `Sql<B>` does, and `B::Row` does not.
 pub fn determines(ty: &Type, parameter: &Ident) -> bool {
     match bare_type(ty) {

@@ -27,24 +27,28 @@ use syn::parse_macro_input;
 
 /// Makes a sync or async function a tool that a model can call.
 ///
-/// The doc comment is the tool's description, and those of the parameters describe its arguments.
+/// The doc comment is the tool's description, and those of the parameters describe its arguments. The
+/// model gets no doctest, and no `# Errors`, `# Panics`, `# Safety` or `# Examples` section.
+///
 /// An optional first parameter, `RunContext<D>` or `&RunContext<D>`, gives the deps. The others are
 /// any `Deserialize + JsonSchema` type or a shared reference to one (`&str`, `&[T]`), and take serde
-/// and schemars attributes. The function returns any `Serialize` type, or a `Result` of one.
+/// and schemars attributes. The function returns any `Serialize` type, a `Result` of one whose
+/// error is `Error + Send + Sync`, or a future of either.
 ///
 /// The function stays callable. A struct of the same name stands for the tool: write
-/// `tools = [name]` in `#[agent]`, and `.tool(name {})` on a builder.
+/// `tools = [name]` in `#[agent]`, and `.tool(name {})` on a builder. A generic tool takes its types from
+/// the agent's deps, or as in `name::<Postgres>`.
 ///
 /// | Key | Meaning |
 /// |---|---|
-/// | `name = "..."` | The name that the model sees. |
+/// | `name = "..."` | The name that the model sees. It may be a constant. |
 /// | `description = "..."` | Replaces the doc comment. |
 /// | `sequential` | Never runs beside another call of the same turn. |
-/// | `timeout = "30s"` | The longest that a call may take, in `ms`, `s`, `m` or `h`. |
+/// | `timeout = "30s"` | The longest that a call may take, in `ms`, `s`, `m` or `h`, or as a `Duration`. |
 /// | `retries = 3` | How often the model may correct a call of this tool. |
 /// | `idempotent` | Safe to run again after a crash. |
 /// | `approval` | Pauses the run before every call. |
-/// | `approval = rule` | Pauses it if `rule`, which takes the tool's parameters by reference, returns `true`. |
+/// | `approval = rule` | Pauses it if `rule`, which takes the tool's parameters by reference, returns `true`. A closure may name only those that it needs. |
 /// | `crate = path` | The path of `typed_agent`, where it is renamed or re-exported. |
 ///
 #[doc = include_str!("../doc/tool.md")]
@@ -55,8 +59,9 @@ pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes the `#[tool]` methods of an `impl` block a set of tools that share the value's state.
 ///
-/// The methods take `&self`, and are otherwise written like [`macro@tool`] functions. List a value
-/// of the type wherever a tool goes. `prefix = "files"` names the tools `files_read` and so on, and
+/// The methods take `&self`, and are otherwise written like [`macro@tool`] functions. The block may be
+/// generic, or the impl of a trait. List a value of the type, or an `Arc` of one, wherever a tool goes.
+/// `prefix = "files"` names the tools `files_read` and so on, and
 /// `crate = path` gives the path of a renamed `typed_agent`.
 ///
 #[doc = include_str!("../doc/toolset.md")]
@@ -67,7 +72,8 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Declares an agent on a unit struct, and gives the struct `build()` and `builder()`.
 ///
-/// Every key is optional.
+/// Every key is optional, and its value may use `?`, whose error `build()` returns. A generic agent is
+/// a struct with a `PhantomData`, and its keys may use its parameters.
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -76,9 +82,10 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `output` | The type that a run returns; `String` by default. |
 /// | `output_mode` | `tool` (the default), `native` or `prompted`. |
 /// | `tools` | A list of `#[tool]` functions, and of expressions that give a tool or a toolset. |
-/// | `required_tools` | Tools, or their names, that must have returned before the model may answer. |
-/// | `instructions` | A template, a constant, or a sync or async function of the context. |
-/// | `validators` | Sync or async functions of the context and the output. |
+/// | `required_tools` | Tools, methods of toolsets (`Files::read`) or names that must have returned before the model may answer. |
+/// | `instructions` | A template, written out or from `include_str!`; other text; or a function or closure of the context. |
+/// | `validators` | Functions or closures of the context and the output. |
+/// | `hooks` | Values that implement `Hook`. |
 /// | `retries`, `tool_retries`, `output_retries` | How often the model may correct itself. |
 /// | `request_limit`, `tool_call_limit`, `token_limit` | Limits on one run. |
 /// | `temperature`, `max_tokens` | Settings for the model. |
@@ -86,9 +93,13 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `state`, `output_key` | The state of a [`macro@workflow`], and its field that receives the output. |
 /// | `crate` | The path of `typed_agent`, where it is renamed or re-exported. |
 ///
+/// A function may be async, and may take no context. It, a hook and an agent among the tools may ask for
+/// a part of the deps.
+///
 /// In a template, `{key}` shows a field of the deps: with `Display` if it has that, and otherwise as
 /// JSON. `{key?}` shows an `Option` field, or nothing. With `state`, `{key}` reads the state and
-/// `{deps.key}` the deps. Braces around anything but a field name are text, and `{{key}}` gives `{key}`.
+/// `{deps.key}` the deps. `{{key}}` gives `{key}`. What only resembles a placeholder, such as
+/// `{total:.2}`, does not compile, and all other braces are text.
 ///
 #[doc = include_str!("../doc/agent.md")]
 #[proc_macro_attribute]
@@ -107,7 +118,7 @@ pub fn agent(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `[a, b]` | One after the other. |
 /// | `parallel(a, b)` | Concurrently, each on a snapshot of the state. |
 /// | `repeat(max = 3, steps = [a, b])` | Until a step leaves the loop, at most `max` times. `name = "..."` labels it. |
-/// | `branch(when = rule, then = a, otherwise = b)` | By `rule`, a `fn(&State) -> bool`. `otherwise` is optional. |
+/// | `branch(when = rule, then = a, otherwise = b)` | By `rule`, a function or closure from `&State` to `bool`. `otherwise` is optional. |
 /// | `map(over = list, item = x, result = y, into = results, limit = 4, steps = [a])` | For each item of a list, `limit` at a time. |
 ///
 #[doc = include_str!("../doc/workflow.md")]
@@ -121,6 +132,7 @@ pub fn workflow(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// `#[step(state = Trip, writes = [total, advice?])]` names the state and the fields that receive the
 /// return value, which is a tuple if there are several. `advice?` marks a value that is an `Option`.
 /// The value may come inside an `Outcome`, to add a message or leave a loop, and inside a `Result`.
+/// The function may be generic, and `state` may use its parameters.
 ///
 /// After an optional `RunContext`, each parameter reads the field of its name, by reference or as a
 /// clone. An `Option` field must have been written, unless the parameter is an `Option` too.
@@ -133,8 +145,9 @@ pub fn step(keys: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Lets tools ask for one field of the deps instead of the whole struct.
 ///
-/// `#[provides]` on a field provides its type. `#[provides(Db, dyn Clock)]` provides the types that a
-/// reference to the field coerces to, such as the content of an `Arc`. `#[provides(crate = path)]` on
+/// `#[provides]` on a field provides its type, and the content of an `Arc` or a `Box`.
+/// `#[provides(Db, dyn Clock)]` provides the types that a
+/// reference to the field coerces to. `#[provides(crate = path)]` on
 /// the struct gives the path of a renamed `typed_agent`.
 #[proc_macro_derive(Provides, attributes(provides))]
 pub fn provides(item: TokenStream) -> TokenStream {

@@ -91,7 +91,8 @@ impl Diagram {
                 let (outer_exits, first_node) = (std::mem::take(&mut self.exits), self.next_node);
                 let first_pass = self.walk(body, front);
                 self.next_node = first_node;
-                let mut last = self.walk(body, first_pass.labelled(&format!("{name}, at most {max} passes")));
+                let limit = max.map(|max| format!(", at most {max} passes")).unwrap_or_default();
+                let mut last = self.walk(body, first_pass.labelled(&format!("{name}{limit}")));
                 last.merge(std::mem::replace(&mut self.exits, outer_exits));
                 last
             }

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprClosure, FnArg, Pat};
 
-use crate::emit::blame;
+use crate::emit::{blame, local, replace};
 use crate::function::Function;
 use crate::syntax::bare_expr;
 
@@ -42,12 +42,15 @@ impl Rule {
     }
 
     /// An expression of type `bool`, given a reference to each parameter of the tool.
-    pub fn apply(&self, arguments: &[TokenStream]) -> TokenStream {
+    pub fn apply(&self, arguments: &[TokenStream], is_method: bool) -> TokenStream {
         match self {
             Self::Function(rule) => quote_spanned!(blame(rule)=> #rule(#(#arguments),*)),
             // A closure that is called on the spot would not know the types of its parameters.
             Self::Closure(ExprClosure { inputs, body, .. }, positions) => {
                 let (patterns, values) = (inputs.iter(), positions.iter().map(|position| &arguments[*position]));
+                // In a toolset, `self` is the set.
+                let this = local("this");
+                let body = if is_method { replace(quote!(#body), "self", &quote!((&*#this))) } else { quote!(#body) };
                 quote!((|| -> ::core::primitive::bool { #(let #patterns = #values;)* #body })())
             }
         }

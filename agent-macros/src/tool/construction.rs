@@ -40,7 +40,7 @@ fn call(tool: &Definition, arguments: &Arguments, has_whole_deps: bool) -> Token
     let approval = tool.approval.as_ref().map(|rule| {
         let leading = receiver.map(|_| quote!(&*#this)).into_iter().chain(context.as_ref().map(|_| quote!(&#own)));
         let values = values().map(|(parameter, value)| parameter.borrowed_argument(value));
-        let is_needed = rule.apply(&Vec::from_iter(leading.chain(values)));
+        let is_needed = rule.apply(&Vec::from_iter(leading.chain(values)), receiver.is_some());
         quote!(if #is_needed { #whole.require_approval()?; })
     });
     let receiver = receiver.map(|receiver| match takes_arc(receiver) {

@@ -11,7 +11,7 @@ use super::definition::Definition;
 use crate::attributes::condition;
 use crate::context::provides;
 use crate::emit::{Runtime, local, replace, shareable};
-use crate::generics::Parameters;
+use crate::generics::{Parameters, is_about};
 use crate::syntax::{mentions, spelling};
 
 pub struct Registration<'a> {
@@ -94,15 +94,7 @@ impl Registration<'_> {
             asked.predicates.push(quote!(#deps: 'static));
         }
         if self.kind != Kind::Function {
-            asked.predicates.push(quote!(Self: 'static));
-        }
-        if self.kind != Kind::Function && !self.generics.is_empty() {
-            let arguments = self.tools.iter().flat_map(|tool| &tool.parameters).map(|parameter| &parameter.owned);
-            let arguments = quote!(#(#arguments)*);
-            let sent = self.generics.type_names().into_iter().filter(|name| mentions(&arguments, &name.to_string()));
-            asked.predicates.extend(sent.map(|name| quote!(#name: ::core::marker::Send)));
-            let shareable = shareable();
-            asked.predicates.push(quote!(Self: #shareable));
+            asked.predicates.extend(self.bounds_of_set());
         }
         for (index, tool) in self.tools.iter().enumerate() {
             let mut own =
@@ -117,6 +109,23 @@ impl Registration<'_> {
         (items, asked)
     }
 
+    /// What threads need of a toolset's parameters.
+    fn bounds_of_set(&self) -> Vec<TokenStream> {
+        let arguments = self.tools.iter().flat_map(|tool| &tool.parameters).map(|parameter| &parameter.owned);
+        let (arguments, shareable) = (quote!(#(#arguments)*), shareable());
+        let mut bounds = vec![quote!(Self: 'static)];
+        for name in self.generics.type_names() {
+            bounds.push(if self.has_lifetime() { quote!(#name: #shareable) } else { quote!(Self: #shareable) });
+            bounds.extend(mentions(&arguments, &name.to_string()).then(|| quote!(#name: ::core::marker::Send)));
+        }
+        bounds
+    }
+
+    /// Under a `Sync` bound on a type with a lifetime, rustc cannot show that a future which holds it is `Send`.
+    fn has_lifetime(&self) -> bool {
+        mentions(&self.owner, "'")
+    }
+
     fn has_whole_deps(&self, tool: &Definition) -> bool {
         let needs = tool.function.needs().map(spelling);
         needs.is_some_and(|needs| deps() == needs || self.own_deps.as_ref().map(spelling) == Some(needs))
@@ -124,8 +133,8 @@ impl Registration<'_> {
 
     /// A `where` clause takes no `#[cfg]`, so a trait carries what a method that may be absent asks of the deps.
     fn make_conditional(&self, index: usize, tool: &Definition, asked: &mut Parameters) -> Option<TokenStream> {
-        let deps = deps().to_string();
-        let is_on_deps = |predicate: &mut TokenStream| predicate.to_string().starts_with(&deps);
+        let deps = deps();
+        let is_on_deps = |predicate: &mut TokenStream| is_about(predicate, &deps);
         let on_deps = Vec::from_iter(asked.predicates.extract_if(.., is_on_deps));
         if on_deps.is_empty() {
             return None;
@@ -134,7 +143,7 @@ impl Registration<'_> {
         let generics = self.generics.clone().without_self(&self.owner);
         let (declaration, arguments, bounds) = (generics.declaration(), generics.arguments(), generics.bounds());
         let on_deps = replace(quote!(#(#on_deps,)*), "Self", &self.owner);
-        let on_self = replace(on_deps.clone(), &deps, &quote!(Self));
+        let on_self = replace(on_deps.clone(), &deps.to_string(), &quote!(Self));
         let statics = generics.type_names();
         let bounds = quote!(#bounds #(#statics: 'static,)*);
         asked.predicates.push(quote!(__Deps: #name<#arguments>));
@@ -166,7 +175,9 @@ impl Registration<'_> {
             };
             // The binder defers the bound, so a type that does not meet it is reported once, at the call below.
             let mut checked = all.clone();
-            checked.predicates.push(quote!(for<'__deferred> Self: #private::SharedByTools));
+            checked
+                .predicates
+                .extend((!self.has_lifetime()).then(|| quote!(for<'__deferred> Self: #private::SharedByTools)));
             let shared = checked.implement(&quote!(#private::SharedToolset<__Deps> for #owner), &method);
             impls.extend(quote!(#[doc(hidden)] #shared));
             let this = quote!(#private::Arc::new(self));

@@ -99,7 +99,7 @@ fn expand_block(keys: &Keys, mut block: ItemImpl, errors: &mut Errors) -> TokenS
 
 /// Spells out `Self`, and in a trait's impl `Self::Item` too.
 fn without_self(ty: TokenStream, owner: &TokenStream, as_trait: Option<&TokenStream>) -> TokenStream {
-    let has_path = ty.to_string().contains("Self ::");
+    let has_path = spelling(&ty).contains("Self::");
     replace(ty, "Self", as_trait.filter(|_| has_path).unwrap_or(owner))
 }
 

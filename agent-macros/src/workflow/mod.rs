@@ -19,7 +19,7 @@ use self::tree::{Forms, Found, Tree};
 use crate::declaration::{Declaration, owned_deps};
 use crate::emit::{Runtime, fail_with, local, shareable};
 use crate::errors::Errors;
-use crate::generics::{Parameters, determines};
+use crate::generics::{Parameters, determines, is_about};
 use crate::keys::read_keys;
 use crate::syntax::{is_unit, mentions};
 use crate::{item, rustdoc};
@@ -69,10 +69,21 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
 /// of the user's own, or a part in the deps, may be a mere marker there.
 fn data_parameters(generics: &Parameters, state: &Type, deps: &TokenStream) -> Vec<Ident> {
     const DATA_TRAITS: [&str; 12] = [
-        "Clone", "Copy", "Debug", "Default", "DeserializeOwned", "Display", "JsonSchema", "PartialEq", "Send", "Serialize", "Sync", "static",
+        "Clone",
+        "Copy",
+        "Debug",
+        "Default",
+        "DeserializeOwned",
+        "Display",
+        "JsonSchema",
+        "PartialEq",
+        "Send",
+        "Serialize",
+        "Sync",
+        "static",
     ];
     let is_data = |name: &Ident| {
-        let mut bounds = generics.predicates.iter().filter(|predicate| predicate.to_string().starts_with(&format!("{name} :")));
+        let mut bounds = generics.predicates.iter().filter(|predicate| is_about(predicate, name));
         bounds.all(|bound| DATA_TRAITS.iter().any(|known| mentions(bound, known)))
     };
     let names = generics.type_names().into_iter();

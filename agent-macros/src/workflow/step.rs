@@ -144,7 +144,8 @@ impl Step {
         }
         if let ReturnType::Type(_, returned) = &self.function.signature.output {
             let private = self.runtime.private();
-            let written = generics.type_names().into_iter().filter(|name| determines(state, name) && determines(returned, name));
+            let written =
+                generics.type_names().into_iter().filter(|name| determines(state, name) && determines(returned, name));
             generics.predicates.extend(written.map(|name| quote!(#name: #private::Writable)));
         }
         generics

@@ -122,3 +122,23 @@ async fn cfg_attr_decides_which_methods_are_tools() {
     let tools = returned(Agent::builder().tool(Client("")), ()).await;
     assert_eq!(Vec::from_iter(tools.as_object().unwrap().keys()), ["page", "retries"]);
 }
+
+#[tokio::test]
+async fn an_approval_closure_sees_its_set() {
+    struct Till {
+        limit: u32,
+    }
+
+    #[toolset]
+    impl Till {
+        /// Refunds.
+        #[tool(approval = |amount| *amount > self.limit)]
+        fn refund(&self, amount: u32) -> u32 {
+            amount
+        }
+    }
+
+    let refund = |limit| call(Till { limit }, "refund", json!({"amount": 5}));
+    assert_eq!(refund(5).await.unwrap(), "5");
+    assert_eq!(refund(4).await.unwrap_err().kind(), typed_agent::ErrorKind::Paused);
+}
