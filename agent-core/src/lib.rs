@@ -31,6 +31,7 @@ mod agent;
 pub mod chat;
 mod context;
 mod decode;
+pub mod embedding;
 mod error;
 pub mod history;
 mod hook;

@@ -19,8 +19,19 @@ use crate::{LoadError, progress};
 
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 10;
-const REQUIRED: [&str; 3] = [folder::CONFIG, folder::TOKENIZER_CONFIG, folder::TOKENIZER];
-const OPTIONAL: [&str; 3] = [folder::GENERATION_CONFIG, folder::CHAT_TEMPLATE, folder::WEIGHT_INDEX];
+const LANGUAGE_MODEL: Layout = Layout {
+    required: &[folder::CONFIG, folder::TOKENIZER_CONFIG, folder::TOKENIZER],
+    optional: &[folder::GENERATION_CONFIG, folder::CHAT_TEMPLATE, folder::WEIGHT_INDEX],
+    check: |snapshot| folder::config(snapshot).map(drop),
+};
+
+/// The files that one kind of model has beside its weights.
+pub(crate) struct Layout {
+    pub required: &'static [&'static str],
+    pub optional: &'static [&'static str],
+    /// Fails if the required files describe a model that cannot run.
+    pub check: fn(&Path) -> Result<()>,
+}
 
 pub(crate) struct Hub {
     pub endpoint: String,
@@ -43,22 +54,26 @@ impl Hub {
         }
     }
 
-    /// Returns the folder of `model`, and uses the network only if files are missing from it.
     pub(crate) async fn fetch(&self, model: &str) -> Result<PathBuf, LoadError> {
-        self.snapshot(model).await.map_err(|error| {
+        self.fetch_as(model, &LANGUAGE_MODEL).await
+    }
+
+    /// Returns the folder of `model`, and uses the network only if files are missing from it.
+    pub(crate) async fn fetch_as(&self, model: &str, layout: &'static Layout) -> Result<PathBuf, LoadError> {
+        self.snapshot(model, layout).await.map_err(|error| {
             error
                 .downcast()
                 .unwrap_or_else(|error| LoadError::Download { model: model.to_owned(), source: error.into() })
         })
     }
 
-    async fn snapshot(&self, model: &str) -> Result<PathBuf> {
+    async fn snapshot(&self, model: &str, layout: &'static Layout) -> Result<PathBuf> {
         ensure!(is_model_name(model), "a model's name has the form owner/name");
         let root = self.models_dir.join(format!("models--{}", model.replace('/', "--")));
         let (snapshots, main) = (root.join("snapshots"), root.join("refs").join("main"));
         if let Ok(commit) = fs::read_to_string(&main).await {
             let snapshot = snapshots.join(commit.trim());
-            if off_runtime(&snapshot, is_complete).await? {
+            if off_runtime(&snapshot, |snapshot| is_complete(snapshot, layout)).await? {
                 return Ok(snapshot);
             }
         }
@@ -70,12 +85,12 @@ impl Hub {
             fs::create_dir_all(dir).await.with_context(|| format!("could not create {}", dir.display()))?;
         }
         let _lock = lock(root.join("typed-agent.lock")).await?;
-        for name in REQUIRED {
+        for name in layout.required {
             repository.require(&commit, name, &snapshot).await?;
         }
         // Refuse a model that cannot run before fetching its weights.
-        off_runtime(&snapshot, folder::config).await??;
-        for name in OPTIONAL {
+        off_runtime(&snapshot, layout.check).await??;
+        for name in layout.optional {
             repository.download(&commit, name, &snapshot).await?;
         }
         for name in off_runtime(&snapshot, folder::weight_files).await?? {
@@ -155,6 +170,7 @@ impl<'a> Repository<'a> {
         let Some(headers) = self.describe(commit, name).await? else {
             return Ok(false);
         };
+        fs::create_dir_all(target.parent().unwrap_or(dir)).await?;
         let partial = dir.join(format!("{name}.incomplete"));
         let transfer = self.transfer(commit, name, &partial).await;
         transfer.with_context(|| format!("the transfer of {name} failed; load the model again to continue it"))?;
@@ -204,9 +220,9 @@ fn is_model_name(name: &str) -> bool {
     name.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name))
 }
 
-fn is_complete(snapshot: &Path) -> bool {
+fn is_complete(snapshot: &Path, layout: &Layout) -> bool {
     let exists = |name: &str| snapshot.join(name).exists();
-    REQUIRED.into_iter().all(exists)
+    layout.required.iter().copied().all(exists)
         && folder::weight_files(snapshot).is_ok_and(|names| names.iter().all(|name| exists(name)))
 }
 
@@ -232,7 +248,7 @@ async fn lock(path: PathBuf) -> Result<std::fs::File> {
 }
 
 /// Runs blocking work on a path away from the async runtime.
-async fn off_runtime<T: Send + 'static>(path: &Path, work: fn(&Path) -> T) -> Result<T> {
+async fn off_runtime<T: Send + 'static>(path: &Path, work: impl FnOnce(&Path) -> T + Send + 'static) -> Result<T> {
     let path = path.to_owned();
     Ok(spawn_blocking(move || work(&path)).await?)
 }

@@ -15,6 +15,7 @@
 //! # }
 //! ```
 
+mod embedder;
 mod engine;
 mod error;
 mod grammar;
@@ -30,6 +31,7 @@ mod tests;
 mod text;
 mod worker;
 
+pub use embedder::LocalEmbedder;
 pub use error::LoadError;
 pub use model::LocalModel;
 

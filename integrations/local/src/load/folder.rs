@@ -143,7 +143,7 @@ fn end_tokens(folder: &Path) -> Result<Vec<u32>> {
     })
 }
 
-fn json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
+pub(crate) fn json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(folder.join(name))?)?);
     read().with_context(|| format!("could not read {name}"))
 }
