@@ -104,7 +104,7 @@ def cpu_seconds(crate: Path, arguments: list[str]) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(framework: Framework, count: int, runs: int, folder: Path) -> list[float]:
+def measure(framework: Framework, count: int, runs: int, folder: Path, builds: bool) -> list[float]:
     crate = folder / framework.name
     (crate / "src").mkdir(parents=True, exist_ok=True)
     package = f"compile-bench-{framework.name}"
@@ -130,20 +130,25 @@ def measure(framework: Framework, count: int, runs: int, folder: Path) -> list[f
         "--config",
         f"profile.{PROFILE}.package.{package}.incremental=false",
     ]
-    return [median(["check", *from_scratch]), median(["check"]), median(["build"])]
+    checks = [median(["check", *from_scratch]), median(["check"])]
+    return [*checks, median(["build"])] if builds else checks
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tools", type=int, nargs="+", default=[10, 100])
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--builds", action="store_true", help="also time `cargo build`")
     options = parser.parse_args()
-    print("| Tools | Framework | Full check | Check after an edit | Build after an edit |")
-    print("|---:|---|---:|---:|---:|")
+    columns = ["Full check", "Check after an edit"]
+    if options.builds:
+        columns.append("Build after an edit")
+    print(f"| Tools | Framework | {' | '.join(columns)} |")
+    print("|---:|---|" + "---:|" * len(columns))
     with tempfile.TemporaryDirectory() as folder:
         for count in options.tools:
             for framework in FRAMEWORKS:
-                times = measure(framework, count, options.runs, Path(folder))
+                times = measure(framework, count, options.runs, Path(folder), options.builds)
                 cells = " | ".join(f"{seconds:.2f} s" for seconds in times)
                 print(f"| {count} | {framework.name} | {cells} |", flush=True)
     print(f"\nLoad average at the end: {os.getloadavg()[0]:.1f}")

@@ -31,7 +31,7 @@ impl Gives<String> for &str {
 
 impl<T, E: Failure> Gives<T> for Result<T, E> {
     fn given(self) -> Result<T, ToolError> {
-        self.map_err(ToolError::new)
+        self.map_err(Into::into)
     }
 }
 

@@ -11,7 +11,6 @@ use tokio::sync::oneshot;
 
 use super::constants::{Answer, any};
 use crate::ToolError;
-use crate::error::BoxError;
 use crate::tool::{render, run_blocking};
 use crate::workflow::Outcome;
 
@@ -30,10 +29,10 @@ impl<T: Serialize> ToolOutput for T {}
     label = "it must be an `Error + Send + Sync`",
     note = "write a boxed error as `Box<dyn Error + Send + Sync>`, and derive `thiserror::Error` for a type of your own"
 )]
-pub trait Failure: Into<BoxError> + 'static {}
+pub trait Failure: Into<ToolError> {}
 
 #[diagnostic::do_not_recommend]
-impl<E: Into<BoxError> + 'static> Failure for E {}
+impl<E: Into<ToolError>> Failure for E {}
 
 /// Tells a blocking thread when the call that it works for is dropped.
 pub struct Caller(oneshot::Receiver<()>);
@@ -68,7 +67,7 @@ impl<T, E> Returned<Result<T, E>> {
     where
         E: Failure,
     {
-        Settled(self.0.map_err(ToolError::new))
+        Settled(self.0.map_err(Into::into))
     }
 
     pub fn value_type(self) -> Returned<T> {

@@ -77,14 +77,6 @@ impl StdError for ModelRetry {
 /// ```
 pub struct ToolError(pub(crate) Failure);
 
-// Not being `Unpin` is what lets this convert from every boxable error and also into a box,
-// without the two overlapping. A bound that never holds is how stable Rust says so.
-#[doc(hidden)]
-impl Unpin for ToolError where for<'a> &'a Self: Never {}
-
-#[doc(hidden)]
-pub trait Never {}
-
 #[derive(Debug)]
 pub(crate) enum Failure {
     Signal(Signal),
@@ -143,12 +135,12 @@ impl Signal {
 }
 
 impl ToolError {
-    /// Converts any error, also one that `?` refuses because it may not be `Unpin`.
-    pub fn new(error: impl Into<Box<dyn StdError + Send + Sync>> + 'static) -> Self {
-        let mut slot = Some(error);
-        match (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take) {
-            Some(error) => Self::from_anyhow(error),
-            None => Self::from_boxed(slot.expect("only an anyhow error was taken").into()),
+    /// The error in a box, for a function that returns one. A retry or a pause survives in it.
+    pub fn boxed(self) -> Box<dyn StdError + Send + Sync> {
+        match self.0 {
+            Failure::Signal(Signal::Retry(retry)) => Box::new(retry),
+            signal @ Failure::Signal(_) => Box::new(signal),
+            Failure::Fatal(error) => error,
         }
     }
 
@@ -206,9 +198,16 @@ impl ToolError {
     }
 }
 
-impl<E: Into<BoxError> + Unpin + 'static> From<E> for ToolError {
+impl<E: 'static> From<E> for ToolError
+where
+    BoxError: From<E>,
+{
     fn from(error: E) -> Self {
-        Self::new(error)
+        let mut slot = Some(error);
+        match (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take) {
+            Some(error) => Self::from_anyhow(error),
+            None => Self::from_boxed(slot.expect("only an anyhow error was taken").into()),
+        }
     }
 }
 
@@ -224,19 +223,16 @@ impl Deref for ToolError {
     }
 }
 
-impl From<ToolError> for BoxError {
-    fn from(error: ToolError) -> Self {
-        match error.0 {
-            Failure::Signal(Signal::Retry(retry)) => Box::new(retry),
-            signal @ Failure::Signal(_) => Box::new(signal),
-            Failure::Fatal(error) => error,
-        }
+#[expect(clippy::from_over_into, reason = "with `From`, the conversion from every error would overlap with itself")]
+impl Into<BoxError> for ToolError {
+    fn into(self) -> BoxError {
+        self.boxed()
     }
 }
 
 impl From<ToolError> for Box<dyn StdError> {
     fn from(error: ToolError) -> Self {
-        BoxError::from(error)
+        error.boxed()
     }
 }
 

@@ -41,7 +41,7 @@ impl Reservations {
         if quantity > self.largest {
             return Err(ModelRetry::new(format!("At most {} can be reserved.", self.largest)).into());
         }
-        if !ctx.deps.backend.take(product, quantity).await.map_err(ToolError::new)? {
+        if !ctx.deps.backend.take(product, quantity).await? {
             return Err(ModelRetry::new("There are not that many; call list_stock.").into());
         }
         Ok(format!("Reserved {quantity} of {product}."))

@@ -39,7 +39,7 @@ fn fail(ctx: &RunContext, way: &str, wrapper: &str) -> Result<(), Own> {
     Err(match wrapper {
         "tool" => Own::Tool(error),
         "anyhow" => Own::Any(error.into()),
-        "boxed" => Own::Boxed(error.into()),
+        "boxed" => Own::Boxed(error.boxed()),
         "nested" => Own::Nested(Box::new(error.into())),
         _ => Own::Caused(error),
     })
@@ -97,7 +97,10 @@ async fn an_error_need_not_be_unpin() {
     /// Converts it.
     #[tool]
     fn converts() -> Result<(), ToolError> {
-        returns().map_err(ToolError::new)
+        fn generic<E: std::error::Error + Send + Sync + 'static>(result: Result<(), E>) -> Result<(), ToolError> {
+            Ok(result?)
+        }
+        generic(returns())
     }
 
     for error in [call(returns {}, "returns", json!({})).await, call(converts {}, "converts", json!({})).await] {
