@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{Budget, Limits, ToolError, Usage};
+use crate::{Budget, Limits, Message, ToolError, Usage};
 
 /// A shared handle on a run's dependencies, or on a part of them. It dereferences to them.
 pub struct Dep<D: ?Sized>(Arc<dyn Holds<D>>);
@@ -91,8 +91,7 @@ pub(crate) type SharedState = Arc<dyn Any + Send + Sync>;
 #[derive(Clone, Default)]
 pub(crate) struct Position {
     pub run_id: Arc<str>,
-    /// The length of the conversation, which no two turns of a run share.
-    pub turn: usize,
+    pub messages: Arc<Vec<Message>>,
     pub usage: Usage,
     pub retry: u32,
     pub call_id: Option<String>,
@@ -100,7 +99,17 @@ pub(crate) struct Position {
     pub state: Option<SharedState>,
     /// What agents that run inside this one draw on.
     pub budget: Option<Budget>,
+    /// Set in a streamed run.
+    pub events: Option<Arc<dyn Reporter>>,
 }
+
+/// Where a tool's progress goes.
+pub(crate) trait Reporter: Any + Send + Sync {
+    fn progress(&self, call_id: &str, message: String);
+}
+
+/// A `Dep<D>` of the agent's `D`.
+pub(crate) type Erased = Box<dyn Any + Send + Sync>;
 
 impl<D: Send + Sync + 'static> RunContext<D> {
     /// A context outside any run, to test a tool with.
@@ -117,7 +126,7 @@ impl<D: Send + Sync + 'static> RunContext<D> {
 impl<D: ?Sized> RunContext<D> {
     /// A context outside any run, on dependencies that are already shared.
     pub fn from_deps(deps: Dep<D>) -> Self {
-        Self { deps, position: Arc::new(Position { run_id: crate::run::new_id(), ..Position::default() }) }
+        Self { deps, position: Arc::new(Position { run_id: crate::id::new_id(), ..Position::default() }) }
     }
 
     /// How often in a row this tool, or the output, has been sent back to the model.
@@ -130,6 +139,18 @@ impl<D: ?Sized> RunContext<D> {
         self.position.call_id.as_deref()
     }
 
+    /// The conversation so far, also what came before a pause. Inside a tool it ends with the reply that made the call.
+    pub fn messages(&self) -> &[Message] {
+        &self.position.messages
+    }
+
+    /// Tells a stream's consumer how a long call is going. The model never sees it.
+    pub fn progress(&self, message: impl Into<String>) {
+        if let Some((events, id)) = self.position.events.as_ref().zip(self.call_id()) {
+            events.progress(id, message.into());
+        }
+    }
+
     /// What the run had spent when this step began.
     pub fn usage(&self) -> Usage {
         self.position.usage
@@ -137,7 +158,8 @@ impl<D: ?Sized> RunContext<D> {
 
     /// A key that is the same whenever this call is run again after a crash, and unique otherwise.
     pub fn idempotency_key(&self) -> String {
-        format!("{}-{}-{}", self.position.run_id, self.position.turn, self.call_id().unwrap_or_default())
+        // No two turns of a run have conversations of the same length.
+        format!("{}-{}-{}", self.position.run_id, self.position.messages.len(), self.call_id().unwrap_or_default())
     }
 
     /// What [`Run::state`](crate::Run::state) gave, if it is a `T`.

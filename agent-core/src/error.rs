@@ -1,11 +1,10 @@
 //! The one error of building and running an agent.
 
+use std::any::Any;
 use std::fmt;
-use std::sync::OnceLock;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-
-use crate::{Message, RunState, Usage};
 
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -22,6 +21,8 @@ pub enum ErrorKind {
     Timeout,
     /// The provider reported an error. See [`Error::status`].
     Provider,
+    /// The account's quota or credit is spent, so waiting will not help.
+    QuotaExceeded,
     /// The server's reply does not follow its protocol.
     Protocol,
     /// The reply ended before its end marker.
@@ -34,6 +35,8 @@ pub enum ErrorKind {
     Truncated,
     /// The model declined to answer.
     Refusal,
+    /// The model had no value to give for the output, and said so or made one up.
+    NoAnswer,
     /// The provider's content filter blocked the prompt or the reply.
     ContentFilter,
     /// The model did not correct itself within its retries.
@@ -70,15 +73,70 @@ struct Inner {
     message: String,
     status: Option<u16>,
     source: Option<BoxError>,
-    state: Option<RunState>,
-    messages: OnceLock<Vec<Message>>,
+    remedy: Remedy,
+    /// The run where it stopped. Only the `run` module knows its type.
+    stopped: Option<Box<dyn Any + Send + Sync>>,
+}
+
+/// What can be done about a failed request.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Remedy {
+    None,
+    /// Send it again, at most this often.
+    Retry {
+        at_most: u32,
+    },
+    /// Send it again once a rate limit's window has passed, which takes this long if the server says so.
+    Wait(Option<Duration>),
+    /// Send it without one of these. The likeliest is first.
+    Drop(Vec<Parameter>),
+    /// Ask the model again: the server could not use what it meant as a call.
+    Correct,
+    /// List the tools in the prompt: the model cannot call any.
+    ListTools,
+    /// The user must take this advice.
+    Advise(&'static str),
+}
+
+impl Remedy {
+    pub(crate) const RETRY: Self = Self::Retry { at_most: u32::MAX };
+
+    pub(crate) fn for_status(status: u16) -> Self {
+        match status {
+            429 => Self::Wait(None),
+            408 | 500.. => Self::RETRY,
+            _ => Self::None,
+        }
+    }
+}
+
+/// A part of a request that it can do without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Parameter {
+    TopP,
+    Temperature,
+    Seed,
+    Stop,
+    /// This level of thinking.
+    Effort,
+    /// Any level of thinking.
+    Thinking,
+    Summary,
+    EncryptedReasoning,
+    EarlierThinking,
+    ForcedCall,
+    ParallelCalls,
+    StreamOptions,
+    MaxTokens,
+    Strict,
+    Caching,
 }
 
 impl Error {
     /// An error for a [`Model`](crate::Model) or a [`Journal`](crate::run::Journal) to return.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (message, messages) = (message.into(), OnceLock::new());
-        Self(Box::new(Inner { kind, message, status: None, source: None, state: None, messages }))
+        let message = message.into();
+        Self(Box::new(Inner { kind, message, status: None, source: None, remedy: Remedy::None, stopped: None }))
     }
 
     pub(crate) fn config(message: impl Into<String>) -> Self {
@@ -92,15 +150,49 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_status(mut self, status: u16) -> Self {
+    /// Sets the HTTP status. A [`Retry`](crate::model::Retry) layer sends the request again after 408, 429 and 5xx.
+    #[must_use]
+    pub fn with_status(self, status: u16) -> Self {
+        self.answered_with(status).with_remedy(Remedy::for_status(status))
+    }
+
+    /// Has a [`Retry`](crate::model::Retry) layer send the request again after this wait.
+    #[must_use]
+    pub fn with_retry_after(self, wait: Duration) -> Self {
+        self.with_remedy(Remedy::Wait(Some(wait)))
+    }
+
+    /// Sets the status alone.
+    pub(crate) fn answered_with(mut self, status: u16) -> Self {
         self.0.status = Some(status);
         self
     }
 
-    pub(crate) fn with_state(mut self, state: RunState) -> Self {
-        self.0.state = Some(state);
-        self.0.messages = OnceLock::new();
+    pub(crate) fn with_remedy(mut self, remedy: Remedy) -> Self {
+        self.0.remedy = remedy;
         self
+    }
+
+    pub(crate) fn remedy(&self) -> &Remedy {
+        &self.0.remedy
+    }
+
+    pub(crate) fn with_message(mut self, message: String) -> Self {
+        self.0.message = message;
+        self
+    }
+
+    pub(crate) fn with_stopped(mut self, stopped: Box<dyn Any + Send + Sync>) -> Self {
+        self.0.stopped = Some(stopped);
+        self
+    }
+
+    pub(crate) fn stopped<T: Any>(&self) -> Option<&T> {
+        self.0.stopped.as_ref()?.downcast_ref()
+    }
+
+    pub(crate) fn into_stopped<T: Any>(self) -> Option<T> {
+        Some(*self.0.stopped?.downcast().ok()?)
     }
 
     pub(crate) fn with_advice(mut self, advice: &str) -> Self {
@@ -116,26 +208,6 @@ impl Error {
     /// The HTTP status of the provider's reply: 200 for an error inside a stream.
     pub fn status(&self) -> Option<u16> {
         self.0.status
-    }
-
-    /// What the run had spent.
-    pub fn usage(&self) -> Usage {
-        self.state().map(RunState::usage).unwrap_or_default()
-    }
-
-    /// The conversation so far, with every call answered, so that it can be sent again as it is.
-    pub fn messages(&self) -> &[Message] {
-        self.0.messages.get_or_init(|| self.state().map(RunState::to_history).unwrap_or_default())
-    }
-
-    /// The run where it stopped, if it had started.
-    pub fn state(&self) -> Option<&RunState> {
-        self.0.state.as_ref()
-    }
-
-    /// The run where it stopped, to store or to [`resume`](crate::Agent::resume).
-    pub fn into_state(self) -> Option<RunState> {
-        self.0.state
     }
 }
 

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use crate::agent::Erased;
+use crate::context::Erased;
 use crate::model::{Request, Response};
 use crate::tool::guarded;
 use crate::{Message, RunContext, ToolCall, ToolError};

@@ -35,6 +35,8 @@ pub mod embedding;
 mod error;
 pub mod history;
 mod hook;
+mod id;
+mod layers;
 mod message;
 pub mod model;
 mod output;
@@ -44,18 +46,18 @@ pub mod run;
 mod schema;
 pub mod testing;
 mod text;
-mod text_calls;
 mod tool;
 mod usage;
+mod walk;
 pub mod workflow;
 
 #[doc(inline)]
 pub use __private::Provides;
-pub use agent::{Agent, AgentBuilder, Event, NoDeps, Run, RunResult, RunStream};
+pub use agent::{Agent, AgentBuilder, Event, InnerEvent, NoDeps, NoOutput, Run, RunOutcome, RunResult, RunStream};
 pub use context::{Dep, IntoDeps, RunContext};
 pub use error::{Error, ErrorKind};
 pub use hook::Hook;
-pub use message::{Content, Media, Message, Part, Prompt, ToolCall, ToolResult};
+pub use message::{Citation, Content, Media, Message, Part, Prompt, ToolCall, ToolOutput, ToolResult};
 #[doc(inline)]
 pub use model::{AnyModel, Model};
 pub use output::OutputMode;
@@ -64,7 +66,7 @@ pub use preview::Preview;
 #[doc(inline)]
 pub use run::RunState;
 pub use text::printable;
-pub use tool::{IntoToolset, ModelRetry, Tool, ToolError, Toolset};
+pub use tool::{IntoToolOutput, IntoToolset, ModelRetry, Tool, ToolError, Toolset};
 pub use typed_agent_macros::{Preview, Provides, agent, step, tool, toolset, workflow};
 pub use usage::{Budget, Limits, Usage};
 

@@ -7,18 +7,13 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::decode::{self, Accept, Decoder, Invalid};
-use crate::model::ToolSpec;
-use crate::schema::{self, dialect, list, properties};
-use crate::text::quote;
+use crate::decode::{self, Accept, Decoder, Invalid, Json};
+use crate::model::{OUTPUT_TOOL, ToolSpec};
+use crate::schema::{self, Origin, dialect, list, properties};
+use crate::text::{excerpt, quote};
 
-pub(crate) const OUTPUT_TOOL: &str = "final_result";
 const DESCRIPTION: &str = "Gives the final answer, once you have the facts.";
 const WRAPPER_FIELD: &str = "value";
-
-pub(crate) fn is_output_tool(name: &str) -> bool {
-    name.strip_prefix(OUTPUT_TOOL).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
-}
 
 /// How a model gives a structured output. `String` output is always plain text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,8 +33,8 @@ pub(crate) struct Output {
     pub whole: OutputTool,
     /// One tool for each variant of an enum with data. Otherwise empty.
     variants: Vec<OutputTool>,
-    /// For a type that is no object: models also write it without the wrapper.
-    bare: Option<Decoder>,
+    /// Reads the type with no wrapper, as models also write one that is no object.
+    bare: Decoder,
     /// The instructions of Prompted mode.
     pub prompt: String,
 }
@@ -62,17 +57,27 @@ enum Tag {
     Inner(String, String),
 }
 
+impl Tag {
+    fn name(&self) -> Option<&str> {
+        match self {
+            Self::None => None,
+            Self::Unit(name) | Self::Outer(name) | Self::Inner(_, name) => Some(name),
+        }
+    }
+}
+
 impl Output {
-    pub fn new(schema: &Value) -> Result<Self, Error> {
+    pub fn new(schema: &Value, origin: Origin) -> Result<Self, Error> {
+        let original = (origin == Origin::Written).then(|| Arc::new(schema.clone()));
         let unusable = |reason| Error::config(format!("the output type cannot be used: {reason}"));
         let schema = schema::normalize(schema).map_err(unusable)?;
-        let whole = OutputTool::new(OUTPUT_TOOL.into(), schema.clone(), Tag::None);
-        let bare = whole.is_wrapped.then(|| Decoder::new(&schema)).transpose().map_err(unusable)?;
+        let bare = Decoder::new(&schema, original).map_err(unusable)?;
+        let whole = OutputTool::new(OUTPUT_TOOL.into(), schema.clone(), Tag::None, origin);
         let prompt = format!(
             "Give your final answer as one JSON object, with no other text. It must be an instance of this JSON Schema, not the schema itself:\n{}",
             dialect::PLAIN.rewrite(whole.spec.schema())
         );
-        let output = Self { variants: variant_tools(schema), whole, bare, prompt };
+        let output = Self { variants: variant_tools(schema, origin), whole, bare, prompt };
         output.variants.iter().chain([&output.whole]).try_for_each(|tool| tool.spec.decoder().map(drop))?;
         Ok(output)
     }
@@ -83,21 +88,61 @@ impl Output {
 
     /// Reads the arguments of the output tool `name`, or with no name, a reply's text.
     pub fn read(&self, name: Option<&str>, text: &str, accept: Accept<'_>) -> Result<(), Invalid> {
-        if let Some(variant) = self.variants.iter().find(|tool| Some(tool.spec.name()) == name) {
-            return variant.read(text, accept);
+        if !self.whole.is_wrapped && name.is_none_or(|name| name == OUTPUT_TOOL) {
+            return self.bare.read(text, accept);
         }
-        if name.is_some_and(|name| name != OUTPUT_TOOL) {
+        let checked = &mut |json: &str| self.bare.validate(json).and_then(|()| accept(json));
+        let arguments = decode::parse_whole(decode::unfenced(text));
+        let entries = arguments.as_ref().map_or(&[][..], Json::entries);
+        if let Some(variant) = self.variants.iter().find(|tool| Some(tool.spec.name()) == name) {
+            return match entries.iter().find(|(key, value)| self.contradicts(variant, key, value)) {
+                Some((key, _)) => Err(Invalid::whole(format!(
+                    "`{}` belongs to another kind of answer than this tool's",
+                    excerpt(key, 60)
+                ))),
+                None => variant.read(text, checked),
+            };
+        }
+        // Runs of format 1 have a numbered tool for each variant of an untagged enum.
+        let is_whole = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_') == OUTPUT_TOOL;
+        if !name.is_none_or(is_whole) {
             return Err(Invalid::whole(format!("there is no such tool; call {}", self.names())));
         }
-        let wrapped = self.whole.read(text, accept);
-        match (&self.bare, wrapped) {
-            (Some(bare), Err(invalid)) => {
-                let meant_wrapped = text.contains(&quote(WRAPPER_FIELD));
-                let meant_bare = |bare: &Invalid| !meant_wrapped && (name.is_none() || bare.is_in_parts());
-                bare.read(text, accept).map_err(|bare| if meant_bare(&bare) { bare } else { invalid })
-            }
-            (_, read) => read,
+        let Err(invalid) = self.whole.read(text, checked) else { return Ok(()) };
+        // A map would take the wrapper with something else in it, or no arguments at all, for its own entries.
+        let is_wrapper = matches!(entries, [(key, _)] if key == WRAPPER_FIELD);
+        let is_empty_call = name.is_some() && arguments == Some(Json::Object(Vec::new()));
+        if is_empty_call || (is_wrapper && self.is_map()) {
+            return Err(invalid);
         }
+        let meant_wrapped = text.contains(&quote(WRAPPER_FIELD));
+        let meant_bare = |bare: &Invalid| !meant_wrapped && (name.is_none() || bare.is_in_parts());
+        self.bare.read(text, accept).map_err(|bare| if meant_bare(&bare) { bare } else { invalid })
+    }
+
+    fn is_map(&self) -> bool {
+        let value = &self.whole.spec.schema()["properties"][WRAPPER_FIELD];
+        let mut choices = list(value, "anyOf").iter().chain([value]);
+        choices.any(|choice| schema::types(choice).any(|name| name == "object") && choice.get("properties").is_none())
+    }
+
+    /// Whether an argument that `tool` does not have names another variant, or is the data of one.
+    fn contradicts(&self, tool: &OutputTool, key: &str, value: &Json<'_>) -> bool {
+        let has = |tool: &OutputTool| tool.spec.schema()["properties"].get(key).is_some();
+        let names =
+            |tool: &OutputTool, text: &str| tool.tag.name().is_some_and(|name| name.eq_ignore_ascii_case(text.trim()));
+        if has(tool) {
+            return false;
+        }
+        if matches!(&tool.tag, Tag::Inner(tag_key, _) if tag_key == key) {
+            return !value.as_str().is_some_and(|text| names(tool, text));
+        }
+        let mut others = self.variants.iter().filter(|other| !std::ptr::eq(*other, tool));
+        let is_set = *value != Json::Null;
+        others.any(|other| {
+            let is_its_data = has(other) && !other.is_wrapped;
+            (is_set && (is_its_data || names(other, key))) || value.as_str().is_some_and(|text| names(other, text))
+        })
     }
 
     pub fn names(&self) -> String {
@@ -106,7 +151,7 @@ impl Output {
 }
 
 impl OutputTool {
-    fn new(name: String, mut schema: Value, tag: Tag) -> Self {
+    fn new(name: String, mut schema: Value, tag: Tag, origin: Origin) -> Self {
         let own = schema.as_object_mut().and_then(|schema| schema.shift_remove("description"));
         let description = match own.as_ref().and_then(Value::as_str) {
             Some(own) => format!("{DESCRIPTION} {own}"),
@@ -114,7 +159,9 @@ impl OutputTool {
         };
         let is_wrapped = schema["type"] != "object" || schema.get("properties").is_none();
         let schema = if is_wrapped { schema::wrap(schema, WRAPPER_FIELD) } else { schema };
-        Self { spec: Arc::new(ToolSpec::new(name, description, schema)), is_wrapped, tag }
+        // The rules of a written schema are checked on the whole value, once the tag is back.
+        let original = (origin == Origin::Written).then_some(Value::Bool(true));
+        Self { spec: Arc::new(ToolSpec::normal(name, description, schema).written_as(original)), is_wrapped, tag }
     }
 
     fn read(&self, text: &str, accept: Accept<'_>) -> Result<(), Invalid> {
@@ -124,9 +171,6 @@ impl OutputTool {
             value: &'a RawValue,
         }
         let decoder = self.spec.decoder().map_err(|error| Invalid::whole(error.to_string()))?;
-        if !self.is_wrapped && matches!(self.tag, Tag::None) {
-            return decoder.read(text, accept);
-        }
         decoder.read(text, &mut |json| {
             let json = if self.is_wrapped { serde_json::from_str::<Wrapper<'_>>(json)?.value.get() } else { json };
             let accepted = match &self.tag {
@@ -145,7 +189,7 @@ impl OutputTool {
 }
 
 /// One tool for each variant, so that the model chooses by name. Empty unless the type is an enum with data.
-fn variant_tools(mut schema: Value) -> Vec<OutputTool> {
+fn variant_tools(mut schema: Value, origin: Origin) -> Vec<OutputTool> {
     let definitions = schema::take_definitions(&mut schema);
     let variants = list(&schema, "anyOf");
     let tag_key = variants.first().into_iter().flat_map(properties).map(|(key, _)| key).find(|key| {
@@ -172,9 +216,8 @@ fn variant_tools(mut schema: Value) -> Vec<OutputTool> {
                 body["description"] = description.clone();
             }
             split.push(((*name).clone(), body, Tag::Outer((*name).clone())));
-        } else if variants.iter().all(|variant| variant["properties"].is_object()) {
-            split.push(((split.len() + 1).to_string(), body, Tag::None));
         } else {
+            // Without a tag, nothing would tell serde which tool was called.
             return Vec::new();
         }
     }
@@ -185,7 +228,7 @@ fn variant_tools(mut schema: Value) -> Vec<OutputTool> {
         if tools.iter().any(|tool| tool.spec.name() == name) {
             name = format!("{name}_{}", tools.len());
         }
-        tools.push(OutputTool::new(name, schema::with_definitions(body, definitions.clone()), tag));
+        tools.push(OutputTool::new(name, schema::with_definitions(body, definitions.clone()), tag, origin));
     }
     tools
 }

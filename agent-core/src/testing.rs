@@ -15,8 +15,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use crate::model::{Answer, Model, Request, Response, Settings, ToolSpec};
-use crate::output::is_output_tool;
+use crate::model::{Answer, Model, Request, Response, Settings, ToolSpec, is_output_tool};
 use crate::{Error, Message, Part, lock};
 
 /// A request that a test model was sent.
@@ -63,11 +62,11 @@ impl Model for FunctionModel {
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         lock(&self.requests).push(RecordedRequest {
-            instructions: request.instructions.to_owned(),
-            messages: request.messages.to_vec(),
-            tools: request.tools.to_vec(),
+            instructions: request.instructions().to_owned(),
+            messages: request.messages().to_vec(),
+            tools: request.tools().to_vec(),
             schema: request.schema().cloned(),
-            settings: request.settings.clone(),
+            settings: request.settings().clone(),
         });
         (self.reply)(request)
     }
@@ -89,7 +88,7 @@ impl ScriptedModel {
         let replies = Mutex::new(replies.into_iter().collect::<VecDeque<_>>());
         Self(FunctionModel::new(move |request| {
             lock(&replies).pop_front().ok_or_else(|| {
-                let last = request.messages.last().map(Message::text).unwrap_or_default();
+                let last = request.messages().last().map(Message::text).unwrap_or_default();
                 Error::config(format!("the scripted model has no reply left; it was last told: {last}"))
             })
         }))
@@ -116,13 +115,13 @@ impl Default for AutoModel {
 }
 
 fn auto_reply(request: Request<'_>) -> Result<Response, Error> {
-    let this_run = || request.messages.iter().rev().take_while(|message| !matches!(message, Message::User { .. }));
+    let this_run = || request.messages().iter().rev().take_while(|message| !matches!(message, Message::User { .. }));
     let results = || this_run().flat_map(Message::results);
     let call = |tool: &Arc<ToolSpec>| Ok(Part::call(tool.name(), tool.decoder()?.sample()));
-    let (outputs, functions): (Vec<_>, Vec<_>) = request.tools.iter().partition(|tool| is_output_tool(tool.name()));
+    let (outputs, functions): (Vec<_>, Vec<_>) = request.tools().iter().partition(|tool| is_output_tool(tool.name()));
     let uncalled = functions.into_iter().filter(|tool| results().all(|result| result.name != tool.name()));
     let calls = uncalled.map(call).collect::<Result<Vec<_>, Error>>()?;
-    Ok(match (request.answer, outputs.first()) {
+    Ok(match (request.answer(), outputs.first()) {
         _ if !calls.is_empty() => Response::new(calls),
         (Answer::Enforced(spec) | Answer::Described(spec), _) => Response::text(spec.decoder()?.sample()),
         (_, Some(output)) => Response::new([call(output)?]),

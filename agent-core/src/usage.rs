@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, lock};
+use crate::lock;
 
 /// What a run has spent, including the agents that its tools ran.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Usage {
     pub output_tokens: u64,
     /// The part of `input_tokens` that was read from the provider's cache.
     pub cached_tokens: u64,
+    /// The part of `input_tokens` that was written to the provider's cache.
+    pub cache_write_tokens: u64,
     /// The part of `output_tokens` that was reasoning.
     pub reasoning_tokens: u64,
 }
@@ -37,10 +39,6 @@ impl Usage {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
-    pub(crate) fn planned(requests: u32, tool_calls: u32) -> Self {
-        Self { requests, tool_calls, ..Self::default() }
-    }
-
     pub(crate) fn is_zero(&self) -> bool {
         *self == Self::default()
     }
@@ -54,29 +52,26 @@ impl AddAssign for Usage {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
         self.reasoning_tokens = self.reasoning_tokens.saturating_add(other.reasoning_tokens);
     }
 }
 
-/// How much a run may spend. By default: 50 requests, and any number of calls and tokens in them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How much a run may spend. A limit that is not set here stays as the agent has it.
+///
+/// By default an agent allows 50 requests, and any number of calls and tokens in them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
-    requests: u32,
-    tool_calls: Option<u32>,
-    tokens: Option<u64>,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { requests: 50, tool_calls: None, tokens: None }
-    }
+    pub(crate) requests: Option<u32>,
+    pub(crate) tool_calls: Option<u32>,
+    pub(crate) tokens: Option<u64>,
 }
 
 impl Limits {
     /// The most requests to the model.
     #[must_use]
     pub fn requests(self, requests: u32) -> Self {
-        Self { requests, ..self }
+        Self { requests: Some(requests), ..self }
     }
 
     /// The most tool calls. A batch that would pass the limit is not started.
@@ -89,25 +84,6 @@ impl Limits {
     #[must_use]
     pub fn tokens(self, tokens: u64) -> Self {
         Self { tokens: Some(tokens), ..self }
-    }
-
-    /// Fails if `planned` on top of `spent` passes a limit.
-    pub(crate) fn check(&self, mut spent: Usage, planned: Usage) -> Result<(), Error> {
-        spent += planned;
-        let limits = [
-            (spent.requests.into(), Some(self.requests.into()), "requests", "request_limit"),
-            (spent.tool_calls.into(), self.tool_calls.map(u64::from), "tool calls", "tool_call_limit"),
-            (spent.total_tokens(), self.tokens, "tokens", "token_limit"),
-        ];
-        for (spent, limit, unit, setting) in limits {
-            if let Some(limit) = limit.filter(|limit| spent > *limit) {
-                let message = format!(
-                    "the run needs more than its limit of {limit} {unit}; raise `{setting}`, or the `Limits` that it was given"
-                );
-                return Err(Error::new(ErrorKind::LimitExceeded, message));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -122,23 +98,23 @@ impl Limits {
 /// # Ok::<(), typed_agent::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Budget(Arc<Account>);
+pub struct Budget(pub(crate) Arc<Account>);
 
 #[derive(Debug)]
-struct Account {
-    limits: Limits,
-    spent: Mutex<Spent>,
-    parent: Option<Budget>,
+pub(crate) struct Account {
+    pub limits: Limits,
+    pub spent: Mutex<Spent>,
+    pub parent: Option<Budget>,
 }
 
 #[derive(Debug)]
-struct Spent {
-    total: Usage,
-    unreported: Usage,
+pub(crate) struct Spent {
+    pub total: Usage,
+    pub unreported: Usage,
 }
 
 impl Budget {
-    /// A budget of which nothing is spent.
+    /// A budget of which nothing is spent. It has only the limits that are set.
     pub fn new(limits: Limits) -> Self {
         Self::nested(limits, Usage::default(), None)
     }
@@ -151,31 +127,5 @@ impl Budget {
     /// What its runs have spent so far.
     pub fn usage(&self) -> Usage {
         lock(&self.0.spent).total
-    }
-
-    /// Checks and charges in one step, so that concurrent runs cannot overdraw together.
-    pub(crate) fn reserve(&self, planned: Usage) -> Result<(), Error> {
-        let mut spent = lock(&self.0.spent);
-        self.0.limits.check(spent.total, planned)?;
-        if let Some(parent) = &self.0.parent {
-            parent.reserve(planned)?;
-        }
-        spent.total += planned;
-        spent.unreported += planned;
-        Ok(())
-    }
-
-    pub(crate) fn charge(&self, usage: Usage) {
-        let mut spent = lock(&self.0.spent);
-        spent.total += usage;
-        spent.unreported += usage;
-        if let Some(parent) = &self.0.parent {
-            parent.charge(usage);
-        }
-    }
-
-    /// What was spent since the last call.
-    pub(crate) fn take_unreported(&self) -> Usage {
-        std::mem::take(&mut lock(&self.0.spent).unreported)
     }
 }

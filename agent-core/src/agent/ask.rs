@@ -4,15 +4,14 @@ use std::borrow::Cow;
 
 use tracing::Instrument;
 
+use super::definition::{Blueprint, Instruction, Offer, join_instructions};
 use super::driver::Driver;
-use super::engine::{Engine, Instruction, join_instructions};
-use super::trace;
+use super::{Event, trace};
 use crate::hook::Moment;
-use crate::model::{Answer, Request, Response, RunCache, Sink};
-use crate::providers::is_unparsed_call;
-use crate::run::{CallPolicy, Record};
+use crate::model::{Answer, Finish, Request, Response, RunMemory};
+use crate::run::{Action, CallPolicy, Record};
 use crate::tool::guarded;
-use crate::{Error, ErrorKind, OutputMode, ToolError, Usage, text_calls};
+use crate::{Error, ErrorKind, OutputMode, ToolError, Usage};
 
 /// Far above what models do, and low enough that one reply cannot start endless work.
 const MOST_CALLS: usize = 1024;
@@ -23,24 +22,52 @@ fn hook_failed(error: ToolError) -> Error {
 
 impl Driver {
     pub(super) async fn ask(&mut self) -> Result<(), Error> {
-        let engine = self.engine.clone();
-        let hooks = &engine.definition.hooks;
-        if !hooks.is_empty() {
-            Box::pin(self.rewrite_history(&engine)).await?;
+        let blueprint = self.blueprint.clone();
+        let has_hooks = !blueprint.definition.hooks.is_empty();
+        if has_hooks {
+            Box::pin(self.rewrite_history(&blueprint)).await?;
         }
-        let mut instructions = match &engine.fixed_instructions {
-            Some(fixed) => Cow::from(fixed),
-            None => Box::pin(self.instructions(&engine)).await?.into(),
-        };
         let offer = self.current_offer().await?;
-        let ctx = (!hooks.is_empty()).then(|| self.context());
+        let mut response = self.request(&blueprint, &offer).await?;
+        if let Some(budget) = &self.budget {
+            budget.charge(response.usage);
+        }
+        response.model.get_or_insert_with(|| self.model.name().into());
+        if let Some(events) = &self.events {
+            events.end_reply(&response);
+        }
+        let accepted = match response.finish {
+            Finish::Discarded => {
+                self.report_discarded(&response);
+                Ok(())
+            }
+            _ if has_hooks => Box::pin(self.after_response(&blueprint, &mut response)).await,
+            _ => Ok(()),
+        };
+        if let Err(refusal) = accepted.and_then(|()| check_size(&response)) {
+            self.commit(Record::Spent(Usage { requests: 1, ..response.usage })).await?;
+            return Err(refusal);
+        }
+        let policies = response.calls().map(|call| policy(&call.name, &blueprint, &offer)).collect();
+        self.offer = Some(offer);
+        self.commit(Record::Replied { response, policies }).await?;
+        // The reply's tokens may have overdrawn the budget.
+        self.state.reserve(&Action::Check, self.budget.as_ref())
+    }
 
-        let functions = &offer.specs[..offer.tools.len()];
-        if let Some(name) = self.state.missing_tools.iter().find(|name| offer.tool(name).is_none()) {
+    async fn request(&mut self, blueprint: &Blueprint, offer: &Offer) -> Result<Response, Error> {
+        let mut instructions = match (&blueprint.fixed_instructions, &self.additions) {
+            (Some(fixed), None) => Cow::from(fixed),
+            _ => Box::pin(self.instructions(blueprint)).await?.into(),
+        };
+        let missing: Vec<_> = self.state.missing_tools.iter().cloned().collect();
+        if let Some(name) = missing.iter().find(|name| offer.tool(name).is_none()) {
             return Err(Error::config(format!("the required tool `{name}` is not on offer at this step")));
         }
-        let (tools, answer) = match (&engine.output, self.mode) {
-            _ if !self.state.missing_tools.is_empty() => (functions, Answer::Call),
+        let functions = &offer.specs[..offer.tools.len()];
+        let (tools, answer) = match (&blueprint.output, self.mode) {
+            _ if !missing.is_empty() => (functions, Answer::Required(&missing)),
+            (Some(_), _) if blueprint.definition.from_text.is_some() => (&offer.specs[..], Answer::Text),
             (Some(output), Some(OutputMode::Native)) => (functions, Answer::Enforced(&output.whole.spec)),
             (Some(output), Some(OutputMode::Prompted)) => {
                 instructions = join_instructions(vec![instructions.into_owned(), output.prompt.clone()]).into();
@@ -49,85 +76,62 @@ impl Driver {
             (Some(_), _) => (&offer.specs[..], Answer::Call),
             (None, _) => (functions, Answer::Text),
         };
-        let request = Request {
-            instructions: &instructions,
-            messages: self.state.sent_messages(),
-            settled: self.state.sent_messages().len(),
-            tools,
-            answer,
-            settings: &engine.definition.settings,
-            sink: self.outbox.as_deref().map(|outbox| outbox.begin_reply(answer) as &dyn Sink),
-            has_stumbled: self.state.has_stumbled,
-            is_repeat: self.state.is_repeat,
-            is_from_grammar: false,
-            cache: Some(&self.cache),
-            last_head: Some(&offer.last_head),
-        };
+        let hooks = &blueprint.definition.hooks;
+        let ctx = (!hooks.is_empty()).then(|| self.context());
+        self.memory.set_history(self.state.sent_messages());
+        let own_settings = self.additions.as_ref().and_then(|additions| additions.settings.as_ref());
+        let mut request = Request::new(&instructions, self.state.sent_messages())
+            .with_tools(tools)
+            .with_answer(answer)
+            .with_settings(own_settings.unwrap_or(&blueprint.definition.settings))
+            .with_memory(&self.memory);
         for (hook, ctx) in hooks.iter().zip(ctx.iter().cycle()) {
             hook.run(ctx, Moment::Request(request)).await.map_err(hook_failed)?;
         }
-        self.reserve(Usage::planned(1, 0))?;
-        let traces_content = engine.definition.traces_content;
+        self.state.reserve(&Action::Ask, self.budget.as_ref())?;
+        if let Some(events) = self.events.as_deref() {
+            events.begin_reply(self.model.name(), answer);
+            request = request.with_sink(events);
+        }
+        let traces_content = blueprint.definition.traces_content;
         let span = trace::request(&self.model, &request, traces_content);
         let response = self.model.request(request).instrument(span.clone()).await;
         trace::end_request(span, response.as_ref(), traces_content);
-
-        // An empty reply gets a correction.
-        let mut response =
-            response.or_else(|error| if is_unparsed_call(&error) { Ok(Response::default()) } else { Err(error) })?;
-        let usage = response.usage;
-        self.charge(usage);
-        if let Some(outbox) = &self.outbox {
-            outbox.end_reply(&response);
-        }
-        text_calls::recover(&mut response, &request);
-        let mut refusal = None;
-        for (hook, ctx) in hooks.iter().zip(ctx.iter().cycle()) {
-            if refusal.is_none() && !response.finish.is_void() {
-                refusal = hook.run(ctx, Moment::Response(&mut response)).await.err().map(hook_failed);
-            }
-        }
-        if response.calls().nth(MOST_CALLS).is_some() {
-            refusal = Some(Error::new(
-                ErrorKind::TooLarge,
-                format!("the reply has more than the limit of {MOST_CALLS} tool calls"),
-            ));
-        }
-        if let Some(refusal) = refusal {
-            self.commit(Record::Spent(Usage { requests: 1, ..usage })).await?;
-            return Err(refusal);
-        }
-
-        let policy = |name: &str| {
-            let options = offer.tool(name).map(|tool| &tool.options);
-            CallPolicy {
-                retries: options.and_then(|options| options.retries).unwrap_or(engine.tool_retries()),
-                is_sequential: options.is_some_and(|options| options.is_sequential),
-                is_idempotent: options.is_none_or(|options| options.is_idempotent),
-            }
-        };
-        let policies = response.calls().map(|call| policy(&call.name)).collect();
-        self.offer = Some(offer);
-        self.commit(Record::Replied { response, policies }).await?;
-        self.reserve(Usage::default())
+        response.or_else(Response::after_unparsed_call)
     }
 
-    async fn rewrite_history(&mut self, engine: &Engine) -> Result<(), Error> {
+    /// It joins no conversation, so nothing else tells a stream that its request has ended.
+    fn report_discarded(&self, response: &Response) {
+        if let Some(events) = &self.events {
+            let model = response.model.clone().unwrap_or_default();
+            events.push(Event::RequestEnd { model, usage: Usage { requests: 1, ..response.usage }, calls: Vec::new() });
+        }
+    }
+
+    async fn after_response(&mut self, blueprint: &Blueprint, response: &mut Response) -> Result<(), Error> {
         let ctx = self.context();
-        for hook in &engine.definition.hooks {
+        for hook in &blueprint.definition.hooks {
+            hook.run(&ctx, Moment::Response(response)).await.map_err(hook_failed)?;
+        }
+        Ok(())
+    }
+
+    async fn rewrite_history(&mut self, blueprint: &Blueprint) -> Result<(), Error> {
+        let ctx = self.context();
+        for hook in &blueprint.definition.hooks {
             let mut rewritten = None;
             hook.run(&ctx, Moment::History(self.state.sent_messages(), &mut rewritten)).await.map_err(hook_failed)?;
             if let Some(messages) = rewritten {
-                self.cache = RunCache::default();
+                self.memory = RunMemory::default();
                 self.commit(Record::rewritten(self.state.sent_messages(), messages)).await?;
             }
         }
         Ok(())
     }
 
-    async fn instructions(&mut self, engine: &Engine) -> Result<String, Error> {
+    async fn instructions(&mut self, blueprint: &Blueprint) -> Result<String, Error> {
         let (ctx, mut parts) = (self.context(), Vec::new());
-        for instruction in &engine.definition.instructions {
+        for instruction in &blueprint.definition.instructions {
             parts.push(match instruction {
                 Instruction::Text(text) => text.clone(),
                 Instruction::Function(make) => guarded(async { make(ctx.clone(), ()).await })
@@ -135,6 +139,27 @@ impl Driver {
                     .map_err(|error| error.into_run_error(ErrorKind::Callback, "making the instructions"))?,
             });
         }
+        parts.extend(self.additions.iter().flat_map(|additions| additions.instructions.clone()));
         Ok(join_instructions(parts))
+    }
+}
+
+fn check_size(response: &Response) -> Result<(), Error> {
+    match response.calls().nth(MOST_CALLS) {
+        Some(_) => Err(Error::new(
+            ErrorKind::TooLarge,
+            format!("the reply has more than the limit of {MOST_CALLS} tool calls"),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn policy(name: &str, blueprint: &Blueprint, offer: &Offer) -> CallPolicy {
+    let options = offer.tool(name).map(|tool| &tool.options);
+    CallPolicy {
+        retries: options.and_then(|options| options.retries).unwrap_or(blueprint.tool_retries()),
+        is_sequential: options.is_some_and(|options| options.is_sequential),
+        is_idempotent: options.is_none_or(|options| options.is_idempotent),
+        ends_run: blueprint.definition.ending_tools.contains(name),
     }
 }

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::engine::{AnyOutput, Definition, Engine, Instruction};
+use super::definition::{AnyOutput, Blueprint, Definition, Instruction};
 use super::{Agent, narrow};
 use crate::__private::{Supplies, ToolsFor};
 use crate::model::Settings;
-use crate::schema::schema_of;
+use crate::schema::{Origin, schema_of};
 use crate::{AnyModel, Error, Hook, Limits, OutputMode, RunContext, ToolError, Toolset, decode, hook};
 
 const DEFAULT_RETRIES: u32 = 3;
@@ -58,8 +58,11 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
             instructions: Vec::new(),
             toolset: Toolset::new(),
             required_tools: BTreeSet::new(),
-            schema: (TypeId::of::<O>() != TypeId::of::<String>()).then(|| schema_of::<O>().to_value()),
+            schema: (TypeId::of::<O>() != TypeId::of::<String>())
+                .then(|| (schema_of::<O>().to_value(), Origin::Derived)),
             parse: |json| Ok(Box::new(decode::from_checked::<O>(json)?)),
+            from_text: None,
+            ending_tools: BTreeSet::new(),
             mode: OutputMode::default(),
             validators: Vec::new(),
             hooks: Vec::new(),
@@ -73,7 +76,7 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         Self { definition, mistake: None, types: PhantomData }
     }
 
-    fn with(mut self, change: impl FnOnce(&mut Definition)) -> Self {
+    pub(super) fn with(mut self, change: impl FnOnce(&mut Definition)) -> Self {
         change(&mut self.definition);
         self
     }
@@ -129,6 +132,7 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
     /// If there is no such tool, [`build`](Self::build) fails.
     pub fn remove_tool(mut self, name: &str) -> Self {
         self.definition.required_tools.remove(name);
+        self.definition.ending_tools.remove(name);
         if self.definition.toolset.remove(name) {
             return self;
         }
@@ -241,7 +245,7 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         if let Some(mistake) = self.mistake {
             return Err(mistake);
         }
-        Ok(Agent { engine: Arc::new(Engine::new(self.definition)?), types: PhantomData })
+        Ok(Agent { blueprint: Arc::new(Blueprint::new(self.definition)?), types: PhantomData })
     }
 }
 

@@ -4,16 +4,15 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tracing::Instrument;
 
+use super::definition::{Blueprint, Offer};
 use super::driver::Driver;
-use super::engine::{Engine, Offer};
-use super::outbox::Note;
-use super::{Erased, trace};
+use super::{Erased, Event, trace};
 use crate::decode::MAX_TEXT;
 use crate::hook::Moment;
-use crate::run::{CallOutcome, Record};
+use crate::run::{Action, CallOutcome, Record};
 use crate::text::excerpt;
 use crate::tool::{Failure, Signal};
-use crate::{Error, ErrorKind, OutputMode, RunContext, Tool, ToolCall, ToolError, Usage};
+use crate::{Error, ErrorKind, OutputMode, RunContext, Tool, ToolCall, ToolError};
 
 impl Driver {
     pub(super) async fn call(&mut self, indices: Vec<usize>) -> Result<(), Error> {
@@ -23,34 +22,34 @@ impl Driver {
         };
         for (call, is_approved, _) in indices.iter().filter_map(|index| self.state.call_facts(*index)) {
             // A tool that a filter hides or a server withdrew is the model's to hear of.
-            if is_approved
-                && self.engine.offer.tool(&call.name).is_none()
-                && !self.engine.definition.toolset.has_dynamic_members()
-            {
-                let (agent, tool) = (&self.engine.name, &call.name);
+            let is_gone = offer.tool(&call.name).or(self.blueprint.offer.tool(&call.name)).is_none();
+            if is_approved && is_gone && !self.toolset().has_dynamic_members() {
+                let (agent, tool) = (&self.blueprint.name, &call.name);
                 return Err(Error::config(format!(
                     "`{agent}` has no tool `{tool}`, whose call was approved; resume the agent that paused"
                 )));
             }
-            self.emit(|| Note::ToolCall(call.clone())).await;
+            self.emit(|| Event::ToolCall(call.clone())).await;
         }
-        self.reserve(Usage::planned(0, self.state.unstarted(&indices)))?;
+        if self.budget.is_some() {
+            self.state.reserve(&Action::Call(indices.clone()), self.budget.as_ref())?;
+        }
         self.commit(Record::Started(indices.clone())).await?;
         let [index] = indices[..] else { return Box::pin(self.call_together(&offer, indices)).await };
         let ctx = self.context_of(Some(index));
-        let outcome = answer(&self.engine, &offer, self.mode, ctx, self.started(index)).await?;
-        self.end_call(index, outcome).await
+        let outcome = answer(&self.blueprint, &offer, self.mode, ctx, self.started(index)).await?;
+        self.end_call(index, &offer, outcome).await
     }
 
     async fn call_together(&mut self, offer: &Offer, indices: Vec<usize>) -> Result<(), Error> {
-        let (engine, mode) = (&*self.engine.clone(), self.mode);
+        let (blueprint, mode) = (&*self.blueprint.clone(), self.mode);
         let start = |index| {
             let (ctx, call) = (self.context_of(Some(index)), self.started(index).clone());
-            async move { (index, answer(engine, offer, mode, ctx, &call).await) }
+            async move { (index, answer(blueprint, offer, mode, ctx, &call).await) }
         };
         let mut running: FuturesUnordered<_> = indices.into_iter().map(start).collect();
         while let Some((index, outcome)) = running.next().await {
-            self.end_call(index, outcome?).await?;
+            self.end_call(index, offer, outcome?).await?;
         }
         Ok(())
     }
@@ -59,60 +58,87 @@ impl Driver {
         self.state.call(index).expect("the run accepted its start").0
     }
 
-    async fn end_call(&mut self, index: usize, outcome: CallOutcome) -> Result<(), Error> {
-        if let Some(outbox) = &self.outbox
-            && !matches!(outcome, CallOutcome::NeedsApproval | CallOutcome::Deferred)
-        {
+    /// With no outcome the call stays as started, so the run pauses over it once the other calls have ended.
+    async fn end_call(&mut self, index: usize, offer: &Offer, outcome: Option<CallOutcome>) -> Result<(), Error> {
+        let Some(outcome) = outcome else { return Ok(()) };
+        if matches!(outcome, CallOutcome::NeedsApproval | CallOutcome::Deferred) {
+            Box::pin(self.repair(index, offer)).await?;
+        } else if let Some(events) = &self.events {
             // The other calls go on meanwhile, so this does not wait for the consumer.
-            outbox.push(Note::ToolResult(outcome.clone().into_result(self.started(index))));
+            events.push_result(&outcome.clone().into_result(self.started(index)));
         }
         self.commit(Record::Ran { call: index, outcome }).await
     }
+
+    /// Has the person who decides on a call see the arguments that the tool will get.
+    async fn repair(&mut self, index: usize, offer: &Offer) -> Result<(), Error> {
+        let (call, ctx) = (self.started(index).clone(), self.context_of(Some(index)));
+        let Some(tool) = offer.tool(&call.name) else { return Ok(()) };
+        match tool.repair(ctx, &call.arguments).await.filter(|clean| *clean != call.arguments) {
+            Some(arguments) => self.commit(Record::Repaired { call_id: call.id, arguments }).await,
+            None => Ok(()),
+        }
+    }
 }
 
+/// `None` if it is not known how the call ended.
 async fn answer(
-    engine: &Engine,
+    blueprint: &Blueprint,
     offer: &Offer,
     mode: Option<OutputMode>,
     ctx: RunContext<Erased>,
     call: &ToolCall,
-) -> Result<CallOutcome, Error> {
-    let traces_content = engine.definition.traces_content;
+) -> Result<Option<CallOutcome>, Error> {
+    let traces_content = blueprint.definition.traces_content;
     let span = trace::tool(call, ctx.retry(), traces_content);
     let outcome = match offer.tool(&call.name) {
-        Some(tool) => run_one(engine, tool, ctx, call).instrument(span.clone()).await,
-        None => Ok(unknown(call, offer, mode == Some(OutputMode::Tool))),
+        Some(tool) => run_one(blueprint, tool, ctx, call).instrument(span.clone()).await,
+        None => Ok(Some(unknown(call, offer, mode == Some(OutputMode::Tool)))),
     };
-    trace::end_tool(&span, outcome.as_ref(), traces_content);
+    trace::end_tool(&span, outcome.as_ref().map(Option::as_ref), traces_content);
     outcome
 }
 
 async fn run_one(
-    engine: &Engine,
+    blueprint: &Blueprint,
     tool: &Tool<Erased>,
     ctx: RunContext<Erased>,
     call: &ToolCall,
-) -> Result<CallOutcome, Error> {
-    let hooks = &engine.definition.hooks;
+) -> Result<Option<CallOutcome>, Error> {
+    let hooks = &blueprint.definition.hooks;
+    let handle = |error: ToolError| {
+        outcome_of(&error).ok_or_else(|| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name)))
+    };
     let result = async {
         for hook in hooks {
             hook.run(&ctx, Moment::BeforeTool(call)).await?;
         }
-        let mut result = tool.call(ctx.clone(), &call.arguments).await?;
-        for hook in hooks {
-            hook.run(&ctx, Moment::AfterTool(call, &mut result)).await?;
-        }
-        Ok(result)
+        tool.run(ctx.clone(), &call.arguments).await
     };
-    match result.await {
-        Ok(result) if result.len() > MAX_TEXT => {
-            let message = format!("the result of `{}` is longer than the limit of {} MiB", call.name, MAX_TEXT >> 20);
-            Err(Error::new(ErrorKind::TooLarge, message))
+    let mut outcome = match result.await {
+        Ok(output) => CallOutcome::Returned(output),
+        Err(error) if error.is_timeout() => return Ok(None),
+        Err(error) => handle(error)?,
+    };
+    for hook in hooks {
+        let (text, json) = match &mut outcome {
+            CallOutcome::Returned(output) => (&mut output.text, Some(&mut output.json)),
+            CallOutcome::Failed(text) | CallOutcome::Retry(text) | CallOutcome::Malformed(text) => (text, None),
+            _ => break,
+        };
+        let before = json.as_ref().filter(|json| json.is_some()).map(|_| text.clone());
+        match (hook.run(&ctx, Moment::AfterTool(call, text)).await, json) {
+            (Err(error), _) => outcome = handle(error)?,
+            // What the hook took out of the text must not live on in the data.
+            (Ok(()), Some(json)) if before.is_some_and(|before| before != *text) => *json = text.parse().ok(),
+            (Ok(()), _) => {}
         }
-        Ok(result) => Ok(CallOutcome::Returned(result)),
-        Err(error) => outcome_of(&error)
-            .ok_or_else(|| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))),
     }
+    if matches!(&outcome, CallOutcome::Returned(output) if output.size() > MAX_TEXT) {
+        let message = format!("the result of `{}` is longer than the limit of {} MiB", call.name, MAX_TEXT >> 20);
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(Some(outcome))
 }
 
 /// The outcome that a failure stands for, unless it ends the run.
@@ -121,6 +147,7 @@ pub(super) fn outcome_of(error: &ToolError) -> Option<CallOutcome> {
     Some(match signal {
         Signal::Retry(retry) => CallOutcome::Retry(retry.message().to_owned()),
         Signal::Malformed(reason) => CallOutcome::Malformed(reason.clone()),
+        Signal::Failed(reason) => CallOutcome::Failed(reason.clone()),
         Signal::NeedsApproval => CallOutcome::NeedsApproval,
         Signal::Deferred => CallOutcome::Deferred,
     })

@@ -1,18 +1,22 @@
 //! Decodes and validates the output in the last reply.
 
 use super::call::outcome_of;
+use super::definition::{AnyOutput, Definition};
 use super::driver::Driver;
-use super::engine::AnyOutput;
-use crate::decode::{Invalid, without_reasoning};
-use crate::output::{Output, is_output_tool};
+use crate::decode::Invalid;
+use crate::decode::calls::read_output_calls;
+use crate::message::or_empty_object;
+use crate::model::is_output_tool;
+use crate::output::Output;
 use crate::run::{CallOutcome, Record};
-use crate::tool::{guarded, or_empty_object};
-use crate::{Error, ErrorKind, Message, OutputMode};
+use crate::text::quote;
+use crate::tool::guarded;
+use crate::{Error, ErrorKind, Message, OutputMode, Part, ToolOutput};
 
 impl Driver {
     pub(super) async fn check(&mut self) -> Result<Option<AnyOutput>, Error> {
         let (output, outcome) = match self.judge().await? {
-            Ok(output) => (Some(output), CallOutcome::Returned(String::new())),
+            Ok(output) => (Some(output), CallOutcome::Returned(ToolOutput::default())),
             Err(outcome) => (None, outcome),
         };
         self.commit(Record::Checked(outcome)).await?;
@@ -29,21 +33,39 @@ impl Driver {
 
     async fn judge(&mut self) -> Result<Result<AnyOutput, CallOutcome>, Error> {
         let reply = self.state.last_reply().ok_or_else(|| Error::config("the run has no reply to check"))?;
-        let engine = self.engine.clone();
-        let read = match &engine.output {
-            Some(output) => self.read_value(output, reply),
-            None => read_text(reply.text(), !(engine.offer.tools.is_empty() && engine.is_offer_constant)),
+        let blueprint = self.blueprint.clone();
+        let definition = &blueprint.definition;
+        let returned = match definition.ending_tools.is_empty() {
+            true => Vec::new(),
+            false => self.state.returned_outputs(|name| definition.ending_tools.contains(name)),
         };
-        let mut output = match read {
-            Ok(output) => output,
-            Err(correction) => return Ok(Err(CallOutcome::Malformed(correction))),
+        let read = match (&returned[..], &blueprint.output) {
+            ([], None) => read_text(reply).map(|text| Box::new(text) as AnyOutput),
+            ([], Some(output)) => match &definition.from_text {
+                Some(from_text) if reply.calls().next().is_none() => read_text(reply).map(from_text),
+                _ => self.read_value(output, reply),
+            },
+            ([only], _) => return self.validate(read_returned(only, definition)?).await,
+            _ => Err("Only one call can give the answer.".into()),
         };
-        for validator in &engine.definition.validators {
+        match read {
+            Ok(output) => self.validate(output).await,
+            Err(correction) => Ok(Err(CallOutcome::Malformed(correction))),
+        }
+    }
+
+    async fn validate(&mut self, mut output: AnyOutput) -> Result<Result<AnyOutput, CallOutcome>, Error> {
+        let blueprint = self.blueprint.clone();
+        for validator in &blueprint.definition.validators {
             let ctx = self.context();
             output = match guarded(async { validator(ctx, output).await }).await {
                 Ok(output) => output,
                 Err(error) => {
-                    let retry = outcome_of(&error).filter(|outcome| outcome.correction().is_some());
+                    // A validator that refuses the output always costs a retry, so that the run ends.
+                    let retry = outcome_of(&error).and_then(|outcome| match outcome {
+                        CallOutcome::Failed(reason) => Some(CallOutcome::Retry(reason)),
+                        other => other.correction().is_some().then_some(other),
+                    });
                     return retry.map(Err).ok_or_else(|| error.into_run_error(ErrorKind::Callback, "a validator"));
                 }
             };
@@ -53,7 +75,10 @@ impl Driver {
 
     fn read_value(&self, output: &Output, reply: &Message) -> Result<AnyOutput, String> {
         let text = reply.as_text();
-        let calls = reply.calls().filter(|call| is_output_tool(&call.name));
+        let written =
+            reply.calls().next().is_none().then(|| read_output_calls(&text, &self.blueprint.offer.specs)).flatten();
+        let written = written.iter().flatten().filter_map(Part::as_call);
+        let calls = reply.calls().chain(written).filter(|call| is_output_tool(&call.name));
         let mut candidates: Vec<_> = calls.map(|call| (Some(&*call.name), or_empty_object(&call.arguments))).collect();
         if candidates.is_empty() {
             candidates.push((None, &text));
@@ -68,7 +93,7 @@ impl Driver {
         for (name, text) in &candidates {
             let mut reading = serde_json::Value::Null;
             let mut accept = |json: &str| {
-                value = Some((self.engine.definition.parse)(json)?);
+                value = Some((self.blueprint.definition.parse)(json)?);
                 if candidates.len() > 1 {
                     reading = crate::decode::from_checked(json)?;
                 }
@@ -84,20 +109,15 @@ impl Driver {
     }
 }
 
-fn read_text(text: String, has_tools: bool) -> Result<AnyOutput, String> {
-    // Some servers leave reasoning in the text, at times with only its closing tag.
-    let answer = match (without_reasoning(&text), text.find('<').and_then(|_| text.split_once("\n</think>\n"))) {
-        (Some(rest), _) if rest.len() < text.trim_start().len() => rest,
-        (Some(_), Some((reasoning, rest))) if !reasoning.contains("<think>") => rest.trim_start(),
-        (Some(_), _) => &text,
-        (None, _) => "",
-    };
-    match answer.len() {
-        _ if answer.trim().is_empty() => Err("The reply was empty. Give your answer.".into()),
-        _ if has_tools && crate::text_calls::is_broken_call(answer) => {
-            Err("The call is not valid JSON. Call again.".into())
-        }
-        length if length == text.len() => Ok(Box::new(text)),
-        _ => Ok(Box::new(answer.to_owned())),
-    }
+fn read_text(reply: &Message) -> Result<String, String> {
+    Some(reply.text())
+        .filter(|text| !text.trim().is_empty())
+        .ok_or_else(|| "The reply was empty. Give your answer.".into())
+}
+
+/// The output that a tool returned. A string was rendered as it is, and any other value as JSON.
+fn read_returned(text: &str, definition: &Definition) -> Result<AnyOutput, Error> {
+    let as_string = || (definition.parse)(&quote(text));
+    let parsed = if text.starts_with('"') { as_string() } else { (definition.parse)(text).or_else(|_| as_string()) };
+    parsed.map_err(|error| Error::new(ErrorKind::Tool, format!("what the tool returned is not the output: {error}")))
 }

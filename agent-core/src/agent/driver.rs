@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::{BoxFuture, Either, select};
 use tracing::Instrument;
 
-use super::engine::{AnyOutput, Engine, Offer};
-use super::outbox::{Note, Outbox};
-use super::setup::Setup;
-use super::{Erased, trace};
+use super::definition::{AnyOutput, Blueprint, Offer};
+use super::event_queue::EventQueue;
+use super::setup::{Additions, Setup};
+use super::{Erased, Event, InnerEvent, trace};
 use crate::context::{Position, SharedState};
-use crate::model::RunCache;
-use crate::run::{Action, Journal, Record};
-use crate::{AnyModel, Budget, Dep, Error, ErrorKind, OutputMode, RunContext, RunState, Usage, lock};
+use crate::model::RunMemory;
+use crate::run::{Action, Journal, Record, Terms};
+use crate::{AnyModel, Budget, Dep, Error, ErrorKind, OutputMode, RunContext, RunState, Toolset, lock};
 
 pub(super) struct Finished {
     pub output: AnyOutput,
@@ -21,25 +21,28 @@ pub(super) struct Finished {
 }
 
 pub(super) struct Driver {
-    pub engine: Arc<Engine>,
+    pub blueprint: Arc<Blueprint>,
     pub model: AnyModel,
     pub state: RunState,
     /// `None` for text output.
     pub mode: Option<OutputMode>,
-    pub cache: RunCache,
-    pub outbox: Option<Arc<Outbox>>,
+    pub additions: Option<Box<Additions>>,
+    pub memory: RunMemory,
+    pub events: Option<Arc<EventQueue>>,
     /// The tools that the last request offered.
     pub offer: Option<Arc<Offer>>,
     deps: Dep<Erased>,
     shared_state: Option<SharedState>,
-    budget: Option<Budget>,
+    pub budget: Option<Budget>,
     /// What agents inside the current step draw on.
     inner_budget: Option<Budget>,
     journal: Option<Arc<dyn Journal>>,
+    /// What a resumed run is to go on under.
+    new_terms: Option<Terms>,
 }
 
 pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Error>> {
-    let span = trace::run(&setup.engine.name, &setup.model);
+    let span = trace::run(&setup.blueprint.name, &setup.model);
     Box::pin(async move {
         let cancel = setup.cancel.take();
         let mut driver = Driver::new(setup)?;
@@ -87,38 +90,61 @@ pub(super) async fn perform(mut setup: Setup, action: Action) -> Result<Vec<Reco
 
 impl Driver {
     fn new(mut setup: Setup) -> Result<Box<Self>, Error> {
+        let is_resumed = setup.is_resumed();
         let state = setup.begin()?;
         let mode = tokio::runtime::Handle::try_current()
             .map_err(|_| Error::config("a run must be awaited on a tokio runtime; without one, use `.blocking()`"))
-            .and_then(|_| setup.engine.mode_for(&setup.model));
+            .and_then(|_| setup.mode());
         let mode = match mode {
             Ok(mode) => mode,
             Err(error) => return Err(error.with_state(state)),
         };
-        let Setup { engine, deps, model, budget, state: shared_state, journal, outbox, .. } = setup;
-        let (cache, offer, inner_budget) = (RunCache::default(), None, None);
         Ok(Box::new(Self {
-            engine,
-            model,
+            new_terms: is_resumed.then(|| setup.terms(state.own_limits())),
+            blueprint: setup.blueprint,
+            model: setup.model,
+            additions: setup.additions,
             state,
             mode,
-            cache,
-            outbox,
-            offer,
-            deps,
-            shared_state,
-            budget,
-            inner_budget,
-            journal,
+            memory: RunMemory::default(),
+            events: setup.events,
+            offer: None,
+            deps: setup.deps,
+            shared_state: setup.state,
+            budget: setup.budget,
+            inner_budget: None,
+            journal: setup.journal,
         }))
     }
 
     async fn run(&mut self) -> Result<AnyOutput, Error> {
-        self.open_journal().await?;
+        self.state.catch_up(self.journal.as_deref()).await?;
+        if let Some(terms) = self.new_terms.take() {
+            Box::pin(self.resume(terms)).await?;
+        }
         loop {
-            if let Some(output) = self.step(self.state.next()?).await? {
+            let action = self.state.next().inspect_err(|_| self.report_pause())?;
+            if let Some(output) = self.step(action).await? {
                 return Ok(output);
             }
+        }
+    }
+
+    async fn resume(&mut self, terms: Terms) -> Result<(), Error> {
+        if let Some(record) = self.state.resumption(terms)? {
+            self.commit(record).await?;
+        }
+        if let Some(events) = &self.events {
+            self.state.results_from_caller().iter().for_each(|result| events.push_result(result));
+            self.state.answered_calls().for_each(|call| events.skip_result(&call.id));
+        }
+        Ok(())
+    }
+
+    fn report_pause(&self) {
+        let pending = self.state.pending();
+        if let Some(events) = self.events.as_ref().filter(|_| !pending.is_empty()) {
+            events.push(Event::Paused(pending));
         }
     }
 
@@ -135,54 +161,20 @@ impl Driver {
         outcome
     }
 
-    async fn open_journal(&mut self) -> Result<(), Error> {
-        let Some(journal) = &self.journal else {
-            self.state.sequence += std::mem::take(&mut self.state.unsaved).len() as u64;
-            return Ok(());
-        };
-        if self.state.sequence == 0 {
-            journal.append(0, &Record::Began(Box::new(self.state.clone()))).await?;
-            self.state.sequence = 1;
-        }
-        while let Some(decision) = self.state.unsaved.first() {
-            journal.append(self.state.sequence, decision).await?;
-            self.state.unsaved.remove(0);
-            self.state.sequence += 1;
-        }
-        Ok(())
-    }
-
-    /// Saves a record, then applies it.
+    /// Saves a record, applies it, and reports what it adds to the conversation.
     pub async fn commit(&mut self, record: Record) -> Result<(), Error> {
-        if let Some(journal) = &self.journal {
-            journal.append(self.state.sequence, &record).await?;
-        }
-        let (turns, sequence) = (self.state.messages.len(), self.state.sequence);
-        self.state.apply(record)?;
-        if self.journal.is_none() && sequence == 0 {
-            // A journal that is added on resuming then starts from the state of that moment.
-            self.state.sequence = 0;
-        }
-        if let Some(outbox) = &self.outbox {
-            outbox.report_corrections(&self.state.messages[turns..], self.engine.output.is_some());
+        let earlier = self.state.messages.len();
+        self.state.commit(record, self.journal.as_deref()).await?;
+        if let Some(events) = &self.events {
+            events.report(&self.state.messages[earlier..], self.blueprint.output.is_some());
         }
         Ok(())
     }
 
-    pub async fn emit(&self, note: impl FnOnce() -> Note) {
-        if let Some(outbox) = &self.outbox {
-            outbox.push(note());
-            outbox.drained().await;
-        }
-    }
-
-    pub fn reserve(&self, planned: Usage) -> Result<(), Error> {
-        self.budget.as_ref().map_or(Ok(()), |budget| budget.reserve(planned))
-    }
-
-    pub fn charge(&self, tokens: Usage) {
-        if let Some(budget) = &self.budget {
-            budget.charge(Usage { requests: 0, tool_calls: 0, ..tokens });
+    pub async fn emit(&self, event: impl FnOnce() -> InnerEvent) {
+        if let Some(events) = &self.events {
+            events.push(event());
+            events.drained().await;
         }
     }
 
@@ -209,23 +201,31 @@ impl Driver {
         let budget = self.inner_budget.get_or_insert_with(|| Budget::nested(state.limits, usage, self.budget.clone()));
         let position = Position {
             run_id: state.id.clone(),
-            turn: state.messages.len(),
+            messages: state.messages.clone(),
             usage,
             retry,
             call_id,
             is_approved,
             state: self.shared_state.clone(),
             budget: Some(budget.clone()),
+            events: self.events.clone().map(|events| events as _),
         };
         RunContext { deps: self.deps.clone(), position: Arc::new(position) }
     }
 
+    pub fn toolset(&self) -> &Toolset<Erased> {
+        let own = self.additions.as_ref().and_then(|additions| additions.toolset.as_ref());
+        own.unwrap_or(&self.blueprint.definition.toolset)
+    }
+
     pub async fn current_offer(&mut self) -> Result<Arc<Offer>, Error> {
-        let engine = self.engine.clone();
-        if engine.is_offer_constant {
-            return Ok(engine.offer.clone());
+        let blueprint = self.blueprint.clone();
+        let has_own_tools = self.additions.as_ref().is_some_and(|additions| additions.toolset.is_some());
+        if blueprint.is_offer_constant && !has_own_tools {
+            return Ok(blueprint.offer.clone());
         }
-        let tools = Box::pin(engine.definition.toolset.tools(&self.context())).await?;
-        Ok(Arc::new(Offer::new(tools, engine.output.as_ref())))
+        let ctx = self.context();
+        let tools = Box::pin(self.toolset().tools(&ctx)).await?;
+        Ok(Arc::new(Offer::new(tools, blueprint.output.as_ref())))
     }
 }

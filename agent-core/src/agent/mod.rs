@@ -1,37 +1,38 @@
 //! The typed shell. It erases its types once, and one non-generic driver does the rest.
 
-mod alarm;
 mod ask;
 mod blocking;
 mod builder;
 mod call;
 mod check;
+mod definition;
 mod driver;
-mod engine;
-mod outbox;
+mod event;
+mod event_queue;
+mod model_name;
+mod output_options;
 mod run;
 mod setup;
 mod stream;
 mod trace;
+mod wake_flag;
 
-use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use blocking::block_on;
 pub use builder::AgentBuilder;
-use engine::Engine;
-pub use run::{Run, RunResult};
+use definition::Blueprint;
+pub use event::{Event, InnerEvent, NoOutput};
+pub use run::{Run, RunOutcome, RunResult};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use stream::{Event, RunStream};
+pub use stream::RunStream;
 pub(crate) use trace::record_error;
 
+pub(crate) use crate::context::Erased;
 use crate::{AnyModel, Dep, IntoDeps, Message, Prompt, RunContext, RunState, Tool};
-
-/// A `Dep<D>` of the agent's `D`.
-pub(crate) type Erased = Box<dyn Any + Send + Sync>;
 
 pub(crate) fn narrow<D: 'static>(deps: &Erased) -> &D {
     deps.downcast_ref::<Dep<D>>().expect("a run is given the deps of its agent")
@@ -48,7 +49,7 @@ pub(crate) fn narrow<D: 'static>(deps: &Erased) -> &D {
 /// # Ok::<(), typed_agent::Error>(())
 /// ```
 pub struct Agent<D = (), O = String> {
-    engine: Arc<Engine>,
+    blueprint: Arc<Blueprint>,
     types: PhantomData<fn(D) -> O>,
 }
 
@@ -90,23 +91,25 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
     }
 
     /// Prepares to go on with a run that paused or failed, here or in another process.
+    ///
+    /// It goes on under this agent's rules and limits. Give it again any settings, instructions or tools of its own.
     pub fn resume(&self, state: RunState, deps: impl IntoDeps<D>) -> Run<D, O> {
         Run::new(self, setup::Start::Resume(Box::new(state)), deps.into_deps())
     }
 
     /// The agent's name in traces and workflow events.
     pub fn name(&self) -> &str {
-        &self.engine.name
+        &self.blueprint.name
     }
 
     /// The agent's model.
     pub fn model(&self) -> &AnyModel {
-        &self.engine.model
+        &self.blueprint.model
     }
 
     /// Whether any tool that is known before a run has an approval rule.
     pub fn needs_approval(&self) -> bool {
-        self.engine.offer.tools.iter().any(Tool::needs_approval)
+        self.blueprint.offer.tools.iter().any(Tool::needs_approval)
     }
 
     /// This agent as another's tool, on the same dependencies, usage and limits.
@@ -121,11 +124,18 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
             /// The task, with all that is needed to do it.
             prompt: String,
         }
-        let agent = self.clone();
+        let (agent, name) = (self.clone(), name.into());
+        let own_name = name.clone();
         let delegate = move |ctx: RunContext<D>, Delegation { prompt }| {
+            let name = own_name.clone();
             let mut run = agent.run_with(prompt, ctx.deps.clone()).budget(&ctx.budget());
             run.setup.state.clone_from(&ctx.position.state);
-            async { Ok(run.await?.output) }
+            async move {
+                match event_queue::EventQueue::of(&ctx) {
+                    None => Ok(run.await?.output),
+                    Some(events) => Ok(run.stream().forward(|event| events.nest(&name, event)).await?),
+                }
+            }
         };
         // The inner run has limits on its own waits.
         let tool = Tool::new(name, description, delegate).timeout(std::time::Duration::MAX);
@@ -135,13 +145,13 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
 
 impl<D, O> Clone for Agent<D, O> {
     fn clone(&self) -> Self {
-        Self { engine: self.engine.clone(), types: PhantomData }
+        Self { blueprint: self.blueprint.clone(), types: PhantomData }
     }
 }
 
 impl<D, O> std::fmt::Debug for Agent<D, O> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Engine { name, model, offer, .. } = &*self.engine;
+        let Blueprint { name, model, offer, .. } = &*self.blueprint;
         f.debug_struct("Agent").field("name", name).field("model", &model.name()).field("tools", &offer.tools).finish()
     }
 }

@@ -5,13 +5,15 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 
+use super::definition::AnyOutput;
 use super::driver::{self, Finished};
-use super::engine::AnyOutput;
 use super::setup::{Setup, Start};
-use super::{Agent, Erased, RunStream};
+use super::{Agent, Erased, RunStream, narrow};
+use crate::model::Settings;
 use crate::run::{Action, Journal, Past, Record};
-use crate::{AnyModel, Budget, Dep, Error, IntoDeps, Limits, Message, RunState, Usage};
+use crate::{AnyModel, Budget, Dep, Error, ErrorKind, IntoDeps, IntoToolset, Limits, Message, RunState, Usage};
 
 /// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run it
 /// [`blocking`](Self::blocking). Dropping its future cancels its request and its async tools.
@@ -31,7 +33,7 @@ pub struct Run<D = (), O = String> {
 }
 
 /// What a successful run gives.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RunResult<O = String> {
     /// The value. It has passed its type, its constraints and its validators.
@@ -43,6 +45,16 @@ pub struct RunResult<O = String> {
     first_new: usize,
 }
 
+/// How a run ended, where a pause is no failure. See [`Run::outcome`].
+#[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "it is matched on once, not kept")]
+pub enum RunOutcome<O = String> {
+    /// It gave its output.
+    Done(RunResult<O>),
+    /// Its [`pending`](RunState::pending) calls wait for a decision.
+    Paused(RunState),
+}
+
 impl<O: 'static> RunResult<O> {
     /// The messages of this run, without the history that it was given.
     pub fn new_messages(&self) -> &[Message] {
@@ -50,7 +62,12 @@ impl<O: 'static> RunResult<O> {
     }
 
     pub(super) fn new(Finished { output, state }: Finished) -> Self {
-        Self { output: typed(output), usage: state.usage(), first_new: state.first_new, messages: state.messages }
+        Self {
+            output: typed(output),
+            usage: state.usage(),
+            first_new: state.first_new,
+            messages: Arc::unwrap_or_clone(state.messages),
+        }
     }
 }
 
@@ -61,7 +78,7 @@ pub(super) fn typed<O: 'static>(output: AnyOutput) -> O {
 impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
     pub(super) fn new(agent: &Agent<D, O>, start: Start, deps: Dep<D>) -> Self {
         let deps = IntoDeps::<Erased>::into_deps(Box::new(deps) as Erased);
-        Self { setup: Setup::new(agent.engine.clone(), start, deps), types: PhantomData }
+        Self { setup: Setup::new(agent.blueprint.clone(), start, deps), types: PhantomData }
     }
 
     /// The conversation so far. A call in it that has no result is answered with a stand-in.
@@ -83,7 +100,28 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
         self
     }
 
-    /// Other limits for this run, in place of all the agent's.
+    /// Changes any of the agent's [`Settings`] for this run, as in `.settings(|s| s.seed = Some(7))`.
+    pub fn settings(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        let agents = self.setup.blueprint.definition.settings.clone();
+        change(self.setup.additions().settings.get_or_insert(agents));
+        self
+    }
+
+    /// Adds text to the agent's instructions for this run. It is no template: braces stay as they are.
+    pub fn instructions(mut self, text: impl Into<String>) -> Self {
+        self.setup.additions().instructions.push(text.into());
+        self
+    }
+
+    /// Adds a tool or a toolset to the agent's for this run.
+    pub fn tool(mut self, tool: impl IntoToolset<D>) -> Self {
+        let earlier = self.setup.additions().toolset.take();
+        let earlier = earlier.unwrap_or_else(|| self.setup.blueprint.definition.toolset.clone());
+        self.setup.additions().toolset = Some(earlier.with(tool.into_toolset().project(narrow)));
+        self
+    }
+
+    /// Other limits for this run. Those that it does not set stay the agent's.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.setup.limits = Some(limits);
         self
@@ -112,6 +150,28 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
     pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
         self.setup.cancel = Some(Box::pin(signal));
         self
+    }
+
+    /// Runs it until it is done or pauses. Only a real failure is an error.
+    ///
+    /// ```
+    /// # use typed_agent::{Agent, RunOutcome, testing::AutoModel};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), typed_agent::Error> {
+    /// # let agent: Agent = Agent::builder().model(AutoModel::new()).build()?;
+    /// match agent.run("Refund order 7.").outcome().await? {
+    ///     RunOutcome::Done(run) => println!("{}", run.output),
+    ///     RunOutcome::Paused(state) => println!("waiting for {:?}", state.pending()),
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub async fn outcome(self) -> Result<RunOutcome<O>, Error> {
+        match self.await {
+            Ok(result) => Ok(RunOutcome::Done(result)),
+            Err(error) => match error.state().filter(|_| error.kind() == ErrorKind::Paused) {
+                Some(state) => Ok(RunOutcome::Paused(state.clone())),
+                None => Err(error),
+            },
+        }
     }
 
     /// Runs it as a stream of events.
@@ -148,6 +208,6 @@ impl<D, O: Send + 'static> IntoFuture for Run<D, O> {
 
 impl<D, O> std::fmt::Debug for Run<D, O> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Run").field("agent", &self.setup.engine.name).finish_non_exhaustive()
+        f.debug_struct("Run").field("agent", &self.setup.blueprint.name).finish_non_exhaustive()
     }
 }

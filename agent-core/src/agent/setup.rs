@@ -5,47 +5,59 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::Erased;
-use super::engine::Engine;
-use super::outbox::Outbox;
+use super::definition::Blueprint;
+use super::event_queue::EventQueue;
 use crate::context::SharedState;
-use crate::run::{Journal, Past, Record};
-use crate::{AnyModel, Budget, Dep, Error, Limits, Message, RunState};
+use crate::model::Settings;
+use crate::run::{Journal, Past, Record, Terms};
+use crate::{AnyModel, Budget, Dep, Error, Limits, Message, OutputMode, RunState, Toolset};
 
 pub(super) enum Start {
     Prompt(Message),
     Resume(Box<RunState>),
 }
 
+/// What one run has besides, or in place of, what its agent has.
+#[derive(Default)]
+pub(super) struct Additions {
+    pub settings: Option<Settings>,
+    pub instructions: Vec<String>,
+    /// The agent's tools, and then the run's.
+    pub toolset: Option<Toolset<Erased>>,
+}
+
 pub(super) struct Setup {
-    pub engine: Arc<Engine>,
+    pub blueprint: Arc<Blueprint>,
     start: Option<Start>,
     pub deps: Dep<Erased>,
     pub past: Past,
     pub history: Vec<Message>,
     pub model: AnyModel,
     pub limits: Option<Limits>,
+    pub additions: Option<Box<Additions>>,
     pub budget: Option<Budget>,
     pub state: Option<SharedState>,
     pub journal: Option<Arc<dyn Journal>>,
     pub cancel: Option<BoxFuture<'static, ()>>,
-    pub outbox: Option<Arc<Outbox>>,
+    pub events: Option<Arc<EventQueue>>,
 }
 
 impl Setup {
-    pub fn new(engine: Arc<Engine>, start: Start, deps: Dep<Erased>) -> Self {
+    pub fn new(blueprint: Arc<Blueprint>, start: Start, deps: Dep<Erased>) -> Self {
         Self {
-            model: engine.model.clone(),
-            engine,
+            model: blueprint.model.clone(),
+            blueprint,
             start: Some(start),
             deps,
             past: Past::default(),
             history: Vec::new(),
             limits: None,
+            additions: None,
             budget: None,
             state: None,
             journal: None,
             cancel: None,
-            outbox: None,
+            events: None,
         }
     }
 
@@ -56,15 +68,33 @@ impl Setup {
         });
     }
 
+    pub fn additions(&mut self) -> &mut Additions {
+        self.additions.get_or_insert_default()
+    }
+
+    /// The mode in which the run's model gives the output.
+    pub fn mode(&self) -> Result<Option<OutputMode>, Error> {
+        let has_more_tools = self.additions.as_ref().is_some_and(|additions| additions.toolset.is_some());
+        self.blueprint.mode_for(&self.model, has_more_tools)
+    }
+
+    pub fn is_resumed(&self) -> bool {
+        matches!(self.start, Some(Start::Resume(_)))
+    }
+
+    /// The agent's rules and limits, under the limits that the run has been given now or else `earlier`.
+    pub fn terms(&self, earlier: Limits) -> Terms {
+        Terms::new(self.blueprint.rules.clone(), self.blueprint.definition.limits, self.limits.unwrap_or(earlier))
+    }
+
     pub fn begin(&mut self) -> Result<RunState, Error> {
-        let mut state = match self.start.take().expect("a run begins once") {
+        Ok(match self.start.take().expect("a run begins once") {
             Start::Prompt(prompt) => {
-                let (rules, limits) = (self.engine.rules.clone(), self.engine.definition.limits);
                 let mut past = std::mem::take(&mut self.past);
                 past.extend(std::mem::take(&mut self.history))?;
-                let mut state = RunState::new(rules, limits, past.messages, prompt);
+                let mut state = RunState::new(self.terms(Limits::default()), past.messages, prompt);
                 // An agent with no hook is sent the whole conversation.
-                if let Some(summarised) = past.summarised.filter(|_| !self.engine.definition.hooks.is_empty()) {
+                if let Some(summarised) = past.summarised.filter(|_| !self.blueprint.definition.hooks.is_empty()) {
                     state.start_from(summarised);
                 }
                 state
@@ -73,9 +103,7 @@ impl Setup {
             Start::Resume(state) => {
                 return Err(Error::config("a resumed run has its history already").with_state(*state));
             }
-        };
-        state.limits = self.limits.unwrap_or(state.limits);
-        Ok(state)
+        })
     }
 }
 

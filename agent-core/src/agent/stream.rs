@@ -13,33 +13,13 @@ use std::task::{Context, Poll};
 use futures_util::future::{BoxFuture, poll_fn};
 use futures_util::{Stream, StreamExt};
 
-use super::RunResult;
-use super::alarm::Alarm;
 use super::driver::{self, Finished};
-use super::outbox::{Note, Outbox};
+use super::event_queue::EventQueue;
 use super::setup::Setup;
+use super::wake_flag::WakeFlag;
+use super::{Event, InnerEvent, RunResult};
+use crate::Error;
 use crate::preview::{Preview, Scanner};
-use crate::{Error, ToolCall, ToolResult};
-
-/// Something that happened in a run.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Event<O = String> {
-    /// More text. It may turn out to be the answer, or remarks before a call.
-    Text(String),
-    /// More reasoning.
-    Thinking(String),
-    /// More JSON of a structured output, not yet validated. [`RunStream::preview`] gives it typed.
-    Output(String),
-    /// A tool is about to run.
-    ToolCall(ToolCall),
-    /// A tool has answered. With `is_error`, the model will be asked to try again.
-    ToolResult(ToolResult),
-    /// The answer so far is void, for this reason. Text, output and preview start over.
-    Retry(String),
-    /// The run succeeded. This is the last event.
-    Done(RunResult<O>),
-}
 
 /// The events of a run. It ends after [`Event::Done`] or an error, and dropping it cancels the run.
 ///
@@ -59,10 +39,10 @@ pub enum Event<O = String> {
 pub struct RunStream<O = String> {
     run: Option<BoxFuture<'static, Result<Finished, Error>>>,
     ending: Option<Result<Finished, Error>>,
-    outbox: Arc<Outbox>,
-    /// Taken from the outbox, and not yet given out.
-    notes: VecDeque<Note>,
-    alarm: Alarm,
+    events: Arc<EventQueue>,
+    /// Taken from the events, and not yet given out.
+    notes: VecDeque<InnerEvent>,
+    woken: WakeFlag,
     /// The output's JSON, as far as the events that were taken go.
     draft: String,
     preview: Option<(Scanner, Box<dyn Any + Send>)>,
@@ -72,27 +52,29 @@ pub struct RunStream<O = String> {
 
 impl<O: 'static> RunStream<O> {
     pub(super) fn new(mut setup: Setup) -> Self {
-        let outbox = Arc::new(Outbox::default());
-        let (watched, mut own_signal) = (outbox.clone(), setup.cancel.take());
+        let events = Arc::new(EventQueue::default());
+        let (watched, mut own_signal) = (events.clone(), setup.cancel.take());
         setup.cancel = Some(Box::pin(poll_fn(move |context| match &mut own_signal {
             _ if watched.is_cancelled() => Poll::Ready(()),
             Some(signal) => signal.as_mut().poll(context),
             None => Poll::Pending,
         })));
-        setup.outbox = Some(outbox.clone());
-        let output = setup.engine.output.as_ref();
-        let is_wrapped = output.is_some_and(|output| match setup.engine.mode_for(&setup.model) {
+        setup.events = Some(events.clone());
+        let woken = WakeFlag::new();
+        events.wake_on_progress(woken.waker());
+        let output = setup.blueprint.output.as_ref();
+        let is_wrapped = output.is_some_and(|output| match setup.mode() {
             Ok(Some(crate::OutputMode::Tool)) => matches!(output.tools(), [only] if only.is_wrapped),
             _ => output.whole.is_wrapped,
         });
         let run = Some(driver::drive(setup));
-        let (notes, alarm) = (VecDeque::new(), Alarm::new());
+        let notes = VecDeque::new();
         Self {
             run,
             ending: None,
-            outbox,
+            events,
             notes,
-            alarm,
+            woken,
             draft: String::new(),
             preview: None,
             is_wrapped,
@@ -119,37 +101,43 @@ impl<O: 'static> RunStream<O> {
 
     /// Stops the run. Unless it had just finished, this gives a `Cancelled` error with the messages so far.
     pub fn cancel(mut self) -> Result<RunResult<O>, Error> {
-        self.outbox.cancel();
-        self.alarm.ring();
+        self.events.cancel();
+        self.woken.set();
         self.advance();
         self.ending.take().unwrap_or_else(|| Err(driver::cancelled())).map(RunResult::new)
     }
 
     fn advance(&mut self) {
-        let (Some(run), Some(mut context)) = (&mut self.run, self.alarm.rung()) else { return };
+        let (Some(run), Some(mut context)) = (&mut self.run, self.woken.take()) else { return };
         if let Poll::Ready(ending) = run.as_mut().poll(&mut context) {
             (self.run, self.ending) = (None, Some(ending));
         }
-        self.outbox.take(&mut self.notes);
+        self.events.take(&mut self.notes);
     }
 
+    #[inline]
     fn take_note(&mut self) -> Option<Event<O>> {
         let note = self.notes.pop_front()?;
-        Some(match note {
-            Event::Text(text) => Event::Text(text),
-            Event::Thinking(text) => Event::Thinking(text),
-            Event::Output(json) => {
-                self.draft += &json;
-                Event::Output(json)
+        match &note {
+            Event::Output(json) => self.draft += json,
+            Event::Retry(_) => (self.draft, self.preview) = (String::new(), None),
+            _ => {}
+        }
+        Some(note.retype().unwrap_or_else(|result| match result.output {}))
+    }
+
+    /// Runs to the end, and hands each event before it to `report`.
+    pub(crate) async fn forward<F: Future<Output = ()>>(
+        mut self,
+        report: impl Fn(InnerEvent) -> F,
+    ) -> Result<O, Error> {
+        loop {
+            let event = self.next().await.unwrap_or_else(|| Err(driver::cancelled()))?;
+            match event.retype() {
+                Ok(event) => report(event).await,
+                Err(result) => return Ok(result.output),
             }
-            Event::ToolCall(call) => Event::ToolCall(call),
-            Event::ToolResult(result) => Event::ToolResult(result),
-            Event::Retry(reason) => {
-                (self.draft, self.preview) = (String::new(), None);
-                Event::Retry(reason)
-            }
-            Event::Done(result) => match result.output {},
-        })
+        }
     }
 }
 
@@ -163,7 +151,7 @@ impl<O: 'static> Stream for RunStream<O> {
         match self.take_note() {
             Some(event) => Poll::Ready(Some(Ok(event))),
             None if self.run.is_some() => {
-                self.alarm.forward_to(context.waker());
+                self.woken.forward_to(context.waker());
                 Poll::Pending
             }
             None => Poll::Ready(self.ending.take().map(|ending| ending.map(RunResult::new).map(Event::Done))),

@@ -52,14 +52,14 @@ pub(super) fn request(model: &AnyModel, request: &Request<'_>, with_content: boo
         gen_ai.operation.name = "chat",
         gen_ai.provider.name = provider_and_name(model).0,
         gen_ai.request.model = provider_and_name(model).1,
-        gen_ai.request.temperature = request.settings.temperature,
-        gen_ai.request.max_tokens = request.settings.max_tokens.map(i64::from),
+        gen_ai.request.temperature = request.settings().temperature,
+        gen_ai.request.max_tokens = request.settings().max_tokens.map(i64::from),
         gen_ai.response.finish_reasons = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
-        gen_ai.system_instructions = with_content.then(|| json!([{"type": "text", "content": request.instructions}]).to_string()),
-        gen_ai.input.messages = with_content.then(|| request.messages.iter().map(message).collect::<serde_json::Value>().to_string()),
+        gen_ai.system_instructions = with_content.then(|| json!([{"type": "text", "content": request.instructions()}]).to_string()),
+        gen_ai.input.messages = with_content.then(|| request.messages().iter().map(message).collect::<serde_json::Value>().to_string()),
         gen_ai.output.messages = Empty,
         http.request.resend_count = Empty,
         error.type = Empty,
@@ -72,10 +72,10 @@ pub(super) fn end_request(span: Span, response: Result<&Response, &Error>, with_
     record_usage(&span, response.usage);
     let reason = match response.finish {
         Finish::Stop if response.calls().next().is_some() => "tool_call",
-        Finish::Stop => "stop",
+        Finish::Stop | Finish::NoAnswer(_) | Finish::SentBack(_) => "stop",
         Finish::Length => "length",
         Finish::ContentFilter | Finish::Refusal(_) => "content_filter",
-        Finish::Discarded | Finish::Repeated => "error",
+        Finish::Discarded => "error",
     };
     span.record("gen_ai.response.finish_reasons", json!([reason]).to_string());
     if with_content {
@@ -104,10 +104,14 @@ pub(super) fn tool(call: &ToolCall, retry: u32, with_content: bool) -> Span {
     )
 }
 
-pub(super) fn end_tool(span: &Span, outcome: Result<&CallOutcome, &Error>, with_content: bool) {
+pub(super) fn end_tool(span: &Span, outcome: Result<Option<&CallOutcome>, &Error>, with_content: bool) {
     match outcome {
-        Ok(CallOutcome::Returned(result)) if with_content => drop(span.record("gen_ai.tool.call.result", result)),
-        Ok(outcome) if outcome.correction().is_some() => fail(span, "ModelRetry"),
+        Ok(Some(CallOutcome::Returned(result))) if with_content => {
+            span.record("gen_ai.tool.call.result", &result.text);
+        }
+        Ok(Some(outcome)) if outcome.correction().is_some() => fail(span, "ModelRetry"),
+        Ok(Some(CallOutcome::Failed(_))) => fail(span, "Failed"),
+        Ok(None) => fail(span, "Timeout"),
         outcome => record_error(span, outcome.err()),
     }
 }
@@ -148,5 +152,7 @@ fn part(part: &Part) -> Value {
         Part::Text { text, .. } => json!({"type": "text", "content": text}),
         Part::Thinking { text, .. } => json!({"type": "reasoning", "content": text}),
         Part::Call(call) => json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}),
+        Part::Citation(citation) => json!({"type": "citation", "content": citation}),
+        Part::Opaque { .. } => json!({"type": "opaque"}),
     }
 }

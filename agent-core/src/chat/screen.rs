@@ -30,7 +30,8 @@ impl Screen {
             }
             Event::Retry(reason) => self.glimpse(&format!("Trying again: {reason}")),
             Event::Done(result) => self.output(&result.output),
-            Event::Thinking(_) | Event::Output(_) => Ok(()),
+            Event::ToolProgress { message, .. } => self.glimpse(&format!("   {message}")),
+            _ => Ok(()),
         }
     }
 

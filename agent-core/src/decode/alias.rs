@@ -1,4 +1,4 @@
-//! Finds serde's aliases, which no schema mentions, by asking the type.
+//! Finds serde's aliases and flattened `Option`s, which no schema mentions, by asking the type.
 //!
 //! A key is an alias of a field if the type takes it in the field's place, and refuses the two
 //! together. The question is put with a tiny sample value, so its cost does not grow with the reply.
@@ -73,8 +73,20 @@ impl<'a> Aliases<'a> {
         self.remembered(id, name, |this| is_known(this).then_some(0)).is_some()
     }
 
+    /// Whether the field is part of a flattened `Option`, which serde makes `None` on any error.
+    pub fn is_flattened(&mut self, path: &[Frame], id: NodeId, index: usize) -> bool {
+        let shape = self.shape;
+        let field = &shape[id].fields[index];
+        let swallows_errors = |this: &mut Self| {
+            let mut object = sample(shape, id).filter(Value::is_object)?;
+            object[&field.name] = shape[field.node].misfit(shape)?;
+            (this.ask(path, true.into()).is_err() && this.ask(path, object).is_ok()).then_some(0)
+        };
+        self.remembered(id, &format!("\0{index}"), swallows_errors).is_some()
+    }
+
     fn remembered(&mut self, id: NodeId, name: &str, find: impl FnOnce(&mut Self) -> Option<usize>) -> Option<usize> {
-        if name.len() > LONGEST_NAME {
+        if name.len() > LONGEST_NAME || self.shape.origin == crate::schema::Origin::Written {
             return None;
         }
         let question = (id, name.to_owned());

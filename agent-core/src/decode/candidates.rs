@@ -2,17 +2,11 @@
 
 use super::conform::Conformer;
 use super::parse::{Cause, Failure, Json, MAX_DEPTH, parse_prefix, parse_whole};
+use super::prose;
+use super::reasoning::{REASONING_TAGS, without_reasoning};
 use super::shape::{Kind, Shape};
 use super::{Accept, Invalid};
 use crate::text::excerpt;
-
-const REASONING_TAGS: [(&str, &str); 5] = [
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<reasoning>", "</reasoning>"),
-    ("<thought>", "</thought>"),
-    ("[THINK]", "[/THINK]"),
-];
 
 /// The clean JSON of the reply's only reading.
 pub(super) fn only_reading(shape: &Shape, text: &str, accept: Accept<'_>) -> Result<String, Invalid> {
@@ -28,32 +22,25 @@ pub(super) fn only_reading(shape: &Shape, text: &str, accept: Accept<'_>) -> Res
         return Ok(json);
     }
     let (mut reading, mut stray) = (None::<String>, None);
-    for value in scan(shape, text)? {
+    let mut is_offered = false;
+    for Found { value, stands_alone } in scan(shape, text)? {
         match conformer.conform(&value) {
             Ok(json) if reading.as_ref().is_some_and(|earlier| *earlier != json) => {
                 return Err(Invalid::whole("the reply holds two different values; give exactly one"));
             }
-            Ok(json) => reading = Some(json),
+            Ok(json) => (reading, is_offered) = (Some(json), is_offered || stands_alone),
             // It may be the model's last word, so a valid draft beside it does not win.
             Err(invalid) if is_attempt(shape, &value) => return Err(invalid),
             Err(invalid) => stray = Some(invalid),
         }
     }
     let expected = &shape[shape.root].expected;
+    if reading.is_some() && !is_offered {
+        return Err(Invalid::whole("the JSON is only mentioned in a sentence; give it alone"));
+    }
     reading.ok_or_else(|| {
         stray.unwrap_or_else(|| Invalid::whole(format!("expected JSON ({expected}), but the reply holds none")))
     })
-}
-
-/// What follows any leading reasoning blocks. `None` if one is never closed.
-pub(crate) fn without_reasoning(mut text: &str) -> Option<&str> {
-    loop {
-        text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        match REASONING_TAGS.iter().find(|(open, _)| text.starts_with(open)) {
-            Some((_, close)) => text = text.split_once(close)?.1,
-            None => return Some(text),
-        }
-    }
 }
 
 /// The inside of a text that is one code fence, or else the text, trimmed.
@@ -70,8 +57,14 @@ fn unfinished_reasoning() -> Invalid {
     Invalid::whole("the reply ends inside its reasoning and has no answer")
 }
 
+struct Found<'a> {
+    value: Json<'a>,
+    /// Whether it is given as the answer, and not only mentioned.
+    stands_alone: bool,
+}
+
 /// Every object and array that stands in the prose. No byte is parsed twice.
-fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Json<'a>>, Invalid> {
+fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Found<'a>>, Invalid> {
     let (mut values, mut broken, mut at) = (Vec::new(), None, 0);
     // Where a comma follows a value, as if it were an item of something larger.
     let mut first_comma = None;
@@ -94,16 +87,34 @@ fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Json<'a>>, Invalid> {
                         broken.get_or_insert_with(closed_early);
                     }
                     first_comma = first_comma.or(text[at..].starts_with(',').then_some(at));
-                    values.extend((!is_punctuation(&value, before)).then_some(value));
+                    if follows_own_key(shape, before, &value) {
+                        broken.get_or_insert_with(|| {
+                            Invalid::whole("only a part of the answer is JSON; write all of it as JSON")
+                        });
+                    }
+                    let after = &text[before.len() + rest[..length].trim_end().len()..];
+                    if !prose::is_punctuation(&value, before, after) {
+                        values.push(Found { stands_alone: prose::stands_alone(&value, before, after), value });
+                    }
                 }
                 Err(failure) if failure.cause != Cause::Syntax => return Err(explain(&failure, rest)),
+                Err(failure)
+                    if failure.keys.is_empty()
+                        && let Some(length) = prose::broken_object(rest) =>
+                {
+                    // What is nested in it is a part of something else.
+                    at += length;
+                    if rest[1..length].contains(['{', '[']) {
+                        broken.get_or_insert_with(|| explain(&failure, rest));
+                    }
+                }
                 Err(failure) => {
                     at += failure.at;
                     if is_broken_attempt(shape, &failure) {
                         broken.get_or_insert_with(|| explain(&failure, rest));
                     } else if !failure.keys.is_empty() {
                         // Broken JSON of something else: what is nested in it is not the answer.
-                        at += text[at..].find(['}', '<']).unwrap_or(text.len() - at);
+                        at = at.max(at - failure.at + prose::bracketed(rest));
                     }
                 }
             }
@@ -120,19 +131,12 @@ fn closed_early() -> Invalid {
     Invalid::whole("the JSON is closed before its end")
 }
 
-/// Whether brackets inside a line of prose are more likely a checkbox, a placeholder or a citation.
-fn is_punctuation(value: &Json<'_>, before: &str) -> bool {
-    let is_slight = match value {
-        Json::Array(items) => matches!(items[..], [] | [Json::Number(_)]),
-        _ => value.entries().is_empty(),
-    };
-    let before = before.trim_end_matches(' ');
-    is_slight && !before.is_empty() && !before.ends_with(['\n', ':', '`', '>'])
-}
-
-/// Whether reasoning ends somewhere in `text`, so that what stands before that was a draft.
-pub(crate) fn closes_reasoning(text: &str) -> bool {
-    REASONING_TAGS.iter().any(|(_, close)| text.contains(close))
+/// Whether the value is that of one of the answer's own fields, as in `manager: {"name": "Bob"}`.
+fn follows_own_key(shape: &Shape, before: &str, value: &Json<'_>) -> bool {
+    let kind = if matches!(value, Json::Array(_)) { Kind::Array } else { Kind::Object };
+    let fields = shape.choices(shape.root).flat_map(|node| &node.fields);
+    let mut nested = fields.filter(|field| shape.choices(field.node).any(|node| node.admits(kind)));
+    prose::key_before(before).is_some_and(|key| nested.any(|field| field.name == key))
 }
 
 /// Whether more fields follow a closing bracket, as in `{"a": 1}, "b": 2}`.

@@ -10,7 +10,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 
 use super::constraint::{Measured, Rule};
 use super::number::Number;
-use super::shape::{Kind, Node, Others, Shape};
+use super::shape::{Field, Kind, Node, Others, Shape};
 
 pub(super) fn is_clean(shape: &Shape, text: &str) -> bool {
     let mut deserializer = serde_json::Deserializer::from_str(text);
@@ -94,6 +94,8 @@ impl<'de> Visitor<'de> for Check<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         let node = self.node_for(&[Kind::Array])?;
+        // serde would give the list to a struct among the variants.
+        require(!self.node.variants.iter().any(|id| self.shape[*id].is_struct()))?;
         require(node.contains.is_none() && !node.constraints.iter().any(|c| matches!(c.rule, Rule::Unique)))?;
         let mut count = 0;
         while items.next_element_seed(Check { node: &self.shape[node.item(count)], ..self })?.is_some() {
@@ -121,7 +123,8 @@ impl<'de> Visitor<'de> for Check<'_> {
             require(is_new)?;
             entries.next_value_seed(Check { node: &self.shape[child], ..self })?;
         }
-        require(node.fields.iter().enumerate().all(|(index, field)| !field.required || seen >> index & 1 == 1))?;
+        let is_needed = |field: &Field| field.required || field.may_be_flattened;
+        require(node.fields.iter().enumerate().all(|(index, field)| !is_needed(field) || seen >> index & 1 == 1))?;
         measure(node, Measured::Keys(seen.count_ones() as usize + others.map_or(0, |keys| keys.len())))
     }
 }

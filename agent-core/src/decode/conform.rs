@@ -3,7 +3,7 @@
 mod object;
 mod union;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use serde_json::Value;
@@ -13,6 +13,7 @@ use super::constraint::{Measured, Rule};
 use super::number::{Decimal, Number};
 use super::parse::{Json, MAX_DEPTH, parse_whole};
 use super::shape::{Kind, Node, NodeId, Shape};
+use super::validator::canonical;
 use super::{Accept, Invalid, MOST_PROBLEMS_SHOWN, Problem};
 use crate::text::{excerpt, quote};
 
@@ -29,9 +30,16 @@ pub(super) struct Conformer<'a> {
     /// Nested untagged unions can take exponential time; this keeps the work linear in the text.
     fuel: usize,
     unions_entered: usize,
+    /// The unions around this place in which more than one variant is being tried.
+    open_choices: usize,
+    /// What each union made of a nested value, by the value's address, while a choice is open.
+    settled: HashMap<(NodeId, usize), Trial>,
+    /// Entries for the start of the next object. See [`union`].
+    decoys: Vec<(String, Value)>,
 }
 
 /// The outcome of trying a value against one node.
+#[derive(Clone, Default)]
 struct Trial {
     out: String,
     problems: Vec<Problem>,
@@ -53,10 +61,14 @@ impl<'a> Conformer<'a> {
             dropped_keys: 0,
             fuel: 100_000 + 16 * text_length,
             unions_entered: 0,
+            open_choices: 0,
+            settled: HashMap::new(),
+            decoys: Vec::new(),
         }
     }
 
     pub fn conform(&mut self, value: &Json<'_>) -> Result<String, Invalid> {
+        self.settled.clear();
         let trial = self.trial(self.shape.root, value);
         match trial.faults {
             0 => Ok(trial.out),
@@ -66,9 +78,14 @@ impl<'a> Conformer<'a> {
     }
 
     fn trial(&mut self, id: NodeId, value: &Json<'_>) -> Trial {
-        let mut trial = Trial { out: String::new(), problems: Vec::new(), faults: 0, conversions: 0, dropped_keys: 0 };
+        self.apart(|this| this.value(id, value))
+    }
+
+    /// What `work` writes and finds, kept apart from the rest.
+    fn apart(&mut self, work: impl FnOnce(&mut Self)) -> Trial {
+        let mut trial = Trial::default();
         self.swap(&mut trial);
-        self.value(id, value);
+        work(self);
         self.swap(&mut trial);
         trial
     }
@@ -135,7 +152,7 @@ impl<'a> Conformer<'a> {
         }
         if !node.variants.is_empty() {
             self.unions_entered += 1;
-            self.union(node, value);
+            self.union(id, value);
             self.unions_entered -= 1;
             return;
         }
@@ -152,7 +169,9 @@ impl<'a> Conformer<'a> {
         }
         if let Some(values) = node.values.as_ref().filter(|_| self.faults == faults) {
             let written = serde_json::from_str::<Value>(&self.out[start..]).unwrap_or_default();
-            if !(values.contains(&written) || (written.is_null() && node.kinds.contains(&Kind::Null))) {
+            if !(values.iter().any(|value| *value == written || canonical(value) == canonical(&written))
+                || (written.is_null() && node.kinds.contains(&Kind::Null)))
+            {
                 self.mismatch(&node.expected, value);
             }
         }
@@ -206,7 +225,12 @@ impl<'a> Conformer<'a> {
             self.number(node, Some(decimal).filter(|_| !is_ambiguous), value);
         } else {
             match parse_whole(super::unfenced(text)) {
-                Some(inner @ (Json::Array(_) | Json::Object(_))) => self.value(id, &inner),
+                Some(inner @ (Json::Array(_) | Json::Object(_))) => {
+                    // Its addresses are used again once it is dropped.
+                    let outer = std::mem::take(&mut self.settled);
+                    self.value(id, &inner);
+                    self.settled = outer;
+                }
                 _ => self.mismatch(&node.expected, value),
             }
         }
@@ -223,7 +247,8 @@ impl<'a> Conformer<'a> {
             self.inside(id, Step::Item(index), |this| {
                 let (start, faults) = (this.out.len(), this.faults);
                 this.value(node.item(index), item);
-                if is_set && this.faults == faults && !seen.insert(this.out[start..].to_owned()) {
+                let written = |this: &Self| canonical(&super::from_checked(&this.out[start..]).unwrap_or_default());
+                if is_set && this.faults == faults && !seen.insert(written(this)) {
                     this.mismatch("no item twice", item);
                 }
             });

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use regex::Regex;
+use fancy_regex::Regex;
 use serde_json::Value;
 
 use super::format::Format;
@@ -25,7 +25,7 @@ pub(super) enum Rule {
     Items(usize, usize),
     Keys(usize, usize),
     Unique,
-    Pattern(Regex),
+    Pattern(Pattern),
     Format(Format),
 }
 
@@ -43,7 +43,7 @@ impl Constraint {
         let mut all = Vec::new();
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             let number = value.as_number().map(Number::of);
-            let count = value.as_u64().map_or(0, |count| count as usize);
+            let count = value.as_f64().map_or(0, |count| count as usize);
             let rule = match (keyword.as_str(), number, value.as_str()) {
                 ("minimum", Some(bound), _) => Rule::Bound(bound, Ordering::Greater, true),
                 ("maximum", Some(bound), _) => Rule::Bound(bound, Ordering::Less, true),
@@ -57,7 +57,7 @@ impl Constraint {
                 ("minProperties", Some(_), _) => Rule::Keys(count, usize::MAX),
                 ("maxProperties", Some(_), _) => Rule::Keys(0, count),
                 ("uniqueItems", ..) if *value == true => Rule::Unique,
-                ("pattern", _, Some(pattern)) => Rule::Pattern(compile_pattern(pattern)?),
+                ("pattern", _, Some(pattern)) => Rule::Pattern(Pattern::new(pattern)?),
                 ("format", _, Some(name)) => match Format::named(name) {
                     Some(format) => Rule::Format(format),
                     None => continue,
@@ -97,8 +97,23 @@ impl Constraint {
     }
 }
 
-pub(super) fn compile_pattern(pattern: &str) -> Result<Regex, String> {
-    // In JSON Schema `\d` is an ASCII digit; in this library it is a digit of any script.
-    let ascii: Vec<_> = pattern.split(r"\\").map(|piece| piece.replace(r"\d", "[0-9]")).collect();
-    Regex::new(&ascii.join(r"\\")).map_err(|error| format!("the pattern /{pattern}/ cannot be checked: {error}"))
+#[derive(Debug)]
+pub(super) struct Pattern(Regex);
+
+impl Pattern {
+    pub fn new(pattern: &str) -> Result<Self, String> {
+        // In JSON Schema `\d` is an ASCII digit; in this library it is a digit of any script.
+        let ascii: Vec<_> = pattern.split(r"\\").map(|piece| piece.replace(r"\d", "[0-9]")).collect();
+        let regex = Regex::new(&ascii.join(r"\\"));
+        regex.map(Self).map_err(|error| format!("the pattern /{pattern}/ cannot be checked: {error}"))
+    }
+
+    /// Text on which a pattern with lookaround would backtrack for too long does not match.
+    pub fn is_match(&self, text: &str) -> bool {
+        self.0.is_match(text).unwrap_or(false)
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
 }

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
-use regex::Regex;
+use fancy_regex::Regex;
 
 use super::constraint::Measured;
 use super::number::Number;
@@ -18,7 +18,7 @@ pub(super) enum Format {
 macro_rules! matches_pattern {
     ($text:expr, $pattern:literal) => {{
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
-        PATTERN.is_match($text)
+        PATTERN.is_match($text).unwrap_or(false)
     }};
 }
 

@@ -3,6 +3,7 @@
 //! It repairs what has exactly one reading, and refuses the rest with every wrong path named.
 
 mod alias;
+pub(crate) mod calls;
 mod candidates;
 mod clean;
 mod conform;
@@ -10,16 +11,26 @@ mod constraint;
 mod format;
 mod number;
 mod parse;
+mod prose;
+pub(crate) mod reasoning;
 mod sample;
+mod serde_rules;
 mod shape;
+mod validator;
 
 use std::fmt;
+use std::sync::Arc;
 
-pub(crate) use candidates::{closes_reasoning, unfenced, without_reasoning};
-pub(crate) use parse::{Cause, Json, MAX_DEPTH, parse_prefix, unescape};
+pub(crate) use candidates::unfenced;
+pub(crate) use parse::{Cause, Json, MAX_DEPTH, parse_prefix, parse_whole, unescape};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use shape::Shape;
+use validator::Validator;
+
+use crate::Error;
+use crate::model::{ToolSpec, unusable_schema};
+use crate::schema::Origin;
 
 /// The most bytes of one reply, call or tool result.
 pub(crate) const MAX_TEXT: usize = 16 << 20;
@@ -65,12 +76,20 @@ impl fmt::Display for Invalid {
 }
 
 #[derive(Debug)]
-pub(crate) struct Decoder(Shape);
+pub(crate) struct Decoder {
+    shape: Shape,
+    /// For a schema that was written as JSON.
+    validator: Option<Validator>,
+}
 
 impl Decoder {
-    /// Compiles a schema in normal form.
-    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
-        Shape::compile(schema).map(Self)
+    /// Compiles a schema in normal form. `original` is `None` for a Rust type's.
+    pub(crate) fn new(schema: &Value, original: Option<Arc<Value>>) -> Result<Self, String> {
+        let shape = Shape::compile(schema, if original.is_some() { Origin::Written } else { Origin::Derived })?;
+        if original.is_none() {
+            serde_rules::check_variants(&shape)?;
+        }
+        Ok(Self { shape, validator: original.map(Validator::new).transpose()? })
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str) -> Result<T, Invalid> {
@@ -84,23 +103,56 @@ impl Decoder {
         if text.len() > MAX_TEXT {
             return Err(Invalid::whole(format!("the reply is longer than the limit of {} MiB", MAX_TEXT >> 20)));
         }
-        if clean::is_clean(&self.0, text) && accept(text).is_ok() {
+        let Some(validator) = &self.validator else { return self.repair(text, accept) };
+        let accept = &mut |json: &str| validator.check(json).and_then(|()| accept(json));
+        // The normal form is stricter in places, so it must not refuse what is valid as it stands.
+        let is_unambiguous = || parse_whole(text).is_some_and(|value| !value.repeats_a_key());
+        self.repair(text, accept)
+            .or_else(|invalid| if is_unambiguous() && accept(text).is_ok() { Ok(()) } else { Err(invalid) })
+    }
+
+    /// Checks clean JSON by the rules of the schema as it was written.
+    pub(crate) fn validate(&self, json: &str) -> Result<(), serde_json::Error> {
+        self.validator.as_ref().map_or(Ok(()), |validator| validator.check(json))
+    }
+
+    fn repair(&self, text: &str, accept: Accept<'_>) -> Result<(), Invalid> {
+        if clean::is_clean(&self.shape, text) && accept(text).is_ok() {
             return Ok(());
         }
-        let json = candidates::only_reading(&self.0, text, accept)?;
+        let json = candidates::only_reading(&self.shape, text, accept)?;
         // What remains is a rule of the type's own `Deserialize`, such as a parsed string.
         accept(&json).map_err(|error| {
             let read = if error.line() == 0 { "" } else { &json[..json.floor_char_boundary(error.column())] };
             // The parser may have read on to the next item.
             let read = read.trim_end_matches(',');
             let message = crate::text::excerpt(&without_position(error).to_string(), 300).into_owned();
-            Invalid(vec![Problem { path: crate::preview::path_at_end(read), message }])
+            Invalid(vec![Problem { path: parse::path_at_end(read), message }])
         })
     }
 
     /// The JSON of a small value that fits the schema, where no pattern stands in the way.
     pub(crate) fn sample(&self) -> String {
-        sample::sample(&self.0, self.0.root).unwrap_or_default().to_string()
+        sample::sample(&self.shape, self.shape.root).unwrap_or_default().to_string()
+    }
+}
+
+impl ToolSpec {
+    pub(crate) fn decoder(&self) -> Result<&Decoder, Error> {
+        let compiled = match self.compiled.get() {
+            Some(compiled) => compiled,
+            None => {
+                let decoder = Decoder::new(self.schema(), self.original.clone())
+                    .map_err(|reason| unusable_schema(self.name(), &reason))?;
+                self.compiled.get_or_init(|| Arc::new(decoder))
+            }
+        };
+        Ok(compiled.downcast_ref().expect("only a decoder is kept there"))
+    }
+
+    /// Whether `text` reads as its arguments.
+    pub(crate) fn takes(&self, text: &str) -> bool {
+        self.decoder().is_ok_and(|decoder| decoder.read(text, &mut |_| Ok(())).is_ok())
     }
 }
 
@@ -108,7 +160,8 @@ impl Decoder {
 pub(crate) fn from_checked<T: DeserializeOwned>(json: &str) -> Result<T, serde_json::Error> {
     let mut deserializer = serde_json::Deserializer::from_str(json);
     deserializer.disable_recursion_limit();
-    T::deserialize(&mut deserializer)
+    let value = T::deserialize(&mut deserializer)?;
+    deserializer.end().map(|()| value)
 }
 
 /// For an error in text that the model did not write as it stands.

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::number::Decimal;
-use crate::text::quote;
+use crate::text::{excerpt, quote};
 
 pub(crate) const MAX_DEPTH: usize = 128;
 
@@ -32,6 +32,14 @@ impl<'a> Json<'a> {
         match self {
             Self::Object(entries) => entries,
             _ => &[],
+        }
+    }
+
+    pub(super) fn repeats_a_key(&self) -> bool {
+        let mut keys = std::collections::HashSet::new();
+        match self {
+            Self::Array(items) => items.iter().any(Self::repeats_a_key),
+            _ => self.entries().iter().any(|(key, value)| !keys.insert(key) || value.repeats_a_key()),
         }
     }
 
@@ -86,7 +94,7 @@ pub(crate) struct Failure<'a> {
 
 /// The value at the start of `text`, and the bytes that it and the blanks after it take.
 pub(crate) fn parse_prefix(text: &str) -> Result<(Json<'_>, usize), Failure<'_>> {
-    let mut parser = Parser { text, at: 0, keys: Vec::new(), has_values: false };
+    let mut parser = Parser { text, ..Parser::default() };
     match parser.value(0) {
         Ok(value) => Ok((value, text.len() - text[parser.at..].trim_start().len())),
         Err(cause) => Err(Failure { cause, at: parser.at, keys: parser.keys, has_values: parser.has_values }),
@@ -98,9 +106,31 @@ pub(crate) fn parse_whole(text: &str) -> Option<Json<'_>> {
     parse_prefix(text).ok().filter(|(_, length)| *length == text.len()).map(|(value, _)| value)
 }
 
+/// Where the end of some cut-off JSON stands, such as `days[1].day`.
+pub(super) fn path_at_end(text: &str) -> String {
+    let mut parser = Parser { text, ..Parser::default() };
+    let _cut_off = parser.value(0);
+    let steps = parser.open.iter().map(|place| match *place {
+        Place::Start => String::new(),
+        Place::Item(index) => format!("[{index}]"),
+        Place::Key(index) => format!(".{}", excerpt(&parser.keys[index], 60)),
+    });
+    steps.collect::<String>().trim_start_matches('.').to_owned()
+}
+
+/// The latest item of an open array or object.
+enum Place {
+    Start,
+    Item(usize),
+    /// With its place in [`Parser::keys`].
+    Key(usize),
+}
+
+#[derive(Default)]
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    open: Vec<Place>,
     keys: Vec<Cow<'a, str>>,
     has_values: bool,
 }
@@ -159,13 +189,23 @@ impl<'a> Parser<'a> {
     fn sequence<T>(&mut self, close: u8, item: impl Fn(&mut Self) -> Result<T, Cause>) -> Result<Vec<T>, Cause> {
         self.at += 1;
         let mut items = Vec::new();
+        self.open.push(Place::Start);
         while !self.eat(close)? {
+            if close == b']' {
+                self.move_to(Place::Item(items.len()));
+            }
             items.push(item(self)?);
             if !self.eat(b',')? && self.peek()? != close {
                 return Err(Cause::Syntax);
             }
         }
+        self.open.pop();
         Ok(items)
+    }
+
+    fn move_to(&mut self, place: Place) {
+        self.open.pop();
+        self.open.push(place);
     }
 
     fn entry(&mut self, depth: usize) -> Result<(Cow<'a, str>, Json<'a>), Cause> {
@@ -176,6 +216,7 @@ impl<'a> Parser<'a> {
         if !self.eat(b':')? {
             return Err(Cause::Syntax);
         }
+        self.move_to(Place::Key(self.keys.len()));
         self.keys.push(key.clone());
         Ok((key, self.value(depth)?))
     }

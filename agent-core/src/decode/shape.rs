@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use regex::Regex;
 use serde_json::Value;
 
-use super::constraint::{Constraint, compile_pattern};
-use crate::schema::{EXACT, describe, is_required, list, properties, types};
+use super::constraint::{Constraint, Pattern};
+use crate::schema::{EXACT, Origin, describe, is_nullable, is_required, list, properties, types};
 
 pub(super) type NodeId = usize;
 
@@ -25,6 +24,7 @@ pub(super) enum Kind {
 pub(super) struct Shape {
     nodes: Vec<Node>,
     pub root: NodeId,
+    pub origin: Origin,
 }
 
 /// The node that admits anything.
@@ -37,7 +37,7 @@ pub(super) struct Node {
     pub values: Option<Vec<Value>>,
     pub variants: Vec<NodeId>,
     pub fields: Vec<Field>,
-    pub patterned: Vec<(Regex, NodeId)>,
+    pub patterned: Vec<(Pattern, NodeId)>,
     pub others: Others,
     pub key_names: Option<NodeId>,
     pub tuple: Vec<NodeId>,
@@ -47,6 +47,8 @@ pub(super) struct Node {
     pub example: Option<Value>,
     /// See [`EXACT`].
     pub is_exact: bool,
+    /// The least and the greatest value of the Rust integer type that it is.
+    pub integer_range: Option<[i128; 2]>,
     /// What fits, in words.
     pub expected: String,
 }
@@ -56,6 +58,8 @@ pub(super) struct Field {
     pub name: String,
     pub node: NodeId,
     pub required: bool,
+    /// Optional with no default and no `null`, as the fields of a flattened `Option` are.
+    pub may_be_flattened: bool,
 }
 
 /// What becomes of keys that are no field.
@@ -82,6 +86,21 @@ impl Node {
         self.fields.iter().position(|field| field.name == name)
     }
 
+    /// Whether serde reads it as a struct, which also takes a list of its fields' values.
+    pub fn is_struct(&self) -> bool {
+        self.others == Others::Ignored || (self.others == Others::Denied && self.fields.len() > 1)
+    }
+
+    /// A value that it does not take, if there is one.
+    pub fn misfit(&self, shape: &Shape) -> Option<Value> {
+        let takes = |kind| match &self.variants[..] {
+            [] => self.admits(kind),
+            variants => variants.iter().any(|id| shape[*id].admits(kind)),
+        };
+        let misfits = [(Kind::Boolean, Value::Bool(true)), (Kind::Array, Value::Array(vec![Value::Null]))];
+        misfits.into_iter().find(|(kind, _)| !takes(*kind)).map(|(_, value)| value)
+    }
+
     pub fn item(&self, index: usize) -> NodeId {
         self.tuple.get(index).copied().unwrap_or(self.items)
     }
@@ -96,10 +115,14 @@ impl std::ops::Index<NodeId> for Shape {
 }
 
 impl Shape {
-    pub fn compile(root: &Value) -> Result<Self, String> {
-        let mut compiler = Compiler { root, nodes: vec![Node::default()], definitions: HashMap::new() };
+    pub fn compile(root: &Value, origin: Origin) -> Result<Self, String> {
+        let mut compiler = Compiler { root, origin, nodes: vec![Node::default()], definitions: HashMap::new() };
         let root = compiler.node(root)?;
-        Ok(Self { nodes: compiler.nodes, root })
+        Ok(Self { nodes: compiler.nodes, root, origin })
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     /// The node itself, or the variants of a union.
@@ -111,6 +134,7 @@ impl Shape {
 
 struct Compiler<'a> {
     root: &'a Value,
+    origin: Origin,
     nodes: Vec<Node>,
     definitions: HashMap<&'a str, NodeId>,
 }
@@ -129,25 +153,28 @@ impl<'a> Compiler<'a> {
             }
         }
         self.nodes.push(Node::default());
+        let is_derived = self.origin == Origin::Derived;
         let mut fields = Vec::new();
         for (name, field) in properties(schema) {
-            fields.push(Field { name: name.clone(), node: self.node(field)?, required: is_required(schema, name) });
+            let required = is_required(schema, name);
+            let may_be_flattened = is_derived && !required && !is_nullable(field) && field.get("default").is_none();
+            fields.push(Field { name: name.clone(), node: self.node(field)?, required, may_be_flattened });
         }
         let mut patterned = Vec::new();
         for (pattern, values) in schema["patternProperties"].as_object().into_iter().flatten() {
-            patterned.push((compile_pattern(pattern)?, self.node(values)?));
+            patterned.push((Pattern::new(pattern)?, self.node(values)?));
         }
         // A tagged variant that holds a `Value` has the schema of a unit variant. serde tells them apart.
         let is_tag_alone = fields.len() == 1 && properties(schema).all(|(_, field)| list(field, "enum").len() == 1);
         let others = match &schema["additionalProperties"] {
             Value::Bool(false) => Others::Denied,
-            Value::Null if !fields.is_empty() && !is_tag_alone => Others::Ignored,
+            Value::Null if is_derived && !fields.is_empty() && !is_tag_alone => Others::Ignored,
             others => Others::Kept(self.optional(others)?.unwrap_or(ANY)),
         };
         for name in list(schema, "required").iter().filter_map(Value::as_str) {
             if schema["properties"].get(name).is_none() {
                 let node = if let Others::Kept(node) = others { node } else { ANY };
-                fields.push(Field { name: name.to_owned(), node, required: true });
+                fields.push(Field { name: name.to_owned(), node, required: true, may_be_flattened: false });
             }
         }
         self.nodes[id] = Node {
@@ -163,6 +190,7 @@ impl<'a> Compiler<'a> {
             contains: self.optional(&schema["contains"])?,
             constraints: Constraint::all(schema)?,
             example: list(schema, "examples").first().cloned(),
+            integer_range: schema["format"].as_str().and_then(integer_range),
             is_exact: schema[EXACT] == true,
             expected: describe::kind(schema),
         };
@@ -176,6 +204,12 @@ impl<'a> Compiler<'a> {
     fn all(&mut self, schemas: &'a [Value]) -> Result<Vec<NodeId>, String> {
         schemas.iter().map(|schema| self.node(schema)).collect()
     }
+}
+
+fn integer_range(format: &str) -> Option<[i128; 2]> {
+    let (sign, bits) = format.split_once("int")?;
+    let unused = 128 - bits.parse().unwrap_or(64).clamp(1, 126);
+    Some(if sign == "u" { [0, i128::MAX >> (unused - 1)] } else { [i128::MIN >> unused, i128::MAX >> unused] })
 }
 
 fn kind_named(name: &str) -> Option<Kind> {

@@ -73,9 +73,13 @@ pub(super) fn tokens(message: &Message) -> usize {
             .map(|part| match part {
                 Part::Text { text, .. } | Part::Thinking { text, .. } => text.len(),
                 Part::Call(call) => call.name.len() + call.arguments.len(),
+                Part::Opaque { json } => json.len(),
+                Part::Citation(_) => 0,
             })
             .sum(),
-        Message::Tool { results } => results.iter().map(|result| result.content.len()).sum(),
+        Message::Tool { results } => {
+            results.iter().map(|result| result.content.len() + 6000 * result.attachments.len()).sum()
+        }
         Message::Correction { text } => text.len(),
     };
     4 + bytes / BYTES_PER_TOKEN

@@ -10,19 +10,19 @@ use serde::Serialize;
 use tokio::sync::oneshot;
 
 use super::constants::{Answer, any};
-use crate::ToolError;
 use crate::tool::{render, run_blocking};
 use crate::workflow::Outcome;
+use crate::{ToolError, ToolOutput};
 
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "the result goes to the model as JSON, so it needs `Serialize`",
     note = "put `#[derive(serde::Serialize)]` on your type"
 )]
-pub trait ToolOutput: Serialize {}
+pub trait Serialized: Serialize {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize> ToolOutput for T {}
+impl<T: Serialize> Serialized for T {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the error of this `Result`",
@@ -127,22 +127,28 @@ impl<T> PlainReturn<T> for Returned<T> {
 }
 
 impl Settled<String> {
-    pub fn tool_result(self) -> Result<String, ToolError> {
+    pub fn tool_result(self) -> Result<ToolOutput, ToolError> {
+        self.0.map(ToolOutput::text)
+    }
+}
+
+impl Settled<ToolOutput> {
+    pub fn tool_result(self) -> Result<ToolOutput, ToolError> {
         self.0
     }
 }
 
 pub trait SerializedReturn<T> {
-    fn tool_result(self) -> Result<String, ToolError>
+    fn tool_result(self) -> Result<ToolOutput, ToolError>
     where
-        T: ToolOutput;
+        T: Serialized;
 }
 
 impl<T> SerializedReturn<T> for Settled<T> {
-    fn tool_result(self) -> Result<String, ToolError>
+    fn tool_result(self) -> Result<ToolOutput, ToolError>
     where
-        T: ToolOutput,
+        T: Serialized,
     {
-        render(&self.0?)
+        render(&self.0?).map(ToolOutput::text)
     }
 }

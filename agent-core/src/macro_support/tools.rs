@@ -12,7 +12,7 @@ use super::parameters::{List, Named, Parameters};
 use super::returns::{Caller, on_blocking_thread};
 use crate::schema::schema_of;
 use crate::tool::Arguments;
-use crate::{RunContext, Tool, ToolError};
+use crate::{RunContext, Tool, ToolError, ToolOutput};
 
 /// A tool's parameters: one type gives both the schema and the decoder.
 pub trait Signature: 'static {
@@ -67,7 +67,7 @@ impl<A: 'static> Signature for Rejected<A> {
     }
 }
 
-type Call = BoxFuture<'static, Result<String, ToolError>>;
+type Call = BoxFuture<'static, Result<ToolOutput, ToolError>>;
 
 pub fn async_tool<D: ?Sized + 'static, S: Signature>(
     name: &str,
@@ -87,7 +87,7 @@ pub fn sync_tool<D: ?Sized + 'static, S: Signature<Values: Send>>(
     name: &str,
     description: &str,
     signature: S,
-    function: impl Fn(RunContext<D>, S::Values, Caller) -> Result<String, ToolError> + Send + Sync + 'static,
+    function: impl Fn(RunContext<D>, S::Values, Caller) -> Result<ToolOutput, ToolError> + Send + Sync + 'static,
 ) -> Tool<D> {
     let function = Arc::new(function);
     async_tool(name, description, signature, move |context, values| {
@@ -102,6 +102,6 @@ fn failed(error: ToolError) -> Call {
     Box::pin(async { Err(error) })
 }
 
-fn blocking(work: Box<dyn FnOnce(Caller) -> Result<String, ToolError> + Send>) -> Call {
+fn blocking(work: Box<dyn FnOnce(Caller) -> Result<ToolOutput, ToolError> + Send>) -> Call {
     Box::pin(on_blocking_thread(work))
 }

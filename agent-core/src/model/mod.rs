@@ -1,168 +1,20 @@
 //! Models: the trait, the data that crosses it, and layers that wrap any model.
 
-mod concurrency;
-mod fallback;
-mod grammar;
+mod interface;
+mod memory;
 mod request;
 mod response;
 mod settings;
+mod sink;
+mod tool_spec;
 
-use std::sync::Arc;
-
-pub use concurrency::ConcurrencyLimit;
-pub use fallback::Fallback;
-use futures_util::future::BoxFuture;
-pub use grammar::Grammar;
-pub(crate) use request::{Answer, RunCache};
-pub use request::{Delta, Request, Sink, ToolSpec};
+pub use interface::{AnyModel, Model, Profile};
+pub use memory::RunMemory;
+pub use request::{Answer, Request};
 pub use response::{Finish, Response};
 pub use settings::{Settings, Thinking};
+pub use sink::{Delta, Sink};
+pub use tool_spec::ToolSpec;
+pub(crate) use tool_spec::{OUTPUT_TOOL, is_output_tool, unusable_schema};
 
-use crate::Error;
-use crate::providers::HttpModel;
-
-/// Anything that answers a [`Request`].
-///
-/// ```
-/// use typed_agent::{Error, Model, model::{Request, Response}};
-///
-/// struct Echo;
-///
-/// impl Model for Echo {
-///     fn name(&self) -> &str {
-///         "echo"
-///     }
-///
-///     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
-///         Ok(Response::text(request.messages().last().map(|last| last.text()).unwrap_or_default()))
-///     }
-/// }
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a model",
-    note = "give a string such as \"ollama:qwen2.5\", or a value that implements `typed_agent::Model`"
-)]
-pub trait Model: Send + Sync + 'static {
-    /// The name in errors and traces, by convention `provider:name`.
-    fn name(&self) -> &str;
-
-    /// What the model can do.
-    fn profile(&self) -> Profile {
-        Profile::default()
-    }
-
-    /// Makes one request. Dropping the future must cancel it.
-    ///
-    /// A model that can stream also sends the reply's pieces to [`Request::sink`].
-    fn request(&self, request: Request<'_>) -> impl Future<Output = Result<Response, Error>> + Send;
-}
-
-/// What a model can do. The default is everything.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Profile {
-    /// It can call tools.
-    pub tools: bool,
-    /// It can enforce a JSON Schema on its reply.
-    pub schema: bool,
-    /// It still calls tools while it enforces a schema.
-    pub schema_with_tools: bool,
-}
-
-impl Default for Profile {
-    fn default() -> Self {
-        Self { tools: true, schema: true, schema_with_tools: true }
-    }
-}
-
-trait DynModel: Send + Sync {
-    fn name(&self) -> &str;
-    fn profile(&self) -> Profile;
-    fn request<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Response, Error>>;
-}
-
-impl<M: Model> DynModel for M {
-    fn name(&self) -> &str {
-        Model::name(self)
-    }
-
-    fn profile(&self) -> Profile {
-        Model::profile(self)
-    }
-
-    fn request<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Response, Error>> {
-        Box::pin(Model::request(self, request))
-    }
-}
-
-/// Any model, or a `provider:name` string. Clones share the model and its connections.
-///
-/// A string is resolved when first needed, so a mistake in it comes out of `build()`.
-#[derive(Clone)]
-pub struct AnyModel(Source);
-
-#[derive(Clone)]
-enum Source {
-    Ready(Arc<dyn DynModel>),
-    Named(Arc<(String, std::sync::OnceLock<Result<AnyModel, String>>)>),
-}
-
-impl AnyModel {
-    fn resolved(&self) -> Result<&dyn DynModel, Error> {
-        match &self.0 {
-            Source::Ready(model) => Ok(&**model),
-            Source::Named(named) => {
-                let resolve = || HttpModel::builder(&named.0).build().map_err(|error| error.to_string());
-                named.1.get_or_init(resolve).as_ref().map_err(Error::config)?.resolved()
-            }
-        }
-    }
-
-    /// The model's name.
-    pub fn name(&self) -> &str {
-        match &self.0 {
-            Source::Ready(model) => model.name(),
-            Source::Named(named) => &named.0,
-        }
-    }
-
-    /// What the model can do, or why its string names no usable model.
-    pub fn profile(&self) -> Result<Profile, Error> {
-        Ok(self.resolved()?.profile())
-    }
-
-    /// Makes one request, with no agent around it.
-    pub async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
-        self.resolved()?.request(request).await
-    }
-}
-
-impl<M: Model> From<M> for AnyModel {
-    fn from(model: M) -> Self {
-        Self(Source::Ready(Arc::new(model)))
-    }
-}
-
-impl From<String> for AnyModel {
-    fn from(name: String) -> Self {
-        Self(Source::Named(Arc::new((name, std::sync::OnceLock::new()))))
-    }
-}
-
-impl From<&str> for AnyModel {
-    fn from(name: &str) -> Self {
-        name.to_owned().into()
-    }
-}
-
-impl From<&String> for AnyModel {
-    fn from(name: &String) -> Self {
-        name.clone().into()
-    }
-}
-
-impl std::fmt::Debug for AnyModel {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("AnyModel").field(&self.name()).finish()
-    }
-}
+pub use crate::layers::{ConcurrencyLimit, Fallback, Grammar, Retry, TextCalls, TextReasoning};

@@ -1,45 +1,54 @@
 //! What a model is asked.
 
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
-use std::task::{Context, Poll};
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use super::Settings;
-use super::grammar::Transcript;
-use crate::decode::Decoder;
-use crate::providers::{EncodedHistory, LastHead};
-use crate::{Error, Message, lock};
+use super::{RunMemory, Settings, Sink, ToolSpec};
+use crate::Message;
 
-/// One request to a model. It borrows from the run, and is cheap to copy.
+/// One request to a model: plain data that borrows from the run, and is cheap to copy.
+///
+/// A layer changes any part of it before it passes the request on.
+///
+/// ```
+/// use typed_agent::{AnyModel, Error, Model, model::{Request, Response}};
+///
+/// /// Sends a model only the latest message.
+/// struct Forgetful(AnyModel);
+///
+/// impl Model for Forgetful {
+///     fn name(&self) -> &str {
+///         self.0.name()
+///     }
+///
+///     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
+///         let latest = Vec::from_iter(request.messages().last().cloned());
+///         self.0.request(request.with_messages(&latest)).await
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
-    pub(crate) instructions: &'a str,
-    pub(crate) messages: &'a [Message],
-    /// How many of the messages the run's next request will start with.
-    pub(crate) settled: usize,
-    pub(crate) tools: &'a [Arc<ToolSpec>],
-    pub(crate) answer: Answer<'a>,
-    pub(crate) settings: &'a Settings,
-    pub(crate) sink: Option<&'a dyn Sink>,
-    /// Whether a reply in this run was malformed or discarded.
-    pub(crate) has_stumbled: bool,
-    /// Whether the last reply was thrown away for repeating a call.
-    pub(crate) is_repeat: bool,
-    /// Whether a `Grammar` wrote it, so that another within has nothing to do.
-    pub(crate) is_from_grammar: bool,
-    pub(crate) cache: Option<&'a RunCache>,
-    /// Unset by whatever changes the settings, the tools or the schema.
-    pub(crate) last_head: Option<&'a LastHead>,
+    instructions: &'a str,
+    messages: &'a [Message],
+    tools: &'a [Arc<ToolSpec>],
+    answer: Answer<'a>,
+    settings: &'a Settings,
+    sink: Option<&'a dyn Sink>,
+    memory: Option<&'a RunMemory>,
 }
 
-/// The form that the reply must take.
-#[derive(Clone, Copy)]
-pub(crate) enum Answer<'a> {
+/// The form that a reply must take.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Answer<'a> {
     /// Text, or calls.
     Text,
-    /// Calls only.
+    /// Calls only. The tools on offer include the output tools.
     Call,
+    /// Calls only. No answer is taken until the tools of these names have returned.
+    Required(&'a [String]),
     /// JSON that the provider enforces, or calls.
     Enforced(&'a Arc<ToolSpec>),
     /// JSON that the instructions describe, or calls.
@@ -50,32 +59,7 @@ impl<'a> Request<'a> {
     /// A request for text, with no tools and default settings.
     pub fn new(instructions: &'a str, messages: &'a [Message]) -> Self {
         static DEFAULTS: LazyLock<Settings> = LazyLock::new(Settings::default);
-        Self {
-            instructions,
-            messages,
-            settled: messages.len(),
-            tools: &[],
-            answer: Answer::Text,
-            settings: &DEFAULTS,
-            sink: None,
-            has_stumbled: false,
-            is_repeat: false,
-            is_from_grammar: false,
-            cache: None,
-            last_head: None,
-        }
-    }
-
-    /// The same request with other settings.
-    #[must_use]
-    pub fn with_settings(self, settings: &'a Settings) -> Self {
-        Self { settings, last_head: None, ..self }
-    }
-
-    /// The same request, streamed to `sink`.
-    #[must_use]
-    pub fn with_sink(self, sink: &'a dyn Sink) -> Self {
-        Self { sink: Some(sink), ..self }
+        Self { instructions, messages, tools: &[], answer: Answer::Text, settings: &DEFAULTS, sink: None, memory: None }
     }
 
     /// The system text. It may be empty.
@@ -93,17 +77,22 @@ impl<'a> Request<'a> {
         self.tools
     }
 
+    /// The form that the reply must take.
+    pub fn answer(&self) -> Answer<'a> {
+        self.answer
+    }
+
     /// Whether the reply must be a tool call.
     pub fn requires_call(&self) -> bool {
-        matches!(self.answer, Answer::Call)
+        matches!(self.answer, Answer::Call | Answer::Required(_))
     }
 
     /// The JSON Schema to enforce on the reply's text.
     pub fn schema(&self) -> Option<&'a Value> {
-        self.enforced().map(ToolSpec::schema)
+        self.enforced().map(|spec| spec.schema())
     }
 
-    pub(crate) fn enforced(&self) -> Option<&'a ToolSpec> {
+    pub(crate) fn enforced(&self) -> Option<&'a Arc<ToolSpec>> {
         match self.answer {
             Answer::Enforced(spec) => Some(spec),
             _ => None,
@@ -119,115 +108,67 @@ impl<'a> Request<'a> {
     pub fn sink(&self) -> Option<&'a dyn Sink> {
         self.sink
     }
-}
 
-/// A piece of a streamed reply.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Delta<'a> {
-    /// More answer text.
-    Text(&'a str),
-    /// More reasoning.
-    Thinking(&'a str),
-    /// More of a call's arguments.
-    Arguments {
-        /// Tells the calls of one reply apart.
-        call: usize,
-        /// The tool's name.
-        name: &'a str,
-        /// The next piece of JSON text.
-        json: &'a str,
-    },
-    /// What was sent so far is void, and the reply starts again.
-    Restart,
-}
+    /// Where a model keeps things between the requests of one run. `None` outside a run.
+    pub fn memory(&self) -> Option<&'a RunMemory> {
+        self.memory
+    }
 
-/// Takes the pieces of a streamed reply.
-pub trait Sink: Send + Sync {
-    /// Hands over a piece.
-    fn send(&self, delta: Delta<'_>);
+    /// The same request with other instructions.
+    #[must_use]
+    pub fn with_instructions(self, instructions: &'a str) -> Self {
+        Self { instructions, ..self }
+    }
 
-    /// Ready once the consumer has caught up.
-    fn poll_ready(&self, _context: &mut Context<'_>) -> Poll<()> {
-        Poll::Ready(())
+    /// The same request with another conversation. The run keeps its own.
+    #[must_use]
+    pub fn with_messages(self, messages: &'a [Message]) -> Self {
+        Self { messages, ..self }
+    }
+
+    /// The same request with other tools on offer.
+    #[must_use]
+    pub fn with_tools(self, tools: &'a [Arc<ToolSpec>]) -> Self {
+        Self { tools, ..self }
+    }
+
+    /// The same request for another form of reply.
+    #[must_use]
+    pub fn with_answer(self, answer: Answer<'a>) -> Self {
+        Self { answer, ..self }
+    }
+
+    /// The same request with other settings.
+    #[must_use]
+    pub fn with_settings(self, settings: &'a Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// The same request, streamed to `sink`.
+    #[must_use]
+    pub fn with_sink(self, sink: &'a dyn Sink) -> Self {
+        Self { sink: Some(sink), ..self }
+    }
+
+    /// The same request, not streamed. A streamed run then shows the reply once it is whole.
+    #[must_use]
+    pub fn without_sink(self) -> Self {
+        Self { sink: None, ..self }
+    }
+
+    pub(crate) fn with_memory(self, memory: &'a RunMemory) -> Self {
+        Self { memory: Some(memory), ..self }
     }
 }
 
-impl dyn Sink + '_ {
-    /// Waits for the consumer. A model awaits this before it reads or generates more.
-    pub async fn ready(&self) {
-        std::future::poll_fn(|context| self.poll_ready(context)).await;
-    }
-}
-
-/// A tool as a model sees it.
-pub struct ToolSpec {
-    name: String,
-    description: String,
-    schema: Value,
-    decoder: OnceLock<Arc<Decoder>>,
-    /// The tool's JSON for each wire format that has asked for it.
-    encoded: Mutex<Vec<(&'static str, Arc<str>)>>,
-}
-
-impl ToolSpec {
-    /// `schema` is in normal form.
-    pub(crate) fn new(name: String, description: String, schema: Value) -> Self {
-        Self { name, description, schema, decoder: OnceLock::new(), encoded: Mutex::default() }
-    }
-
-    pub(crate) fn renamed(&self, name: String) -> Self {
-        Self { decoder: self.decoder.clone(), ..Self::new(name, self.description.clone(), self.schema.clone()) }
-    }
-
-    /// The name that calls use.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// What the tool does.
-    pub fn description(&self) -> &str {
-        &self.description
-    }
-
-    /// The JSON Schema of its arguments.
-    pub fn schema(&self) -> &Value {
-        &self.schema
-    }
-
-    pub(crate) fn decoder(&self) -> Result<&Decoder, Error> {
-        if let Some(decoder) = self.decoder.get() {
-            return Ok(decoder);
-        }
-        let decoder = Decoder::new(&self.schema)
-            .map_err(|reason| Error::config(format!("the schema of `{}` cannot be used: {reason}", self.name)))?;
-        Ok(self.decoder.get_or_init(|| Arc::new(decoder)))
-    }
-
-    /// Runs `encode` once for each `format`.
-    pub(crate) fn encoded(&self, format: &'static str, encode: impl FnOnce(&Self) -> Value) -> Arc<str> {
-        let mut encoded = lock(&self.encoded);
-        if let Some((_, json)) = encoded.iter().find(|(known, _)| *known == format) {
-            return json.clone();
-        }
-        let json: Arc<str> = encode(self).to_string().into();
-        encoded.push((format, json.clone()));
-        json
-    }
-}
-
-impl std::fmt::Debug for ToolSpec {
+impl std::fmt::Debug for Request<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { name, description, schema, .. } = self;
-        let mut spec = f.debug_struct("ToolSpec");
-        spec.field("name", name).field("description", description).field("schema", &format_args!("{schema}")).finish()
+        f.debug_struct("Request")
+            .field("instructions", &self.instructions)
+            .field("messages", &self.messages)
+            .field("tools", &self.tools)
+            .field("answer", &self.answer)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
     }
-}
-
-/// What models keep between the requests of one run, while its messages only grow.
-#[derive(Default)]
-pub(crate) struct RunCache {
-    /// One for each model, since a fallback shares the run.
-    pub encoded: Mutex<Vec<EncodedHistory>>,
-    pub transcript: Mutex<Option<Box<Transcript>>>,
 }

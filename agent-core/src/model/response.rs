@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Part, ToolCall, Usage};
+use crate::error::Remedy;
+use crate::{Error, Part, ToolCall, Usage};
 
 /// One whole reply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,9 @@ pub struct Response {
     pub usage: Usage,
     /// Who may be sent the parts' `replay` data.
     pub provider: Option<Arc<str>>,
+    /// The model that wrote it. If unset, the run takes the name of the model that it asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<Arc<str>>,
 }
 
 impl Response {
@@ -38,7 +42,7 @@ impl Response {
 
     /// A reply that calls the output tool.
     pub fn output(arguments: impl ToString) -> Self {
-        Self::call(crate::output::OUTPUT_TOOL, arguments)
+        Self::call(super::OUTPUT_TOOL, arguments)
     }
 
     /// Adds a call to the reply.
@@ -58,6 +62,15 @@ impl Response {
     #[must_use]
     pub fn with_usage(self, usage: Usage) -> Self {
         Self { usage, ..self }
+    }
+
+    /// A call that the server could not use is the model's mistake, not a failure of the server.
+    pub(crate) fn after_unparsed_call(error: Error) -> Result<Self, Error> {
+        let note = "Your last call could not be read, so nothing was run. Write it again, or answer.";
+        match error.remedy() {
+            Remedy::Correct => Ok(Self::default().with_finish(Finish::SentBack(note.into()))),
+            _ => Err(error),
+        }
     }
 
     /// All the answer text.
@@ -85,15 +98,14 @@ pub enum Finish {
     ContentFilter,
     /// It declined, in these words.
     Refusal(String),
-    /// A layer threw the reply away, and will ask in another way. It costs no retry.
+    /// It said that it cannot give the output, in these words.
+    NoAnswer(String),
+    /// A layer will not have the reply acted on. None of its calls runs, and the model is told this.
+    ///
+    /// It costs a retry if the reply has calls, or if the model has just been told the same.
+    SentBack(String),
+    /// The reply is of no use, and is left out of the conversation. The request is made again, and costs no retry.
+    // Format 1 had a second name for it.
+    #[serde(alias = "repeated")]
     Discarded,
-    /// Likewise, because the reply only repeated a call that had just been answered.
-    #[doc(hidden)]
-    Repeated,
-}
-
-impl Finish {
-    pub(crate) fn is_void(&self) -> bool {
-        matches!(self, Self::Discarded | Self::Repeated)
-    }
 }

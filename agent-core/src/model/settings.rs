@@ -24,11 +24,11 @@ pub struct Settings {
     pub extra_body: Map<String, Value>,
 }
 
-/// How much a model reasons before it answers.
+/// How much a model reasons before it answers. A model that lacks a level gets the nearest that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Thinking {
-    /// Not at all.
+    /// Not at all, or as little as the model can.
     Off,
     /// A little.
     Low,
@@ -36,25 +36,4 @@ pub enum Thinking {
     Medium,
     /// A lot.
     High,
-}
-
-impl Thinking {
-    pub(crate) fn effort(self) -> &'static str {
-        match self {
-            Self::Off => "none",
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-        }
-    }
-
-    /// For providers that take a number of tokens.
-    pub(crate) fn budget(self) -> u32 {
-        match self {
-            Self::Off => 0,
-            Self::Low => 1024,
-            Self::Medium => 4096,
-            Self::High => 16384,
-        }
-    }
 }

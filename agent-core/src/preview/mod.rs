@@ -15,7 +15,7 @@ mod scanner;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-pub(crate) use scanner::{Scanner, path_at_end};
+pub(crate) use scanner::Scanner;
 use serde::de::DeserializeOwned;
 
 /// A type that can be previewed. Derive it.

@@ -1,6 +1,5 @@
 //! Reads growing JSON text, each byte once, into a preview.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use super::{Grow, Step};
@@ -145,21 +144,4 @@ impl Scanner {
             Place::BeforeKey => None,
         })
     }
-}
-
-/// Where the end of some JSON text stands, such as `days[1].day`.
-pub(crate) fn path_at_end(json: &str) -> String {
-    struct Nothing;
-    impl Grow for Nothing {}
-
-    let (mut scanner, mut path) = (Scanner::default(), String::new());
-    scanner.read(json, &mut Nothing);
-    for container in scanner.open {
-        let _ = match container.place {
-            Place::Index(index) => write!(path, "[{index}]"),
-            Place::Key(range) => write!(path, ".{}", crate::text::excerpt(&json[range], 60)),
-            Place::BeforeKey => Ok(()),
-        };
-    }
-    path.trim_start_matches('.').to_owned()
 }

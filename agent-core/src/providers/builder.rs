@@ -1,24 +1,27 @@
 //! Turns a model string, the environment and the user's options into a model.
 
 use std::net::IpAddr;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Url, redirect, retry};
+use reqwest::{Client, ClientBuilder, Url, redirect, retry};
 
-use super::catalog::{PROVIDERS, Provider, prefixes};
+use super::cache::RequestStarts;
+use super::catalog::{Help, Name, PROVIDERS, Provider, Quirks, prefixes};
 use super::codec::Target;
+use super::credentials::{self, Key, Secrets, variable};
 use super::transport::Transport;
+use super::wire::{Exchange, Observer};
 use super::{HttpModel, ollama};
-use crate::model::{Grammar, Profile};
+use crate::layers::retry::DEFAULT_RETRIES;
+use crate::model::{Grammar, Profile, TextCalls, TextReasoning};
 use crate::{AnyModel, Error};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const HOSTED_SILENCE: Duration = Duration::from_secs(10 * 60);
 /// A local model may have to be loaded, and then write its whole reply on a CPU.
 const LOCAL_SILENCE: Duration = Duration::from_secs(30 * 60);
-const NETWORK_RETRIES: u32 = 8;
 
 /// The options of an [`HttpModel`].
 #[derive(Default)]
@@ -29,12 +32,16 @@ pub struct HttpModelBuilder {
     api_key: Option<String>,
     headers: Vec<(String, String)>,
     client: Option<Client>,
+    change_client: Option<Box<dyn FnOnce(ClientBuilder) -> ClientBuilder + Send + Sync>>,
     silence: Option<Duration>,
     retries: Option<u32>,
     profile: Option<Profile>,
     strict_tools: Option<bool>,
     prompt_caching: Option<bool>,
     context_size: Option<u32>,
+    grammar: Option<bool>,
+    text_calls: Option<bool>,
+    observer: Option<Observer>,
 }
 
 impl HttpModelBuilder {
@@ -43,6 +50,9 @@ impl HttpModelBuilder {
     }
 
     /// The server, in place of the provider's variable or default.
+    ///
+    /// A key from the environment goes only to the provider's own server or the environment's. Give any other its
+    /// [`api_key`](Self::api_key).
     pub fn base_url(self, url: impl Into<String>) -> Self {
         Self { base_url: Some(url.into()), ..self }
     }
@@ -60,9 +70,15 @@ impl HttpModelBuilder {
 
     /// Your own client, for its proxy, certificates, connect timeout or pool.
     ///
-    /// For `google:` it must not follow redirects, since reqwest would send that key header along.
+    /// It may follow redirects. So except at the provider's own server, the key then travels in `Authorization`, which
+    /// is the only header that reqwest drops between hosts. [`configure_client`](Self::configure_client) has no such catch.
     pub fn client(self, client: Client) -> Self {
         Self { client: Some(client), ..self }
+    }
+
+    /// Changes the client that is made by default. Redirects stay off.
+    pub fn configure_client(self, change: impl FnOnce(ClientBuilder) -> ClientBuilder + Send + Sync + 'static) -> Self {
+        Self { change_client: Some(Box::new(change)), ..self }
     }
 
     /// How long the server may send nothing: 10 minutes by default, and 30 for a local server.
@@ -70,7 +86,7 @@ impl HttpModelBuilder {
         Self { silence: Some(timeout), ..self }
     }
 
-    /// How often a request is sent again after 408, 429, 5xx or a connection error; 8 by default.
+    /// How often a request is sent again after a rate limit, an overload or a broken connection; 8 by default.
     pub fn network_retries(self, retries: u32) -> Self {
         Self { retries: Some(retries), ..self }
     }
@@ -95,48 +111,109 @@ impl HttpModelBuilder {
         Self { context_size: Some(tokens), ..self }
     }
 
+    /// Whether the model gets the [`Grammar`] layer. On by default for `ollama:` and `llamacpp:`.
+    pub fn grammar(self, is_on: bool) -> Self {
+        Self { grammar: Some(is_on), ..self }
+    }
+
+    /// Whether calls that the server left in the text are run: see [`TextCalls`]. On by default for open models.
+    pub fn text_calls(self, is_on: bool) -> Self {
+        Self { text_calls: Some(is_on), ..self }
+    }
+
+    /// Calls `observer` with each attempt once it has ended: what was sent and what came back, with keys hidden.
+    pub fn on_exchange(self, observer: impl Fn(&Exchange) + Send + Sync + 'static) -> Self {
+        Self { observer: Some(Arc::new(observer)), ..self }
+    }
+
     /// Checks the configuration. Nothing is sent.
-    pub fn build(self) -> Result<AnyModel, Error> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+    pub fn build(mut self) -> Result<AnyModel, Error> {
         let (provider, model) = self.provider_and_model()?;
+        let model = model.to_owned();
         let base = self.base(provider)?;
-        let is_default_host = Url::parse(provider.base_url).is_ok_and(|default| default.host() == base.host());
+        let is_at_home = server_url(provider, provider.base_url).is_some_and(|home| home.host() == base.host());
         let host = base.host_str().unwrap_or_default();
-        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-        let is_loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
-
-        let key = self.api_key.clone().or_else(|| variable(provider.key_variable));
-        let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        if key.is_none() && !is_loopback && (is_default_host || provider.base_url.is_empty()) {
-            return Err(Error::config(format!("`{}` needs a key; set {}", self.name, provider.key_variable)));
-        }
-
-        let mut quirks = provider.quirks_of(model);
+        let mut quirks = (provider.quirks)(Name { model: &model, is_at_home });
+        // Ollama's cloud enforces no schema, also through a local server.
+        let is_ollama = provider.prefix == "ollama";
+        quirks.profile.schema &= !(is_ollama && (host == "ollama.com" || model.ends_with("cloud")));
         quirks.profile = self.profile.unwrap_or(quirks.profile);
         quirks.strict_tools = self.strict_tools.unwrap_or(quirks.strict_tools);
         quirks.caches_on_request = self.prompt_caching.unwrap_or(quirks.caches_on_request);
-        let origin =
-            if is_default_host { provider.prefix.into() } else { format!("{}@{host}", provider.prefix).into() };
-        let is_ollama = provider.prefix == "ollama";
-        let transport = Transport {
-            client: self.make_client(&base, is_loopback)?,
-            urls: [false, true].map(|is_streamed| provider.codec.url(base.clone(), model, is_streamed)),
-            headers: self.make_headers(provider, key.as_deref())?,
-            key,
-            silence: self.silence.unwrap_or(if is_loopback || is_ollama { LOCAL_SILENCE } else { HOSTED_SILENCE }),
-            retries: self.retries.unwrap_or(NETWORK_RETRIES),
-        };
-        let identity = format!("{base} {model}");
-        let model = HttpModel {
-            id: NEXT_ID.fetch_add(1, Relaxed),
-            target: Target { provider, model: model.to_owned(), quirks, origin },
-            name: self.name,
-            transport,
-            refuses_forcing: false.into(),
+        let origin = if is_at_home { provider.prefix.into() } else { format!("{}@{host}", provider.prefix).into() };
+        let bare = HttpModel {
+            name: self.name.trim().into(),
+            transport: self.transport(provider, &base, &model, is_at_home)?,
+            target: Target { provider, model, quirks, origin },
+            starts: RequestStarts::new(),
+            learned: Default::default(),
             context_size: is_ollama.then(|| ollama::ContextSize::new(self.context_size)),
         };
-        let gets_layer = quirks.gets_grammar_layer && quirks.profile.schema;
-        Ok(if gets_layer { Grammar::remembered(model, identity)?.into() } else { model.into() })
+        self.with_layers(bare.into(), &quirks)
+    }
+
+    fn with_layers(&self, mut model: AnyModel, quirks: &Quirks) -> Result<AnyModel, Error> {
+        if quirks.is_open {
+            model = TextReasoning::new(model)?.into();
+        }
+        if self.text_calls.unwrap_or(quirks.is_open) {
+            model = TextCalls::new(model)?.into();
+        }
+        if !self.grammar.unwrap_or(quirks.help != Help::None && quirks.profile.schema) {
+            return Ok(model);
+        }
+        let grammar = match quirks.help {
+            Help::None | Help::Output => Grammar::new(model),
+            Help::Small => Grammar::small(model),
+            Help::Listed => Grammar::always(model),
+        };
+        Ok(grammar?.into())
+    }
+
+    fn transport(
+        &mut self,
+        provider: &Provider,
+        base: &Url,
+        model: &str,
+        is_at_home: bool,
+    ) -> Result<Transport, Error> {
+        let host = base.host_str().unwrap_or_default();
+        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        let is_loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
+        let is_local = is_loopback || provider.prefix == "ollama";
+
+        let from_environment = variable(provider.base_url_variable).and_then(|given| server_url(provider, &given));
+        let uses_environment =
+            credentials::belong_to(base, provider, [server_url(provider, provider.base_url), from_environment]);
+        let key = match &self.api_key {
+            Some(key) => {
+                Some(Key { value: key.trim().to_owned(), is_token: false }).filter(|key| !key.value.is_empty())
+            }
+            None => credentials::key_from_environment(provider).filter(|_| uses_environment),
+        };
+        let key_advice = match uses_environment {
+            true => format!("set {}, or call `api_key`", provider.key_variable),
+            false => {
+                format!("call `api_key`: {} is not sent to a `base_url` that is set in code", provider.key_variable)
+            }
+        };
+        if key.is_none() && self.headers.is_empty() && !is_loopback && (is_at_home || provider.base_url.is_empty()) {
+            return Err(Error::config(format!("`{}` needs a key; {key_advice}", self.name)));
+        }
+        if uses_environment {
+            self.headers.splice(..0, credentials::headers_from_environment(provider));
+        }
+        let values = self.headers.iter().map(|(_, value)| value).chain(key.as_ref().map(|key| &key.value));
+        Ok(Transport {
+            urls: [false, true].map(|is_streamed| provider.codec.url(base.clone(), model, is_streamed)),
+            secrets: Secrets::new(values.map(String::as_str), base),
+            headers: self.make_headers(provider, key, is_at_home)?,
+            client: self.make_client(base, is_loopback)?,
+            key_advice,
+            silence: self.silence.unwrap_or(if is_local { LOCAL_SILENCE } else { HOSTED_SILENCE }),
+            retries: self.retries.unwrap_or(DEFAULT_RETRIES),
+            observer: self.observer.take(),
+        })
     }
 
     fn provider_and_model(&self) -> Result<(&'static Provider, &str), Error> {
@@ -153,28 +230,19 @@ impl HttpModelBuilder {
 
     fn base(&self, provider: &Provider) -> Result<Url, Error> {
         let given = self.base_url.clone().or_else(|| variable(provider.base_url_variable));
-        let given = given.as_deref().unwrap_or(provider.base_url).trim();
-        let text = if provider.prefix == "ollama" { &ollama::host_url(given) } else { given };
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or_else(|| {
+        server_url(provider, given.as_deref().unwrap_or(provider.base_url)).ok_or_else(|| {
             Error::config(format!(
                 "`{}` needs its server's URL, starting with http:// or https://; set {}",
                 self.name, provider.base_url_variable
             ))
-        })?;
-        if provider.prefix == "azure" && url.path() == "/" {
-            url.set_path("openai/v1");
-        }
-        Ok(url)
+        })
     }
 
-    fn make_client(&self, base: &Url, is_loopback: bool) -> Result<Client, Error> {
+    fn make_client(&mut self, base: &Url, is_loopback: bool) -> Result<Client, Error> {
         if let Some(client) = &self.client {
             return Ok(client.clone());
         }
-        // The transport does its own retries, and reqwest would copy every request for its.
-        let builder = Client::builder().redirect(redirect::Policy::none()).retry(retry::never());
-        let mut builder = builder.connect_timeout(CONNECT_TIMEOUT);
+        let mut builder = Client::builder().connect_timeout(CONNECT_TIMEOUT);
         if is_loopback {
             builder = builder.no_proxy();
         }
@@ -182,32 +250,27 @@ impl HttpModelBuilder {
             // Loading the system's certificates takes milliseconds, and fails where there are none.
             builder = builder.tls_certs_only([]);
         }
+        if let Some(change) = self.change_client.take() {
+            builder = change(builder);
+        }
+        // The transport does its own retries, and reqwest would copy every request for its.
         builder
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
             .build()
             .map_err(|error| Error::config(format!("no HTTP client could be made: {error}")).with_source(error))
     }
 
-    fn make_headers(&self, provider: &Provider, key: Option<&str>) -> Result<HeaderMap, Error> {
-        // A redirect to another host loses `authorization`, but keeps other headers. reqwest
-        // shows a client's policy only in `Debug`.
-        let follows_redirects =
-            self.client.as_ref().is_some_and(|client| !format!("{client:?}").contains("Policy(None)"));
-        let key = match (key, provider.key_header) {
-            (None, _) => None,
-            (Some(_), "x-goog-api-key") if follows_redirects => {
-                let advice = "build it with `.redirect(reqwest::redirect::Policy::none())`";
-                return Err(Error::config(format!(
-                    "this client would send the key on to wherever it is redirected; {advice}"
-                )));
-            }
-            (Some(key), header) if header != "authorization" && !follows_redirects => Some((header, key.to_owned())),
-            (Some(key), _) => Some(("authorization", format!("Bearer {key}"))),
-        };
-        let standard =
-            [("content-type", "application/json")].into_iter().chain(provider.codec.headers().iter().copied());
-        let own = self.headers.iter().map(|(name, value)| (&**name, &**value));
-        let mut headers = HeaderMap::new();
-        for (name, value) in standard.chain(key.as_ref().map(|(name, value)| (*name, &**value))).chain(own) {
+    fn make_headers(&self, provider: &Provider, key: Option<Key>, is_at_home: bool) -> Result<HeaderMap, Error> {
+        let may_be_redirected = self.client.is_some() && !is_at_home;
+        let key = key.map(|Key { value, is_token }| match provider.key_header {
+            header if header != "authorization" && !is_token && !may_be_redirected => (header.to_owned(), value),
+            _ => ("authorization".to_owned(), format!("Bearer {value}")),
+        });
+        let standard = [("content-type", "application/json")].iter().chain(provider.codec.headers());
+        let mut headers: HeaderMap =
+            standard.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value))).collect();
+        for (name, value) in key.iter().chain(&self.headers) {
             let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
                 return Err(Error::config(format!("the header `{name}` has a character that headers cannot hold")));
             };
@@ -218,8 +281,14 @@ impl HttpModelBuilder {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+/// A server's address, read as the provider's own tools read it.
+fn server_url(provider: &Provider, given: &str) -> Option<Url> {
+    let text = if provider.prefix == "ollama" { &ollama::host_url(given) } else { given.trim() };
+    let mut url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    if provider.prefix.starts_with("azure") && url.path() == "/" {
+        url.set_path("openai/v1");
+    }
+    Some(url)
 }
 
 impl std::fmt::Debug for HttpModelBuilder {

@@ -2,9 +2,12 @@
 //!
 //! The SSE crates have no cap on an event's size, and drop an unfinished last event without a word.
 
-use super::codec::{Codec, unreadable};
-use super::mould::Mould;
+use super::cache::LastEvent;
+use super::codec::Codec;
+use super::errors::reported;
+use super::json::unreadable;
 use super::reply::{Reply, too_large};
+use crate::error::Remedy;
 use crate::{Error, ErrorKind};
 
 /// The most bytes of one body or one event.
@@ -18,7 +21,9 @@ pub(super) struct Reader {
     pending: Vec<u8>,
     /// The `data` lines of the current event.
     data: Vec<u8>,
-    mould: Mould,
+    /// The current event is named `error`.
+    is_error: bool,
+    last_event: LastEvent,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +35,14 @@ pub(super) enum Framing {
 
 impl Reader {
     pub fn new(codec: &'static dyn Codec, framing: Framing) -> Self {
-        Self { codec, framing, pending: Vec::new(), data: Vec::new(), mould: Mould::default() }
+        Self {
+            codec,
+            framing,
+            pending: Vec::new(),
+            data: Vec::new(),
+            is_error: false,
+            last_event: LastEvent::default(),
+        }
     }
 
     pub fn feed(&mut self, mut chunk: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -41,9 +53,12 @@ impl Reader {
                 let mut whole = std::mem::take(&mut self.pending);
                 whole.extend_from_slice(line);
                 self.line(&whole, reply)?;
-            } else if let (Some(event), [b'\n', rest @ ..], []) = (line.strip_prefix(b"data:"), chunk, &*self.data) {
+            } else if let (Some(event), [b'\n', rest @ ..]) = (line.strip_prefix(b"data:"), chunk)
+                && self.data.is_empty()
+                && !self.is_error
+            {
                 // The usual event, of one line, needs no copy.
-                dispatch(self.codec, &mut self.mould, event, reply)?;
+                dispatch(self.codec, &mut self.last_event, event, reply)?;
                 chunk = rest;
             } else {
                 self.line(line, reply)?;
@@ -66,33 +81,43 @@ impl Reader {
         match self.line(&rest, reply).and_then(|()| self.line(b"", reply)) {
             Err(error) if error.kind() != ErrorKind::Protocol => Err(error),
             Ok(()) if reply.has_ended || reply.has_stopped => reply.check_size(),
-            _ => Err(Error::new(ErrorKind::Incomplete, "the stream ended before the reply did")),
+            _ => {
+                Err(Error::new(ErrorKind::Incomplete, "the stream ended before the reply did")
+                    .with_remedy(Remedy::RETRY))
+            }
         }
     }
 
     fn line(&mut self, line: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
         let line = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end();
         if self.framing == Framing::Lines {
-            return dispatch(self.codec, &mut self.mould, line, reply);
+            return dispatch(self.codec, &mut self.last_event, line, reply);
         }
         if let Some(data) = line.strip_prefix(b"data:") {
             self.data.extend_from_slice(data);
             self.data.push(b'\n');
+        } else if let Some(name) = line.strip_prefix(b"event:") {
+            self.is_error = name.trim_ascii() == b"error";
+        } else if let Some(error) = line.strip_prefix(b"error:") {
+            // No part of the standard, but llama.cpp sends it.
+            return Err(reported(&String::from_utf8_lossy(error)));
+        } else if line.is_empty() && self.is_error {
+            return Err(reported(&String::from_utf8_lossy(&self.data)));
         } else if line.is_empty() {
-            dispatch(self.codec, &mut self.mould, &self.data, reply)?;
+            dispatch(self.codec, &mut self.last_event, &self.data, reply)?;
             self.data.clear();
         }
         Ok(())
     }
 }
 
-fn dispatch(codec: &dyn Codec, mould: &mut Mould, event: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+fn dispatch(codec: &dyn Codec, last_event: &mut LastEvent, event: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
     match event.trim_ascii() {
-        event if event.is_empty() || reply.has_ended || mould.read(event, reply).is_some() => Ok(()),
+        event if event.is_empty() || reply.has_ended || last_event.read(event, reply).is_some() => Ok(()),
         event => {
             let (event, size_before) = (as_text(event)?, reply.size);
             codec.event(event, reply)?;
-            mould.learn(event, size_before, reply);
+            last_event.learn(event, size_before, reply);
             Ok(())
         }
     }

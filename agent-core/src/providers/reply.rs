@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::codec::Target;
 use crate::decode::MAX_TEXT;
 use crate::model::{Delta, Finish, Response, Sink};
-use crate::{Error, ErrorKind, Part, ToolCall, Usage};
+use crate::{Citation, Error, ErrorKind, Part, ToolCall, Usage};
 
 /// What a part costs besides its text, so that endless empty parts reach the size limit too.
 const PART_SIZE: usize = 1024;
@@ -27,8 +27,12 @@ pub(super) struct Reply<'a> {
     calls: Vec<(u64, usize)>,
     /// Fields that the server wants back on this message.
     pub echo: serde_json::Map<String, Value>,
-    /// Prompt tokens that were fresh, and that were written to the cache, where events give them apart.
-    pub uncached_tokens: [u64; 2],
+    /// Prompt tokens that were neither read from the cache nor written to it, where events give them apart.
+    pub fresh_tokens: u64,
+    /// The streamed arguments of a tool that the provider runs itself.
+    pub opaque_input: String,
+    /// How much text the sink is showing.
+    text_shown: usize,
     pub size: usize,
     final_size: usize,
     /// What was last appended, and its length.
@@ -56,7 +60,7 @@ impl<'a> Reply<'a> {
     }
 
     pub fn open(&mut self, part: Part) {
-        self.size += PART_SIZE;
+        self.size += PART_SIZE + part.size();
         self.parts.push(part);
     }
 
@@ -64,9 +68,13 @@ impl<'a> Reply<'a> {
         match self.parts.last_mut() {
             _ if more.is_empty() => return,
             Some(Part::Text { text, replay: None }) => *text += more,
-            _ => self.open(Part::text(more)),
+            _ => {
+                self.size += PART_SIZE;
+                self.parts.push(Part::text(more));
+            }
         }
         self.last = Some((Piece::Text, more.len()));
+        self.text_shown += more.len();
         self.send(Delta::Text(more), more.len());
     }
 
@@ -74,10 +82,18 @@ impl<'a> Reply<'a> {
         match self.parts.last_mut() {
             _ if more.is_empty() => return,
             Some(Part::Thinking { text, replay: None }) => *text += more,
-            _ => self.open(Part::Thinking { text: more.to_owned(), replay: None }),
+            _ => {
+                self.size += PART_SIZE;
+                self.parts.push(Part::thinking(more));
+            }
         }
         self.last = Some((Piece::Thinking, more.len()));
         self.send(Delta::Thinking(more), more.len());
+    }
+
+    /// Adds a source, from the provider's JSON for one.
+    pub fn cite(&mut self, source: &Value) {
+        self.open(citation(source));
     }
 
     pub fn refuse(&mut self, more: &str) {
@@ -99,8 +115,7 @@ impl<'a> Reply<'a> {
 
     pub fn open_call(&mut self, index: u64, id: &str, name: &str) {
         self.calls.push((index, self.parts.len()));
-        self.size += id.len() + name.len();
-        self.open(Part::Call(ToolCall { id: id.to_owned(), name: name.to_owned(), ..ToolCall::default() }));
+        self.open(Part::Call(ToolCall::new(id, name, "")));
     }
 
     /// The latest call with this index, or with none, the latest of all.
@@ -151,10 +166,7 @@ impl<'a> Reply<'a> {
 
     /// Adds a part in its final form.
     pub fn keep(&mut self, part: Part) {
-        let (Part::Text { text, replay }
-        | Part::Thinking { text, replay }
-        | Part::Call(ToolCall { arguments: text, replay, .. })) = &part;
-        self.final_size += PART_SIZE + text.len() + replay.as_ref().map_or(0, String::len);
+        self.final_size += PART_SIZE + part.size();
         self.size = self.size.max(self.final_size);
         self.final_parts.push(part);
     }
@@ -163,6 +175,7 @@ impl<'a> Reply<'a> {
     pub fn void_text(&mut self) {
         self.calls.clear();
         self.parts.retain(|part| part.as_text().is_none());
+        self.text_shown = 0;
         self.send(Delta::Restart, 0);
     }
 
@@ -180,16 +193,31 @@ impl<'a> Reply<'a> {
 
     pub fn into_response(mut self, target: &Target) -> Response {
         let mut parts = if self.final_parts.is_empty() { self.parts } else { self.final_parts };
+        if let Some(sink) =
+            self.sink.filter(|_| self.text_shown != parts.iter().filter_map(Part::as_text).map(str::len).sum::<usize>())
+        {
+            sink.send(Delta::Restart);
+            sink.send_parts(&parts);
+        }
         if !self.echo.is_empty() {
             parts.insert(0, Part::Thinking { text: String::new(), replay: Some(Value::from(self.echo).to_string()) });
         }
         if !self.refusal.is_empty() {
             self.finish = Finish::Refusal(self.refusal);
         }
-        Response { parts, finish: self.finish, usage: self.usage, provider: Some(target.origin.clone()) }
+        Response { parts, finish: self.finish, usage: self.usage, provider: Some(target.origin.clone()), model: None }
     }
 }
 
 pub(super) fn too_large(what: &str, limit: usize) -> Error {
     Error::new(ErrorKind::TooLarge, format!("{what} is longer than the limit of {} MiB", limit >> 20))
+}
+
+pub(super) fn citation(source: &Value) -> Part {
+    let field = |names: &[&str]| names.iter().find_map(|name| source[name].as_str()).map(str::to_owned);
+    Part::Citation(Citation {
+        url: field(&["url", "uri"]),
+        title: field(&["title", "document_title", "filename"]),
+        quote: field(&["cited_text", "content"]),
+    })
 }

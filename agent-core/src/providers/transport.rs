@@ -1,4 +1,4 @@
-//! The one HTTP transport: timeouts, backoff, and what each failure means.
+//! The one HTTP transport: it sends a body, reads the reply as it comes, and tries again after a passing failure.
 
 use std::error::Error as _;
 use std::pin::pin;
@@ -8,140 +8,102 @@ use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Method, Url};
 
-use super::codec::{Target, error_message, is_unparsed_call};
+use super::codec::Target;
+use super::credentials::Secrets;
+use super::draft::Draft;
+use super::errors;
 use super::framing::{Framing, Reader};
 use super::reply::Reply;
-use super::watch::Watch;
-use crate::model::{Response, Sink};
+use super::silence::SilenceTimer;
+use super::wire::{Observer, Recording};
+use crate::error::Remedy;
+use crate::layers::retry::Backoff;
+use crate::model::Response;
 use crate::{Error, ErrorKind};
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(200);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(3);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A server that is not there is reported within seconds.
 const CONNECT_RETRIES: u32 = 4;
 /// How long to wait for the body's end after the reply's, so that the connection can be reused.
 const LINGER: Duration = Duration::from_millis(250);
 const LONGEST_ERROR_BODY: usize = 64 << 10;
-const CONTEXT_OVERFLOWS: [&str; 5] =
-    ["context length", "context window", "context size", "prompt is too long", "maximum number of tokens"];
 
 pub(super) struct Transport {
     pub client: Client,
     /// For plain and for streamed requests.
     pub urls: [Url; 2],
     pub headers: HeaderMap,
-    /// Kept only to take it out of what servers echo.
-    pub key: Option<String>,
+    pub secrets: Secrets,
+    /// What to tell a user whose key is refused.
+    pub key_advice: String,
     pub silence: Duration,
     pub retries: u32,
-}
-
-struct Failure {
-    error: Error,
-    retry: Retry,
-}
-
-enum Retry {
-    Never,
-    Backoff { at_most: u32 },
-    After(Duration),
-}
-
-const ALWAYS: Retry = Retry::Backoff { at_most: u32::MAX };
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self { error, retry: Retry::Never }
-    }
-}
-
-/// Goes on the request's span when the exchange ends: exporters would keep every value of a field that is set again.
-struct Resends(u32);
-
-impl Drop for Resends {
-    fn drop(&mut self) {
-        if self.0 > 0 {
-            tracing::Span::current().record("http.request.resend_count", i64::from(self.0));
-        }
-    }
+    pub observer: Option<Observer>,
 }
 
 impl Transport {
-    pub async fn exchange(&self, target: &Target, body: Bytes, sink: Option<&dyn Sink>) -> Result<Response, Error> {
-        let mut resends = Resends(0);
+    pub async fn exchange(&self, draft: &Draft<'_>, body: Bytes) -> Result<Response, Error> {
+        let mut backoff = Backoff::new(self.retries, "network_retries");
         loop {
-            let retries = resends.0;
-            let Failure { error, retry } = match self.attempt(target, body.clone(), sink).await {
+            let error = match self.attempt(draft, body.clone()).await {
                 Ok(response) => return Ok(response),
-                Err(failure) => failure,
+                Err(error) => error,
             };
-            let backoff = FIRST_BACKOFF
-                .saturating_mul(1 << retries.min(16))
-                .min(LONGEST_BACKOFF)
-                .mul_f64(0.5 + fastrand::f64() / 2.0);
-            let wait = match retry {
-                Retry::After(wait) if wait > LONGEST_RETRY_AFTER => Err(format!(
-                    "it asks for a wait of {} s, past the limit of {} s",
-                    wait.as_secs(),
-                    LONGEST_RETRY_AFTER.as_secs()
-                )),
-                Retry::After(wait) if retries < self.retries => Ok(wait + backoff.min(wait / 10)),
-                Retry::Backoff { at_most } if retries < self.retries.min(at_most) => Ok(backoff),
-                _ if retries < self.retries || retries == 0 => Err(String::new()),
-                _ => Err(format!("gave up after {retries} retries (`network_retries`)")),
-            };
-            match wait {
-                Ok(wait) => {
-                    resends.0 += 1;
-                    tracing::warn!(error.type = ?error.kind(), status = error.status(), ?wait, "retrying a request");
-                    tokio::time::sleep(wait).await;
-                }
-                Err(advice) => return Err(self.explain(target, &error, &advice)),
-            }
+            backoff.wait_after(error, draft.request.sink()).await.map_err(|error| self.explain(draft.target, error))?;
         }
     }
 
-    async fn attempt(&self, target: &Target, body: Bytes, sink: Option<&dyn Sink>) -> Result<Response, Failure> {
-        let mut watch = Watch::new(self.silence);
-        let mut timer = pin!(watch.timer());
+    async fn attempt(&self, draft: &Draft<'_>, body: Bytes) -> Result<Response, Error> {
+        let (target, sink, is_streamed) = (draft.target, draft.request.sink(), draft.options.is_streamed);
+        let url = &self.urls[usize::from(is_streamed)];
+        let mut recording = self.observer.as_ref().map(|observer| {
+            let (secrets, headers, request) = (&self.secrets, &self.headers, body.clone());
+            Box::new(Recording { observer, secrets, url, headers, request, status: None, response: Vec::new() })
+        });
+        let mut silence = SilenceTimer::new(self.silence);
+        let mut timer = pin!(silence.timer());
         let sent = {
-            let mut request = reqwest::Request::new(Method::POST, self.urls[usize::from(sink.is_some())].clone());
+            let mut request = reqwest::Request::new(Method::POST, url.clone());
             request.headers_mut().clone_from(&self.headers);
             *request.body_mut() = Some(body.into());
             self.client.execute(request)
         };
         let mut response =
-            watch.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
+            silence.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
         let status = response.status().as_u16();
+        if let Some(recording) = &mut recording {
+            recording.status = Some(status);
+        }
         if !response.status().is_success() {
-            return Err(watch
-                .wait(timer, 0, Box::pin(refused(response)).as_mut())
-                .await
-                .ok_or_else(|| self.silent())?);
+            let mut refusal = Box::pin(refused(response, recording));
+            return Err(silence.wait(timer, 0, refusal.as_mut()).await.ok_or_else(|| self.silent())?);
         }
 
         let codec = target.provider.codec;
         let content_type = response.headers().get(CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
-        let framing = match sink {
+        let framing = match is_streamed {
             _ if content_type.starts_with(b"text/event-stream") => Framing::Events,
             _ if content_type.starts_with(b"application/x-ndjson") => Framing::Lines,
-            Some(_) if codec.streams_lines() => Framing::Lines,
-            Some(_) if !content_type.starts_with(b"application/json") => Framing::Events,
+            true if codec.streams_lines() => Framing::Lines,
+            true if !content_type.starts_with(b"application/json") => Framing::Events,
             _ => Framing::Whole,
         };
         let (mut reader, mut reply) = (Reader::new(codec, framing), Reply::new(sink));
         while !reply.has_ended {
-            match watch.wait(timer.as_mut(), reply.size, pin!(response.chunk())).await.ok_or_else(|| self.silent())? {
-                Ok(Some(chunk)) => reader.feed(&chunk, &mut reply).map_err(|error| error.with_status(status))?,
+            match silence.wait(timer.as_mut(), reply.size, pin!(response.chunk())).await.ok_or_else(|| self.silent())? {
+                Ok(Some(chunk)) => {
+                    if let Some(recording) = &mut recording {
+                        recording.response.extend_from_slice(&chunk);
+                    }
+                    reader.feed(&chunk, &mut reply).map_err(|error| error.answered_with(status))?;
+                }
                 Ok(None) => {
-                    reader.finish(&mut reply).map_err(|error| error.with_status(status))?;
+                    reader.finish(&mut reply).map_err(|error| error.answered_with(status))?;
                     return Ok(reply.into_response(target));
                 }
-                // Nothing has been shown, so sending the request again repeats nothing.
-                Err(error) if reply.size == 0 || sink.is_none() => return Err(broken(error)),
+                Err(error) if reply.size == 0 || error.is_timeout() => return Err(broken(error)),
                 Err(_) => {
-                    return Err(Error::new(ErrorKind::Incomplete, "the connection broke before the reply ended").into());
+                    let error = Error::new(ErrorKind::Incomplete, "the connection broke before the reply ended");
+                    return Err(error.with_remedy(Remedy::RETRY));
                 }
             }
             if let Some(sink) = sink {
@@ -159,75 +121,74 @@ impl Transport {
         )
     }
 
-    /// Says who failed and what to do about it, and never the key.
-    fn explain(&self, target: &Target, error: &Error, advice: &str) -> Error {
+    /// Says who failed and what to do about it, and never a key.
+    fn explain(&self, target: &Target, error: Error) -> Error {
         let (provider, model) = (target.provider, &target.model);
-        let mut message = error.to_string();
-        if let Some(key) = self.key.as_deref().filter(|key| key.len() >= 8) {
-            message = message.replace(key, "[key]");
-        }
+        let message = self.secrets.hide(&error.to_string());
         let is_ollama = provider.prefix == "ollama";
-        let advice = match (error.kind(), error.status()) {
-            (ErrorKind::Connection, _) if is_ollama => "start it with `ollama serve`, or set OLLAMA_HOST".to_owned(),
-            (ErrorKind::Connection, _) => format!("check that it is running, and {}", provider.base_url_variable),
-            (ErrorKind::ContextOverflow, _) if is_ollama => "shorten the history, or raise `context_size`".to_owned(),
-            (ErrorKind::ContextOverflow, _) => {
-                "shorten the history, for instance with `history::KeepTokens`".to_owned()
+        let advice = match (error.kind(), error.status(), error.remedy()) {
+            (.., Remedy::Advise(advice)) => Some((*advice).to_owned()),
+            (ErrorKind::Connection, ..) if is_ollama => Some("start it with `ollama serve`, or set OLLAMA_HOST".into()),
+            (ErrorKind::Connection, ..) => {
+                Some(format!("check that it is running, and {}", provider.base_url_variable))
             }
-            (_, Some(404)) if is_ollama && message.contains("model") => format!("run `ollama pull {model}`"),
-            (_, Some(401)) => format!("check {}", provider.key_variable),
-            (_, Some(300..=308)) => {
-                format!("redirects are not followed; set {} to the final address", provider.base_url_variable)
+            (ErrorKind::ContextOverflow, ..) if is_ollama => {
+                Some("shorten the history, or raise `context_size`".into())
             }
-            _ => advice.to_owned(),
+            (ErrorKind::ContextOverflow, ..) => {
+                Some("shorten the history, for instance with `history::KeepTokens`".into())
+            }
+            (_, Some(404), _) if is_ollama && message.contains("model") => Some(format!("run `ollama pull {model}`")),
+            (_, Some(401), _) => Some(self.key_advice.clone()),
+            (_, Some(300..=308), _) => {
+                Some(format!("redirects are not followed; set {} to the final address", provider.base_url_variable))
+            }
+            _ => None,
         };
         let status = error.status().filter(|status| *status >= 300).map(|status| format!(" (HTTP {status})"));
         let server = self.urls[0].origin().ascii_serialization();
-        let separator = if advice.is_empty() { "" } else { "; " };
-        let message = format!(
-            "{}:{model} at {server}{}: {message}{separator}{advice}",
+        let error = error.with_message(format!(
+            "{}:{model} at {server}{}: {message}",
             provider.prefix,
             status.unwrap_or_default()
-        );
-        let explained = Error::new(error.kind(), message);
-        error.status().into_iter().fold(explained, Error::with_status)
+        ));
+        advice.iter().fold(error, |error, advice| error.with_advice(advice))
     }
 }
 
-fn broken(error: reqwest::Error) -> Failure {
+fn broken(error: reqwest::Error) -> Error {
     let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last().map(ToString::to_string);
-    let (kind, what, retry) = match (error.is_connect(), error.is_timeout()) {
-        (true, true) => (ErrorKind::Timeout, "connecting timed out", Retry::Backoff { at_most: 1 }),
+    let (kind, what, remedy) = match (error.is_connect(), error.is_timeout()) {
+        (true, true) => (ErrorKind::Timeout, "connecting timed out", Remedy::Retry { at_most: 1 }),
         (true, false) => {
-            (ErrorKind::Connection, "the server cannot be reached", Retry::Backoff { at_most: CONNECT_RETRIES })
+            (ErrorKind::Connection, "the server cannot be reached", Remedy::Retry { at_most: CONNECT_RETRIES })
         }
-        (false, true) => (ErrorKind::Timeout, "the client's own timeout passed", Retry::Never),
-        (false, false) => (ErrorKind::Connection, "the connection broke", ALWAYS),
+        (false, true) => (ErrorKind::Timeout, "the client's own timeout passed", Remedy::None),
+        (false, false) => (ErrorKind::Connection, "the connection broke", Remedy::RETRY),
     };
-    Failure { error: Error::new(kind, format!("{what} ({})", cause.unwrap_or_default())), retry }
+    Error::new(kind, format!("{what} ({})", cause.unwrap_or_default())).with_remedy(remedy)
 }
 
-async fn refused(mut response: reqwest::Response) -> Failure {
+async fn refused(mut response: reqwest::Response, recording: Option<Box<Recording<'_>>>) -> Error {
     let mut body = Vec::new();
     while let (true, Ok(Some(chunk))) = (body.len() < LONGEST_ERROR_BODY, response.chunk().await) {
         body.extend_from_slice(&chunk);
     }
-    let (status, body) = (response.status().as_u16(), String::from_utf8_lossy(&body));
-    let message = error_message(&body);
-    let kind = match status {
-        400 | 413 if CONTEXT_OVERFLOWS.iter().any(|words| message.contains(words)) => ErrorKind::ContextOverflow,
-        400 if body.contains("\"content_filter\"") => ErrorKind::ContentFilter,
-        _ => ErrorKind::Provider,
-    };
-    let error = Error::new(kind, message).with_status(status);
+    let error = errors::refused(response.status().as_u16(), &String::from_utf8_lossy(&body));
+    if let Some(mut recording) = recording {
+        recording.response = body;
+    }
     let header = |name: &str| response.headers().get(name)?.to_str().ok();
-    let is_transient = match header("x-should-retry") {
-        Some(verdict @ ("true" | "false")) => verdict == "true",
-        _ => matches!(status, 408 | 429 | 500..) && !is_unparsed_call(&error),
-    };
     let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
     let date = |text: &str| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
     let wait = header("retry-after-ms").and_then(|text| seconds(text, 0.001));
     let wait = wait.or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))));
-    Failure { error, retry: if is_transient { wait.map_or(ALWAYS, Retry::After) } else { Retry::Never } }
+    let may_pass = matches!(error.remedy(), Remedy::Retry { .. } | Remedy::Wait(_));
+    match (header("x-should-retry"), wait) {
+        _ if error.kind() == ErrorKind::QuotaExceeded => error,
+        (Some("false"), _) if may_pass => error.with_remedy(Remedy::None),
+        (verdict, Some(wait)) if may_pass || verdict == Some("true") => error.with_retry_after(wait),
+        (Some("true"), None) if !may_pass => error.with_remedy(Remedy::RETRY),
+        _ => error,
+    }
 }

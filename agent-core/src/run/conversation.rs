@@ -1,5 +1,7 @@
 //! One run after another: what a run takes over from the last, and how a store keeps each message once.
 
+use std::sync::Arc;
+
 use super::history::{CallIds, is_summary, repair, shared_start};
 use super::{Phase, Record, RunState, misplaced};
 use crate::{Error, Message};
@@ -49,28 +51,32 @@ impl RunState {
     /// For a store that holds `stored` already: takes out the first messages that equal it, and counts them.
     /// The state is unusable until [`attach_history`](Self::attach_history) puts them back.
     pub fn detach_history(&mut self, stored: &[Message]) -> usize {
-        self.messages.drain(..shared_start(&self.messages, stored)).count()
+        let shared = shared_start(&self.messages, stored);
+        // The run under way shares the list, so only the rest of it is copied.
+        self.messages = Arc::new(self.messages[shared..].to_vec());
+        shared
     }
 
     /// Puts back the messages that [`detach_history`](Self::detach_history) took out.
     pub fn attach_history(&mut self, history: Vec<Message>) {
-        self.messages.splice(..0, history);
+        Arc::make_mut(&mut self.messages).splice(..0, history);
     }
 
     /// Like [`attach_history`](Self::attach_history), with the first `count` messages of the run before.
     /// Nothing is copied, so a store can replay a conversation in linear time.
-    pub fn attach_history_of(&mut self, mut earlier: Self, count: usize) -> Result<(), Error> {
+    pub fn attach_history_of(&mut self, earlier: Self, count: usize) -> Result<(), Error> {
         let stand_ins = earlier.stand_ins();
-        earlier.messages.extend(stand_ins);
-        if count > earlier.messages.len() {
+        let mut messages = Arc::unwrap_or_clone(earlier.messages);
+        messages.extend(stand_ins);
+        if count > messages.len() {
             return Err(misplaced("the history"));
         }
-        if count == earlier.messages.len() {
+        if count == messages.len() {
             self.call_ids = earlier.call_ids;
         }
-        earlier.messages.truncate(count);
-        earlier.messages.append(&mut self.messages);
-        self.messages = earlier.messages;
+        messages.truncate(count);
+        messages.append(Arc::make_mut(&mut self.messages));
+        self.messages = Arc::new(messages);
         Ok(())
     }
 

@@ -1,19 +1,31 @@
 //! Calls that wait for the caller.
 
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::turn::{Slot, Status};
 use super::{CallOutcome, Decision, Phase, Record, RunState};
-use crate::{Error, ErrorKind, Message, Part, ToolCall};
+use crate::{Error, ErrorKind, Message, Part, ToolCall, ToolResult};
 
 /// A call that a paused run waits on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PendingCall {
-    /// The call.
+    /// The call. If it waits for approval, its arguments are the clean JSON that the tool will get.
     pub call: ToolCall,
     /// What it waits for.
     pub waiting: Waiting,
+}
+
+impl PendingCall {
+    /// The call's arguments as an `A`: a struct with the tool's parameters as its fields.
+    pub fn arguments<A: DeserializeOwned>(&self) -> Result<A, Error> {
+        serde_json::from_str(crate::message::or_empty_object(&self.call.arguments)).map_err(|error| {
+            Error::config(format!("the arguments of `{}` do not fit that type: {error}", self.call.name))
+        })
+    }
 }
 
 /// What a call waits for.
@@ -25,7 +37,7 @@ pub enum Waiting {
     Approval,
     /// The tool deferred its result. Supply it, or deny the call.
     Result,
-    /// It had started when the run stopped, and may have taken effect. Approving runs it again.
+    /// It had started when the run stopped or its time ran out, and may have taken effect. Approving runs it again.
     Interrupted,
 }
 
@@ -72,16 +84,6 @@ impl RunState {
         self.apply_unsaved(Record::Decided { call_id: call_id.to_owned(), decision })
     }
 
-    /// Applies a record now, and keeps it for the run's journal until the run resumes.
-    pub(crate) fn apply_unsaved(&mut self, record: Record) -> Result<(), Error> {
-        self.apply(record.clone())?;
-        self.sequence -= 1;
-        if self.sequence > 0 {
-            self.unsaved.push(record);
-        }
-        Ok(())
-    }
-
     pub(super) fn decided(&mut self, call_id: &str, decision: Decision) -> Result<(), Error> {
         let index = self.open_calls().position(|(call, slot)| call.id == call_id && waiting(slot).is_some());
         let (Some(index), Phase::Answering(slots)) = (index, &mut self.phase) else {
@@ -90,19 +92,42 @@ impl RunState {
         let slot = &mut slots[index];
         // Running an interrupted call again is no approval of one that never had it.
         slot.is_approved |= waiting(slot) == Some(Waiting::Approval);
+        let mut edited = None;
         slot.status = match decision {
             Decision::Approve => Status::Ready,
             Decision::Edit(arguments) => {
-                let replies =
-                    self.messages.last_mut().into_iter().chain(self.window.as_mut().and_then(|sent| sent.last_mut()));
-                replies.for_each(|reply| set_arguments(reply, call_id, &arguments));
+                edited = Some(arguments);
                 Status::Ready
             }
             Decision::Deny(reason) => Status::Ran(CallOutcome::Denied(format!("The call was denied: {reason}"))),
-            Decision::Supply(result) => Status::Ran(CallOutcome::Returned(result)),
+            Decision::Supply(result) => Status::Ran(CallOutcome::Returned(result.into())),
         };
+        if !slot.is_open() {
+            self.answered_by_caller.push(call_id.to_owned());
+        }
+        edited.inspect(|arguments| self.set_arguments(call_id, arguments));
         self.settle();
         Ok(())
+    }
+
+    /// Changes the arguments of a call of the last reply.
+    pub(super) fn set_arguments(&mut self, call_id: &str, arguments: &str) {
+        let sent = self.window.as_mut().and_then(|sent| sent.last_mut());
+        for reply in Arc::make_mut(&mut self.messages).last_mut().into_iter().chain(sent) {
+            set_arguments(reply, call_id, arguments);
+        }
+    }
+
+    /// The results of the calls that the caller has denied or supplied since the run last moved.
+    pub(crate) fn results_from_caller(&self) -> Vec<ToolResult> {
+        let open = self.stand_ins();
+        let results = open.iter().chain(self.messages.last()).flat_map(Message::results);
+        results.filter(|result| self.answered_by_caller.contains(&result.id)).cloned().collect()
+    }
+
+    /// The calls of the turn under way that have their result.
+    pub(crate) fn answered_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.open_calls().filter(|(_, slot)| !slot.is_open()).map(|(call, _)| call)
     }
 
     pub(super) fn paused(&self) -> Error {
@@ -111,7 +136,7 @@ impl RunState {
             Waiting::Result => format!("`{}` waits for its result", call.name),
             Waiting::Interrupted => {
                 format!(
-                    "`{}` failed or was interrupted, and not being `idempotent`, runs again only if approved",
+                    "`{}` failed, passed its `timeout` or was interrupted, and not being `idempotent`, runs again only if approved",
                     call.name
                 )
             }

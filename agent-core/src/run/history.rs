@@ -56,7 +56,7 @@ pub(super) fn repair(messages: Vec<Message>, ids: &mut CallIds) -> Vec<Message> 
         }
         let answer = |call: &crate::ToolCall| {
             let result = given.get_mut(&call.id).and_then(VecDeque::pop_front);
-            result.unwrap_or_else(|| ToolResult::new(call, NO_RESULT, true))
+            result.unwrap_or_else(|| ToolResult::error(call, NO_RESULT))
         };
         let mut results: Vec<_> = message.calls().map(answer).collect();
         match &mut message {

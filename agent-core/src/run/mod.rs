@@ -7,7 +7,11 @@
 mod conversation;
 mod decide;
 pub(crate) mod history;
+mod journal;
+mod limits;
 mod record;
+mod resume;
+mod stopped;
 mod turn;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,10 +19,13 @@ use std::sync::Arc;
 
 pub(crate) use conversation::Past;
 pub use decide::{PendingCall, Waiting};
-pub use record::{CallOutcome, CallPolicy, Decision, FormatVersion, Journal, Record};
+pub use journal::{FormatVersion, Journal};
+pub use record::{CallOutcome, CallPolicy, Decision, Record};
+pub use resume::Terms;
 use serde::{Deserialize, Serialize};
 use turn::{Slot, Status};
 
+use crate::id::new_id;
 use crate::{Error, ErrorKind, Limits, Message, Part, ToolCall, ToolResult, Usage};
 
 /// A run between two steps. It serialises, and holds no deps and no keys.
@@ -42,11 +49,15 @@ use crate::{Error, ErrorKind, Limits, Message, Part, ToolCall, ToolResult, Usage
 pub struct RunState {
     version: FormatVersion,
     pub(crate) id: Arc<str>,
-    /// How many records a journal of this run holds.
-    pub(crate) sequence: u64,
-    pub(crate) rules: Arc<Rules>,
+    /// How many records a journal of this run holds. It stays 0 until the run has a journal.
+    sequence: u64,
+    rules: Arc<Rules>,
     pub(crate) limits: Limits,
-    pub(crate) messages: Vec<Message>,
+    /// The limits that the run was given besides its agent's. Format 1 did not tell them apart.
+    #[serde(default)]
+    own_limits: Option<Limits>,
+    /// Contexts share it, and are mostly gone before it changes.
+    pub(crate) messages: Arc<Vec<Message>>,
     pub(crate) first_new: usize,
     /// What the model is sent in place of `messages`, once a hook has rewritten the history.
     window: Option<Vec<Message>>,
@@ -56,17 +67,18 @@ pub struct RunState {
     pub(crate) output_retries: u32,
     /// The required tools that have not returned yet.
     pub(crate) missing_tools: BTreeSet<String>,
-    pub(crate) has_stumbled: bool,
-    pub(crate) is_repeat: bool,
+    /// The ids of the calls that the caller has answered since the run last moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    answered_by_caller: Vec<String>,
     phase: Phase,
     /// Decisions that have been applied, and that a journal has yet to see.
-    pub(crate) unsaved: Vec<Record>,
+    unsaved: Vec<Record>,
     #[serde(skip)]
     call_ids: history::CallIds,
 }
 
 /// What the agent's definition means for its runs.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Rules {
     pub output_retries: u32,
     pub required_tools: BTreeSet<String>,
@@ -98,12 +110,8 @@ pub enum Action {
     Finish,
 }
 
-pub(crate) fn new_id() -> Arc<str> {
-    format!("{:032x}", fastrand::u128(..)).into()
-}
-
 impl RunState {
-    pub(crate) fn new(rules: Arc<Rules>, limits: Limits, history: Vec<Message>, prompt: Message) -> Self {
+    pub(crate) fn new(Terms { rules, limits, own_limits }: Terms, history: Vec<Message>, prompt: Message) -> Self {
         let mut call_ids = history::CallIds::default();
         let mut messages = history::repair(history, &mut call_ids);
         let first_new = messages.len();
@@ -115,14 +123,14 @@ impl RunState {
             missing_tools: rules.required_tools.clone(),
             rules,
             limits,
-            messages,
+            own_limits: Some(own_limits),
+            messages: Arc::new(messages),
             first_new,
             window: None,
             usage: Usage::default(),
             tool_retries: BTreeMap::new(),
             output_retries: 0,
-            has_stumbled: false,
-            is_repeat: false,
+            answered_by_caller: Vec::new(),
             phase: Phase::Asking,
             unsaved: Vec::new(),
             call_ids,
@@ -133,32 +141,38 @@ impl RunState {
     pub fn replay(records: impl IntoIterator<Item = Record>) -> Result<Self, Error> {
         let mut records = records.into_iter();
         let Some(Record::Began(mut state)) = records.next() else { return Err(misplaced("the first record")) };
-        state.sequence = 1;
+        state.begin_journal();
         records.try_for_each(|record| state.apply(record))?;
         Ok(*state)
     }
 
     /// What to do next. A pause, a limit and a failure are errors.
     pub fn next(&self) -> Result<Action, Error> {
-        let (action, planned) = match &self.phase {
-            Phase::Asking => (Action::Ask, Usage::planned(1, 0)),
+        let action = match &self.phase {
+            Phase::Asking => Action::Ask,
             Phase::Done => return Ok(Action::Finish),
             Phase::Failed(kind, message) => return Err(Error::new(*kind, message)),
             Phase::Answering(slots) => match turn::next_batch(slots) {
-                batch if !batch.is_empty() => {
-                    let new_calls = self.unstarted(&batch);
-                    (Action::Call(batch), Usage::planned(0, new_calls))
-                }
+                batch if !batch.is_empty() => Action::Call(batch),
                 _ if slots.iter().any(Slot::is_open) => return Err(self.paused()),
-                _ => (Action::Check, Usage::default()),
+                _ => Action::Check,
             },
         };
-        self.limits.check(self.usage, planned).map(|()| action)
+        self.check_limits(&action).map(|()| action)
     }
 
     /// Moves the run on. A record that does not fit the run's position is an error, and changes nothing.
     pub fn apply(&mut self, record: Record) -> Result<(), Error> {
+        self.fold(record).map(|()| self.count_record())
+    }
+
+    fn fold(&mut self, record: Record) -> Result<(), Error> {
+        if matches!(record, Record::Replied { .. } | Record::Started(_)) {
+            self.answered_by_caller.clear();
+        }
         match (record, &mut self.phase) {
+            (Record::Resumed(terms), _) => self.resumed(terms),
+            (Record::Repaired { call_id, arguments }, Phase::Answering(_)) => self.set_arguments(&call_id, &arguments),
             (Record::Spent(usage), _) => self.usage += usage,
             (Record::Rewritten { replaced, messages }, Phase::Asking) => {
                 let sent = self.sent_messages();
@@ -189,7 +203,6 @@ impl RunState {
             (Record::Decided { call_id, decision }, _) => self.decided(&call_id, decision)?,
             _ => return Err(misplaced("a record")),
         }
-        self.sequence += 1;
         Ok(())
     }
 
@@ -238,10 +251,6 @@ impl RunState {
         Some((call, slot.is_approved, self.tool_retries.get(&call.name).copied().unwrap_or(0)))
     }
 
-    pub(crate) fn unstarted(&self, calls: &[usize]) -> u32 {
-        calls.iter().filter(|call| self.slots().get(**call).is_some_and(|slot| !slot.has_started)).count() as u32
-    }
-
     fn slots(&self) -> &[Slot] {
         match &self.phase {
             Phase::Answering(slots) => slots,
@@ -267,7 +276,7 @@ impl RunState {
         if let Some(window) = &mut self.window {
             window.push(message.clone());
         }
-        self.messages.push(message);
+        Arc::make_mut(&mut self.messages).push(message);
     }
 
     fn push_results(&mut self, results: Vec<ToolResult>) {

@@ -2,14 +2,12 @@
 
 use std::ops::Range;
 
-use futures_util::future::BoxFuture;
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use super::RunState;
 use super::history::shared_start;
+use super::{RunState, Terms};
 use crate::model::Response;
-use crate::{Error, Message, Usage};
+use crate::{Message, ToolOutput, Usage};
 
 /// One thing that happened. [`RunState::replay`] rebuilds a run from these.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +50,15 @@ pub enum Record {
     },
     /// An agent that ran inside a tool or a hook spent this.
     Spent(Usage),
+    /// The run went on after it had failed, or under other rules or limits.
+    Resumed(Terms),
+    /// A call's arguments were repaired, so that an approver sees what will run.
+    Repaired {
+        /// The call's id.
+        call_id: String,
+        /// Clean JSON.
+        arguments: String,
+    },
 }
 
 impl Record {
@@ -65,12 +72,14 @@ impl Record {
 }
 
 /// How a call or a check ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CallOutcome {
     /// With this result.
-    Returned(String),
+    Returned(#[serde(with = "crate::message::stored_output")] ToolOutput),
+    /// With a failure that is only news to the model, and costs no retry.
+    Failed(String),
     /// User code sent it back to the model.
     Retry(String),
     /// It did not decode.
@@ -110,39 +119,7 @@ pub struct CallPolicy {
     pub is_sequential: bool,
     /// It may be run again after an interruption.
     pub is_idempotent: bool,
-}
-
-/// Saves a run as it goes. The run waits for each record to be saved before it acts on it.
-pub trait Journal: Send + Sync + 'static {
-    /// Saves the run's record number `sequence`, counted from 0.
-    ///
-    /// It must fail if that number is taken: this is what keeps two processes from both running an approved call.
-    fn append<'a>(&'a self, sequence: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>>;
-}
-
-/// The version of the stored format. It serialises as [`Self::CURRENT`], and refuses to read any other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FormatVersion;
-
-impl FormatVersion {
-    /// The version that this release writes.
-    pub const CURRENT: u32 = 1;
-}
-
-impl Serialize for FormatVersion {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u32(Self::CURRENT)
-    }
-}
-
-impl<'de> Deserialize<'de> for FormatVersion {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match u32::deserialize(deserializer)? {
-            Self::CURRENT => Ok(Self),
-            other => Err(D::Error::custom(format!(
-                "stored in format {other}, but this release reads format {}; upgrade typed-agent",
-                Self::CURRENT
-            ))),
-        }
-    }
+    /// What it returns is the run's output.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ends_run: bool,
 }

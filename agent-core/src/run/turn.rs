@@ -1,4 +1,16 @@
 //! One turn: a reply, the answers to its calls, and what they cost in retries.
+//!
+//! Each call of the reply gets a slot. For a reply that calls `lookup`, `refund` and `final_result`:
+//!
+//! | Record | `lookup` | `refund` | `final_result` | What comes next |
+//! |---|---|---|---|---|
+//! | `Replied` | Ready | Ready | Output | Run calls 0 and 1 |
+//! | `Started`, then `Ran` twice | Returned | NeedsApproval | Output | A pause |
+//! | `Decided`: approve | Returned | Ready | Output | Run call 1 |
+//! | `Started`, `Ran` | Returned | Returned | Output | Check the output |
+//! | `Checked` | | | | The three results join the conversation as one message |
+//!
+//! Had `refund` been sent back, the turn would have ended there, with the output refused at no cost.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::NO_RESULT;
 use super::{CallOutcome, CallPolicy, Phase, RunState};
-use crate::model::{Finish, Response};
-use crate::output::is_output_tool;
+use crate::model::{Finish, Response, is_output_tool};
 use crate::text::excerpt;
 use crate::{ErrorKind, Message, ToolCall, ToolResult, Usage};
 
@@ -38,6 +49,11 @@ impl Slot {
         )
     }
 
+    pub fn holds_output(&self) -> bool {
+        matches!(self.status, Status::Output)
+            || (self.policy.ends_run && matches!(self.status, Status::Ran(CallOutcome::Returned(_))))
+    }
+
     pub fn may_start(&self) -> bool {
         matches!(self.status, Status::Ready | Status::Running)
     }
@@ -50,9 +66,9 @@ impl Slot {
         match self.status {
             Status::Ran(outcome) => outcome.into_result(call),
             Status::Running => {
-                ToolResult::new(call, "The call was interrupted. It may or may not have taken effect.", true)
+                ToolResult::error(call, "The call was interrupted. It may or may not have taken effect.")
             }
-            Status::Ready | Status::Output => ToolResult::new(call, NO_RESULT, true),
+            Status::Ready | Status::Output => ToolResult::error(call, NO_RESULT),
         }
     }
 }
@@ -60,11 +76,13 @@ impl Slot {
 impl CallOutcome {
     pub(crate) fn into_result(self, call: &ToolCall) -> ToolResult {
         match self {
-            Self::Returned(content) => ToolResult::new(call, content, false),
-            Self::Retry(reason) | Self::Malformed(reason) | Self::Unknown(reason) | Self::Denied(reason) => {
-                ToolResult::new(call, reason, true)
-            }
-            Self::NeedsApproval | Self::Deferred => ToolResult::new(call, NO_RESULT, true),
+            Self::Returned(output) => ToolResult::new(call, output),
+            Self::Retry(reason)
+            | Self::Malformed(reason)
+            | Self::Unknown(reason)
+            | Self::Denied(reason)
+            | Self::Failed(reason) => ToolResult::error(call, reason),
+            Self::NeedsApproval | Self::Deferred => ToolResult::error(call, NO_RESULT),
         }
     }
 
@@ -93,41 +111,53 @@ pub(super) fn next_batch(slots: &[Slot]) -> Vec<usize> {
 
 impl RunState {
     pub(super) fn replied(&mut self, response: Response, policies: Vec<CallPolicy>) {
-        let Response { mut parts, finish, usage, provider } = response;
-        self.usage += Usage { requests: 1, tool_calls: 0, ..usage };
-        self.is_repeat = finish == Finish::Repeated;
-        let failure = match finish {
-            Finish::Stop => None,
-            Finish::Discarded | Finish::Repeated => return self.has_stumbled = true,
-            Finish::Length => Some((
-                ErrorKind::Truncated,
-                format!(
-                    "the model stopped at its token limit, after {} tokens; raise `max_tokens`",
-                    usage.output_tokens
-                ),
-            )),
-            Finish::ContentFilter => {
-                Some((ErrorKind::ContentFilter, "the provider's content filter blocked the exchange".into()))
-            }
-            Finish::Refusal(words) if words.is_empty() => Some((ErrorKind::Refusal, "the model refused".into())),
-            Finish::Refusal(words) => {
-                Some((ErrorKind::Refusal, format!("the model refused: {}", excerpt(&words, 500))))
-            }
-        };
+        let Response { mut parts, finish, usage, provider, model } = response;
+        let usage = Usage { requests: 1, tool_calls: 0, ..usage };
+        self.usage += usage;
+        if finish == Finish::Discarded {
+            return;
+        }
         self.call_ids.make_unique(&self.messages, &mut parts);
-        let reply = Message::Assistant { parts, provider };
+        let reply = Message::Assistant { parts, provider, model, usage };
         let slot = |(call, policy): (&ToolCall, CallPolicy)| {
             let is_output = self.rules.has_output_tools && is_output_tool(&call.name);
             let status = if is_output { Status::Output } else { Status::Ready };
             Slot { policy, status, is_approved: false, has_started: false }
         };
-        let slots: Vec<_> = reply.calls().zip(policies).map(slot).collect();
+        self.phase = Phase::Answering(reply.calls().zip(policies).map(slot).collect());
+        if let Finish::SentBack(note) = finish {
+            return self.sent_back(reply, note);
+        }
         self.push(reply);
-        self.phase = Phase::Answering(slots);
-        match failure {
+        match failure(finish, usage) {
             Some((kind, message)) => self.end_turn(None, Phase::Failed(kind, message)),
             None => self.settle(),
         }
+    }
+
+    /// Runs none of the reply's calls, and tells the model why.
+    fn sent_back(&mut self, reply: Message, note: String) {
+        let is_repeat = matches!(self.messages.last(), Some(Message::Correction { text }) if *text == note);
+        self.push(reply);
+        let verdict = CallOutcome::Retry(note);
+        let Phase::Answering(slots) = &mut self.phase else { return };
+        let mut calls = slots.iter_mut().filter(|slot| slot.is_open()).peekable();
+        if calls.peek().is_some() {
+            calls.for_each(|slot| slot.status = Status::Ran(verdict.clone()));
+            self.settle();
+        } else if is_repeat || !slots.is_empty() {
+            self.checked(verdict);
+        } else {
+            self.end_turn(Some(verdict), Phase::Asking);
+        }
+    }
+
+    /// What the calls that end the run have returned, in the turn that is being checked or that was accepted.
+    pub(crate) fn returned_outputs(&self, ends_run: impl Fn(&str) -> bool) -> Vec<String> {
+        let open = self.stand_ins();
+        let results = open.as_ref().or(self.messages.last()).map_or(&[][..], Message::results);
+        let outputs = results.iter().filter(|result| !result.is_error && ends_run(&result.name));
+        outputs.map(|result| result.content.clone()).collect()
     }
 
     /// Ends the turn once its calls are answered, unless it has an output to check.
@@ -135,8 +165,7 @@ impl RunState {
         if self.slots().iter().any(Slot::is_open) {
             return;
         }
-        let has_output =
-            self.slots().is_empty() || self.slots().iter().any(|slot| matches!(slot.status, Status::Output));
+        let has_output = self.slots().is_empty() || self.slots().iter().any(Slot::holds_output);
         let is_premature = has_output && !self.missing_tools.is_empty();
         let has_failed_calls = self
             .slots()
@@ -179,7 +208,6 @@ impl RunState {
             })
         };
         for (call, budget, outcome) in outcomes() {
-            self.has_stumbled |= matches!(outcome, CallOutcome::Malformed(_) | CallOutcome::Unknown(_));
             if let Some(reason) = outcome.correction() {
                 let name = if matches!(outcome, CallOutcome::Unknown(_)) { "" } else { &call.name };
                 sent_back.insert(name, (call, budget, reason));
@@ -203,7 +231,6 @@ impl RunState {
         let Some(reason) = outcome.correction() else {
             return self.end_turn(Some(CallOutcome::Returned("Accepted.".into())), Phase::Done);
         };
-        self.has_stumbled |= !matches!(outcome, CallOutcome::Retry(_));
         self.output_retries += 1;
         let budget = self.rules.output_retries;
         let next = match self.messages.last() {
@@ -225,6 +252,13 @@ impl RunState {
         }
         let result = |(call, slot): (&ToolCall, Slot)| match (&slot.status, &verdict) {
             (Status::Output, Some(verdict)) => verdict.clone().into_result(call),
+            // The call has taken effect, so the model must still see what it returned.
+            (Status::Ran(CallOutcome::Returned(output)), Some(verdict)) if slot.policy.ends_run => {
+                match verdict.correction() {
+                    Some(reason) => ToolResult::error(call, format!("{}\n{reason}", output.text)),
+                    None => slot.into_result(call),
+                }
+            }
             _ => slot.into_result(call),
         };
         let results = self.messages.last().into_iter().flat_map(Message::calls).zip(slots).map(result).collect();
@@ -238,4 +272,24 @@ fn exhausted(what: &str, budget: u32, setting: &str, reply: &str, reason: &str) 
         "{what} was still wrong after {budget} retries (`retries` or `{setting}` allows more).\nThe model wrote: {reply}\nWhat was wrong: {reason}"
     );
     Phase::Failed(ErrorKind::RetriesExhausted, message)
+}
+
+/// Why a reply that ended so ends the run.
+fn failure(finish: Finish, usage: Usage) -> Option<(ErrorKind, String)> {
+    Some(match finish {
+        Finish::Stop | Finish::SentBack(_) | Finish::Discarded => return None,
+        Finish::Length => {
+            let tokens = usage.output_tokens;
+            (
+                ErrorKind::Truncated,
+                format!("the model stopped at its token limit, after {tokens} tokens; raise `max_tokens`"),
+            )
+        }
+        Finish::ContentFilter => {
+            (ErrorKind::ContentFilter, "the provider's content filter blocked the exchange".into())
+        }
+        Finish::Refusal(words) if words.is_empty() => (ErrorKind::Refusal, "the model refused".into()),
+        Finish::Refusal(words) => (ErrorKind::Refusal, format!("the model refused: {}", excerpt(&words, 500))),
+        Finish::NoAnswer(words) => (ErrorKind::NoAnswer, format!("the model has no answer: {}", excerpt(&words, 500))),
+    })
 }

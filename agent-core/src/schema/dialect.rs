@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, children, describe, is_required, list, properties, types};
+use super::{Object, children, describe, is_nullable, is_required, list, properties, types};
 
 const STRUCTURE: [&str; 10] = [
     "type",
@@ -25,6 +25,40 @@ pub(crate) struct Dialect {
     objects: Objects,
     /// Whether the provider can express a type that contains itself.
     recursion: bool,
+    /// What in a schema is past the provider's limits of size.
+    too_large: fn(&Size) -> Option<&'static str>,
+}
+
+/// The measures of a schema that strict modes limit.
+#[derive(Default)]
+struct Size {
+    fields: usize,
+    optional_fields: usize,
+    unions: usize,
+    depth: usize,
+    enum_values: usize,
+    /// The characters of the largest enum that has over 250 values.
+    long_enum: usize,
+    characters: usize,
+}
+
+impl Size {
+    fn add(&mut self, schema: &mut Value, depth: usize) {
+        let values = list(schema, "enum");
+        let characters: usize = values.iter().filter_map(Value::as_str).map(str::len).sum();
+        self.enum_values += values.len();
+        self.characters += characters;
+        self.long_enum = self.long_enum.max(if values.len() > 250 { characters } else { 0 });
+        for (name, field) in properties(schema) {
+            self.fields += 1;
+            self.optional_fields += usize::from(!is_required(schema, name));
+            self.unions += usize::from(field["type"].is_array() || field.get("anyOf").is_some());
+            self.characters += name.len();
+        }
+        let depth = depth + usize::from(schema.get("properties").or(schema.get("items")).is_some());
+        self.depth = self.depth.max(depth);
+        schema.as_object_mut().into_iter().flat_map(children).for_each(|child| self.add(child, depth));
+    }
 }
 
 #[derive(PartialEq)]
@@ -59,6 +93,7 @@ pub(crate) const PLAIN: Dialect = Dialect {
     formats: COMMON_FORMATS,
     objects: Objects::AsDeclared,
     recursion: true,
+    too_large: |_| None,
 };
 pub(crate) const OPENAI_STRICT: Dialect = Dialect {
     keywords: &[
@@ -72,10 +107,23 @@ pub(crate) const OPENAI_STRICT: Dialect = Dialect {
         "maxItems",
     ],
     objects: Objects::ClosedAndAllRequired,
+    too_large: |size| {
+        let is_too_long = size.characters > 120_000 || size.long_enum > 15_000;
+        (size.fields > 5000 || size.depth > 10 || size.enum_values > 1000 || is_too_long).then_some("so large a schema")
+    },
     ..PLAIN
 };
-pub(crate) const ANTHROPIC_STRICT: Dialect =
-    Dialect { keywords: &[], objects: Objects::Closed, recursion: false, ..PLAIN };
+pub(crate) const ANTHROPIC_STRICT: Dialect = Dialect {
+    keywords: &[],
+    objects: Objects::Closed,
+    recursion: false,
+    too_large: |size| match size {
+        Size { optional_fields: 25.., .. } => Some("over 24 optional fields"),
+        Size { unions: 17.., .. } => Some("over 16 fields that are unions or nullable"),
+        _ => None,
+    },
+    ..PLAIN
+};
 pub(crate) const GEMINI: Dialect = Dialect {
     keywords: &["prefixItems", "minimum", "maximum", "minItems", "maxItems"],
     formats: &["date-time", "date", "time"],
@@ -92,8 +140,10 @@ pub(crate) const GRAMMAR: Dialect =
 impl Dialect {
     /// The schema in this dialect, or what in it the dialect cannot say without changing its meaning.
     pub(crate) fn try_rewrite(&self, schema: &Value) -> Result<Value, String> {
-        let (rewritten, obstacle) = self.rewrite_noting(schema);
-        obstacle.map_or(Ok(rewritten), Err)
+        let (mut rewritten, obstacle) = self.rewrite_noting(schema);
+        let mut size = Size::default();
+        size.add(&mut rewritten, 0);
+        obstacle.or((self.too_large)(&size).map(str::to_owned)).map_or(Ok(rewritten), Err)
     }
 
     /// For dialects that are not strict, which can say anything.
@@ -200,6 +250,28 @@ fn needs_other_keys(schema: &Value, is_root: bool) -> Option<bool> {
     Some((fields.is_empty() && !is_root) || !list(schema, "required").iter().all(is_listed))
 }
 
-fn is_nullable(schema: &Value) -> bool {
-    types(schema).any(|name| name == "null") || list(schema, "anyOf").iter().any(is_nullable)
+/// The schema in the strict dialect if that is wanted and keeps its meaning, and whether it is.
+pub(crate) fn strict_or_plain(schema: &Value, strict: Option<&Dialect>) -> (Value, bool) {
+    let is_union = schema.get("anyOf").is_some();
+    match strict.filter(|_| !is_union).and_then(|dialect| dialect.try_rewrite(schema).ok()) {
+        Some(schema) => (schema, true),
+        None => (without_root_union(PLAIN.rewrite(schema)), false),
+    }
+}
+
+/// Providers take only one object at the root, so the variants' fields are offered together.
+pub(crate) fn without_root_union(mut schema: Value) -> Value {
+    let Some(Value::Array(variants)) = schema.as_object_mut().and_then(|root| root.shift_remove("anyOf")) else {
+        return schema;
+    };
+    let mut fields = serde_json::Map::new();
+    for (name, _) in variants.iter().flat_map(properties) {
+        let mut forms: Vec<_> = variants.iter().filter_map(|variant| variant["properties"].get(name)).collect();
+        forms.dedup();
+        fields.insert(name.clone(), if let [only] = forms[..] { only.clone() } else { json!({"anyOf": forms}) });
+    }
+    schema["required"] =
+        fields.keys().filter(|name| variants.iter().all(|variant| is_required(variant, name))).cloned().collect();
+    (schema["type"], schema["properties"]) = ("object".into(), fields.into());
+    schema
 }

@@ -12,6 +12,15 @@ pub(crate) type Object = Map<String, Value>;
 /// Marks a number that its type must be given as text, since serde_json would round it to an `f64`.
 pub(crate) const EXACT: &str = "x-exact";
 
+/// Where a schema comes from, which decides what else reads the values that fit it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Origin {
+    /// From a Rust type. serde reads the values by rules of its own.
+    Derived,
+    /// Given as JSON. The whole of JSON Schema applies, and nothing else.
+    Written,
+}
+
 /// The schema of a type, as its `Deserialize` reads it.
 pub fn schema_of<T: schemars::JsonSchema>() -> schemars::Schema {
     schemars::SchemaGenerator::default().into_root_schema_for::<T>()
@@ -26,6 +35,14 @@ pub(crate) fn children(schema: &mut Object) -> impl Iterator<Item = &mut Value> 
         ("items" | "additionalProperties" | "contains" | "propertyNames", child) => vec![child],
         _ => Vec::new(),
     })
+}
+
+/// The schema that a `$ref` points to.
+pub(crate) fn resolve<'a>(root: &'a Value, target: &str) -> Result<&'a Value, String> {
+    let pointer =
+        target.strip_prefix('#').map(|pointer| percent_encoding::percent_decode_str(pointer).decode_utf8_lossy());
+    let found = pointer.and_then(|pointer| root.pointer(&pointer));
+    found.ok_or_else(|| format!("the reference `{target}` leads nowhere in the schema"))
 }
 
 pub(crate) fn list<'a>(schema: &'a Value, keyword: &str) -> &'a [Value] {
@@ -43,6 +60,15 @@ pub(crate) fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Valu
 
 pub(crate) fn is_required(schema: &Value, name: &str) -> bool {
     list(schema, "required").iter().any(|required| required == name)
+}
+
+pub(crate) fn is_nullable(schema: &Value) -> bool {
+    admits(schema, "null")
+}
+
+/// Whether the schema, or one of its variants, names this type.
+pub(crate) fn admits(schema: &Value, kind: &str) -> bool {
+    types(schema).any(|name| name == kind) || list(schema, "anyOf").iter().any(|variant| admits(variant, kind))
 }
 
 /// An object schema with `schema` as its one property, and the definitions moved to the new root.

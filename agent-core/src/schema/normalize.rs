@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{EXACT, Object, children, list, with_definitions};
+use super::{EXACT, Object, children, list, resolve, with_definitions};
 
 const ANNOTATIONS: [&str; 3] = ["description", "default", "examples"];
 const NOISE: [&str; 9] =
@@ -66,7 +66,10 @@ impl Normalizer<'_> {
     fn object(&mut self, mut schema: Object) -> Result<Value, String> {
         schema.retain(|keyword, _| !NOISE.contains(&keyword.as_str()));
         let annotations: Vec<_> = ANNOTATIONS.iter().filter_map(|key| schema.shift_remove_entry(*key)).collect();
-        let mut normal = if let Some(Value::String(target)) = schema.shift_remove("$ref") {
+        // OpenAPI's way to say it.
+        let mut normal = if schema.shift_remove("nullable").is_some_and(|nullable| nullable == true) {
+            union(vec![self.schema(schema.into())?, json!({"type": "null"})])
+        } else if let Some(Value::String(target)) = schema.shift_remove("$ref") {
             self.reference(target, schema)?
         } else if let Some(Value::Array(variants)) =
             schema.shift_remove("oneOf").or_else(|| schema.shift_remove("anyOf"))
@@ -100,6 +103,8 @@ impl Normalizer<'_> {
         if schema.get("items").is_some_and(Value::is_array) {
             let tuple = schema.shift_remove("items").unwrap_or_default();
             schema.insert("prefixItems".into(), tuple);
+            let rest = schema.shift_remove("additionalItems");
+            schema.extend(rest.map(|rest| ("items".into(), rest)));
         }
         if schema.get("pattern").is_some_and(|pattern| pattern == DECIMAL_PATTERN)
             && let Some(Value::Array(types)) = schema.get_mut("type")
@@ -131,10 +136,7 @@ impl Normalizer<'_> {
             }
             None => {}
         }
-        let found = target
-            .strip_prefix('#')
-            .and_then(|pointer| self.root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy()));
-        let found = found.ok_or_else(|| format!("the reference `{target}` leads nowhere in the schema"))?;
+        let found = resolve(self.root, &target)?;
         self.seen.insert(key.clone(), Seen::Open(None));
         let mut schema = self.schema(merge(found.clone(), siblings))?;
         let (name, recursive) = match self.seen.remove(&key) {

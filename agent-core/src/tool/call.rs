@@ -1,14 +1,15 @@
-//! The steps of one call: decoding, running user code safely, and rendering the result.
+//! The steps of one call: decoding its arguments, and running user code safely.
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Signal, ToolError};
+use crate::decode::from_checked;
+use crate::message::or_empty_object;
 use crate::model::ToolSpec;
 
 /// A call's arguments, as the model wrote them.
@@ -17,7 +18,20 @@ pub struct Arguments {
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) text: String,
     pub(crate) lacks_approval: bool,
+    /// Decoding then fails with [`Repaired`].
+    pub(crate) only_repairs: bool,
 }
+
+#[derive(Debug)]
+pub(super) struct Repaired(pub String);
+
+impl std::fmt::Display for Repaired {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the arguments were only repaired")
+    }
+}
+
+impl std::error::Error for Repaired {}
 
 impl Arguments {
     /// The arguments as an `A`. Only valid arguments are put up for approval.
@@ -27,31 +41,18 @@ impl Arguments {
     }
 
     pub(super) fn peek<A: DeserializeOwned>(&self) -> Result<A, ToolError> {
-        let decoded = self.spec.decoder()?.decode(or_empty_object(&self.text));
-        decoded.map_err(|invalid| malformed(&invalid))
+        let (decoder, text) = (self.spec.decoder()?, or_empty_object(&self.text));
+        if self.only_repairs {
+            let mut clean = String::new();
+            let read = decoder.read(text, &mut |json| from_checked::<A>(json).map(|_| json.clone_into(&mut clean)));
+            return Err(read.map_or_else(|invalid| malformed(&invalid), |()| Repaired(clean).into()));
+        }
+        decoder.decode(text).map_err(|invalid| malformed(&invalid))
     }
 }
 
 fn malformed(invalid: &crate::decode::Invalid) -> ToolError {
     ToolError::signal(Signal::Malformed(format!("The arguments are invalid:\n{invalid}\nFix them and call again.")))
-}
-
-/// Servers spell "no arguments" in several ways.
-pub(crate) fn or_empty_object(arguments: &str) -> &str {
-    if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments }
-}
-
-/// What the model reads of a returned value: a string as it is, anything else as JSON.
-pub fn render<T: Serialize + ?Sized>(value: &T) -> Result<String, ToolError> {
-    let json = serde_json::to_string(value)?;
-    Ok(if json.starts_with('"') { serde_json::from_str(&json)? } else { json })
-}
-
-pub(crate) fn render_owned<T: Serialize + 'static>(mut value: T) -> Result<String, ToolError> {
-    match (&mut value as &mut dyn Any).downcast_mut() {
-        Some(text) => Ok(std::mem::take(text)),
-        None => render(&value),
-    }
 }
 
 /// Runs sync code on tokio's blocking threads, so that it stalls no other run.

@@ -110,6 +110,7 @@ pub(crate) enum Signal {
     Malformed(String),
     NeedsApproval,
     Deferred,
+    Failed(String),
 }
 
 impl fmt::Display for Signal {
@@ -118,6 +119,7 @@ impl fmt::Display for Signal {
             Self::Retry(retry) => retry.message(),
             Self::Malformed(message) => message,
             Self::NeedsApproval => "the call needs approval",
+            Self::Failed(reason) => reason,
             Self::Deferred => "the call's result is deferred",
         })
     }
@@ -147,6 +149,19 @@ impl ToolError {
     /// Pauses the run until the call's result is [supplied](crate::RunState::supply).
     pub fn deferred() -> Self {
         Self::signal(Signal::Deferred)
+    }
+
+    /// An ordinary failure, such as a file that is not there. The model reads `reason`, and it costs no retry.
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self::signal(Signal::Failed(reason.into()))
+    }
+
+    /// The reason, if this is an [ordinary failure](Self::failed).
+    pub fn failure_message(&self) -> Option<&str> {
+        match &self.0 {
+            Failure::Signal(Signal::Failed(reason)) => Some(reason),
+            _ => None,
+        }
     }
 
     pub(crate) fn needs_approval() -> Self {

@@ -2,30 +2,31 @@
 
 mod call;
 mod error;
+mod render;
 mod set;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use call::{Arguments, guarded, or_empty_object, render, render_owned, run_blocking};
+pub(crate) use call::{Arguments, guarded, run_blocking};
 pub(crate) use error::{Failure, Signal};
 pub use error::{ModelRetry, ToolError};
 use futures_util::future::BoxFuture;
+pub use render::IntoToolOutput;
+pub(crate) use render::render;
 use schemars::JsonSchema;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use set::{IntoToolset, Toolset};
 
-use crate::model::ToolSpec;
-use crate::output::is_output_tool;
-use crate::schema::schema_of;
-use crate::{Error, RunContext, schema};
+use crate::model::{ToolSpec, is_output_tool};
+use crate::schema::{Origin, schema_of};
+use crate::{Error, RunContext, ToolOutput, schema};
 
 const LONGEST_NAME: usize = 64;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
-type Function<D> = dyn Fn(RunContext<D>, Arguments) -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync;
+type Function<D> = dyn Fn(RunContext<D>, Arguments) -> BoxFuture<'static, Result<ToolOutput, ToolError>> + Send + Sync;
 
 /// A function that a model can call. [`#[tool]`](macro@crate::tool) makes one from a signature.
 ///
@@ -64,10 +65,16 @@ impl<D: ?Sized + 'static> Tool<D> {
     ) -> Self
     where
         A: DeserializeOwned + JsonSchema,
-        R: Serialize + 'static,
+        R: IntoToolOutput,
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
-        Self::from_schema(name, description, schema_of::<A>().to_value(), function)
+        Self::assemble(
+            name.into(),
+            description.into(),
+            schema_of::<A>().as_value(),
+            Origin::Derived,
+            decoding(function),
+        )
     }
 
     /// A sync tool. It runs on a blocking thread.
@@ -78,12 +85,12 @@ impl<D: ?Sized + 'static> Tool<D> {
     ) -> Self
     where
         A: DeserializeOwned + JsonSchema + Send + 'static,
-        R: Serialize + 'static,
+        R: IntoToolOutput,
     {
         let function = Arc::new(function);
         Self::new(name, description, move |ctx, arguments| {
             let function = function.clone();
-            run_blocking(move || render_owned(function(ctx, arguments)?))
+            run_blocking(move || function(ctx, arguments)?.into_tool_output())
         })
     }
 
@@ -96,31 +103,31 @@ impl<D: ?Sized + 'static> Tool<D> {
     ) -> Self
     where
         A: DeserializeOwned,
-        R: Serialize + 'static,
+        R: IntoToolOutput,
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
-        let function = move |ctx, arguments: Arguments| -> BoxFuture<'static, _> {
-            let started = arguments.decode().map(|arguments| function(ctx, arguments));
-            Box::pin(async move { render_owned(started?.await?) })
-        };
-        Self::assemble(name.into(), description.into(), &schema, Arc::new(function))
+        Self::assemble(name.into(), description.into(), &schema, Origin::Written, decoding(function))
     }
 
     pub(crate) fn from_parts(
         name: impl Into<String>,
         description: impl Into<String>,
         schema: schemars::Schema,
-        function: impl Fn(RunContext<D>, Arguments) -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync + 'static,
+        function: impl Fn(RunContext<D>, Arguments) -> BoxFuture<'static, Result<ToolOutput, ToolError>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        Self::assemble(name.into(), description.into(), schema.as_value(), Arc::new(function))
+        Self::assemble(name.into(), description.into(), schema.as_value(), Origin::Derived, Arc::new(function))
     }
 
-    fn assemble(name: String, description: String, schema: &Value, function: Arc<Function<D>>) -> Self {
+    fn assemble(name: String, description: String, schema: &Value, origin: Origin, function: Arc<Function<D>>) -> Self {
+        let original = (origin == Origin::Written).then(|| schema.clone());
         let (schema, defect) = match parameters(schema) {
             Ok(schema) => (schema, None),
             Err(defect) => (Value::Null, Some(defect.into())),
         };
-        let spec = Arc::new(ToolSpec::new(name, description, schema));
+        let spec = Arc::new(ToolSpec::normal(name, description, schema).written_as(original));
         Self { spec, options: Options { defect, ..Options::default() }, function }
     }
 
@@ -137,7 +144,10 @@ impl<D: ?Sized + 'static> Tool<D> {
         self
     }
 
-    /// How long a call may take; ten minutes by default. The model is told of a timeout, which costs a retry.
+    /// How long a call may take; ten minutes by default.
+    ///
+    /// A call that takes longer may have taken effect, so the run pauses. If the tool is
+    /// [`idempotent`](Self::idempotent), the model is told instead, which costs a retry.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.options.timeout = Some(timeout);
@@ -151,7 +161,7 @@ impl<D: ?Sized + 'static> Tool<D> {
         self
     }
 
-    /// Allows a call that a crash interrupted to be run again unasked.
+    /// Allows a call that was interrupted or timed out to be run again unasked.
     #[must_use]
     pub fn idempotent(mut self) -> Self {
         self.options.is_idempotent = true;
@@ -207,13 +217,37 @@ impl<D: ?Sized + 'static> Tool<D> {
     }
 
     /// Calls it as a run would, with JSON text: decoded, approved, timed, and with a panic caught.
-    pub async fn call(&self, ctx: RunContext<D>, arguments: impl Into<String>) -> Result<String, ToolError> {
+    pub async fn run(&self, ctx: RunContext<D>, arguments: impl Into<String>) -> Result<ToolOutput, ToolError> {
         let lacks_approval = self.options.always_needs_approval && !ctx.position.is_approved;
-        let arguments = Arguments { spec: self.spec.clone(), text: arguments.into(), lacks_approval };
+        let arguments =
+            Arguments { spec: self.spec.clone(), text: arguments.into(), lacks_approval, only_repairs: false };
         let limit = self.options.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let timed =
-            async { tokio::time::timeout(limit, (self.function)(ctx, arguments)).await.map_err(|_| timed_out(limit))? };
+        let timed = async {
+            tokio::time::timeout(limit, (self.function)(ctx, arguments)).await.map_err(|_| self.timed_out(limit))?
+        };
         guarded(timed).await
+    }
+
+    /// Like [`run`](Self::run), for the result's text alone.
+    pub async fn call(&self, ctx: RunContext<D>, arguments: impl Into<String>) -> Result<String, ToolError> {
+        Ok(self.run(ctx, arguments).await?.text)
+    }
+
+    fn timed_out(&self, limit: Duration) -> ToolError {
+        match self.options.is_idempotent {
+            true => ModelRetry::new(TimedOut(limit).to_string()).into(),
+            false => TimedOut(limit).into(),
+        }
+    }
+
+    /// The clean JSON that the tool would be given. Only the tool knows its type's aliases, so it is asked, and does not run.
+    pub(crate) async fn repair(&self, ctx: RunContext<D>, arguments: &str) -> Option<String> {
+        let arguments =
+            Arguments { spec: self.spec.clone(), text: arguments.into(), lacks_approval: true, only_repairs: true };
+        match guarded(async { (self.function)(ctx, arguments).await }).await.err()?.0 {
+            Failure::Fatal(error) => Some(error.downcast::<call::Repaired>().ok()?.0),
+            Failure::Signal(_) => None,
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
@@ -221,8 +255,37 @@ impl<D: ?Sized + 'static> Tool<D> {
     }
 }
 
-fn timed_out(limit: Duration) -> ToolError {
-    ModelRetry::new(format!("The call passed its `timeout` of {limit:?}. It may or may not have taken effect.")).into()
+/// A call that is not idempotent passed its limit.
+#[derive(Debug)]
+struct TimedOut(Duration);
+
+impl std::fmt::Display for TimedOut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "The call passed its `timeout` of {:?}. It may or may not have taken effect.", self.0)
+    }
+}
+
+impl std::error::Error for TimedOut {}
+
+impl ToolError {
+    pub(crate) fn is_timeout(&self) -> bool {
+        matches!(&self.0, Failure::Fatal(error) if error.is::<TimedOut>())
+    }
+}
+
+/// `function`, behind the decoding of its arguments.
+fn decoding<
+    D: ?Sized,
+    A: DeserializeOwned,
+    R: IntoToolOutput,
+    F: Future<Output = Result<R, ToolError>> + Send + 'static,
+>(
+    function: impl Fn(RunContext<D>, A) -> F + Send + Sync + 'static,
+) -> Arc<Function<D>> {
+    Arc::new(move |ctx, arguments: Arguments| -> BoxFuture<'static, _> {
+        let started = arguments.decode().map(|arguments| function(ctx, arguments));
+        Box::pin(async move { started?.await?.into_tool_output() })
+    })
 }
 
 fn parameters(schema: &Value) -> Result<Value, String> {

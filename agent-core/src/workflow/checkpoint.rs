@@ -26,7 +26,7 @@ pub struct WorkflowRecord {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Entry {
     Started {
-        #[serde(default = "crate::run::new_id")]
+        #[serde(default = "crate::id::new_id")]
         id: Arc<str>,
         workflow: String,
         outline: String,

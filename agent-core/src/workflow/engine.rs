@@ -16,13 +16,13 @@ use super::error::Stop;
 use super::held::{Held, Typed};
 use super::key::Setters;
 use super::lane::Lane;
-use super::node::{Input, Mapping, Node, Step};
+use super::node::{Input, Mapping, Node, Reporter, Step};
 use super::recorder::{AgentJournal, Recorder};
 use super::steps::step_failure;
 use super::{Change, LoopEnd, LoopReport, State, StepReport, WorkflowError, WorkflowEvent};
 use crate::context::Position;
 use crate::tool::guarded;
-use crate::{Dep, Error, ErrorKind, RunContext, RunState, lock};
+use crate::{Dep, Error, ErrorKind, RunContext, lock};
 
 pub(super) type Events<S> = mpsc::Sender<Result<WorkflowEvent<S>, WorkflowError<S>>>;
 
@@ -93,6 +93,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
                 budget: self.recorder.budget.clone(),
                 suspended,
                 journal,
+                report: self.reporter(&step.name, path),
             };
             let span = step_span(&step.name, path);
             let outcome = (step.action)(self.context(path), input).instrument(span.clone()).await;
@@ -150,9 +151,8 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
     /// Records why a step stopped, and returns the error to report.
     async fn record_stop(&self, author: &str, path: &str, error: Error) -> Error {
         let path = path.to_owned();
-        // An agent that can go on keeps its conversation, and so repeats none of its tool calls.
-        let can_go_on = |run: &&RunState| run.next().is_ok() || !run.pending().is_empty();
-        match error.state().filter(can_go_on) {
+        // An agent keeps its conversation, and so repeats none of its tool calls.
+        match error.state() {
             Some(run) => {
                 let entry = Entry::Suspended { path, author: author.to_owned(), run: Box::new(run.clone()) };
                 self.recorder.record(entry).await.err().unwrap_or(error)
@@ -259,6 +259,15 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             ..Position::default()
         };
         RunContext { deps: self.deps.clone(), position: Arc::new(position) }
+    }
+
+    fn reporter(&self, author: &str, path: &str) -> Option<Reporter> {
+        let (events, author, path) = (self.events?.clone(), author.to_owned(), path.to_owned());
+        Some(Box::new(move |event| {
+            let (events, event) =
+                (events.clone(), WorkflowEvent::Agent { author: author.clone(), path: path.clone(), event });
+            Box::pin(async move { drop(events.send(Ok(event)).await) })
+        }))
     }
 
     async fn emit(&self, event: impl FnOnce() -> WorkflowEvent<S>) {

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Change;
-use crate::Usage;
+use crate::{InnerEvent, Usage};
 
-/// One item of [`WorkflowRun::stream`](super::WorkflowRun::stream).
-#[derive(Clone, Debug)]
+/// One item of [`WorkflowRun::stream`](super::WorkflowRun::stream). It serialises as an agent's [`Event`](crate::Event) does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WorkflowEvent<S> {
     /// An agent or a code step began.
@@ -16,6 +17,16 @@ pub enum WorkflowEvent<S> {
         author: String,
         /// See [`StepReport::path`].
         path: String,
+    },
+    /// Something happened inside an agent's step.
+    #[non_exhaustive]
+    Agent {
+        /// The agent's name.
+        author: String,
+        /// See [`StepReport::path`].
+        path: String,
+        /// What it would have reported to a stream of its own.
+        event: InnerEvent,
     },
     /// A step ended, a `branch` chose, or a `map` collected its results.
     StepFinished(StepReport),
@@ -68,7 +79,7 @@ pub enum LoopEnd {
 }
 
 /// A workflow that ran to its end.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WorkflowResult<S> {
     /// The final state.

@@ -10,7 +10,7 @@ use super::Outcome;
 use super::held::Typed;
 use super::key::{Key, Setters};
 use super::recorder::AgentJournal;
-use crate::{Budget, Error, RunContext, RunState, ToolError};
+use crate::{Budget, Error, InnerEvent, RunContext, RunState, ToolError};
 
 pub enum Node<S, D: ?Sized> {
     Step(Step<S, D>),
@@ -31,12 +31,16 @@ pub struct Step<S, D: ?Sized> {
 pub(super) type StepFuture = BoxFuture<'static, Result<Outcome<Vec<Typed>>, Error>>;
 pub(super) type Action<S, D> = Box<dyn Fn(RunContext<D>, Input<S>) -> StepFuture + Send + Sync>;
 
+pub(super) type Reporter = Box<dyn Fn(InnerEvent) -> BoxFuture<'static, ()> + Send + Sync>;
+
 pub(super) struct Input<S> {
     pub state: Arc<S>,
     pub prompt: Arc<str>,
     pub budget: Budget,
     pub suspended: Option<Box<RunState>>,
     pub journal: Option<AgentJournal>,
+    /// `None` if nobody streams the workflow.
+    pub report: Option<Reporter>,
 }
 
 pub struct Mapping<S> {

@@ -82,7 +82,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let Self { workflow: Workflow(plan), prompt, state, checkpoint, deps, limits, journal } = self;
         let (progress, is_new) = (checkpoint.progress(), checkpoint.records().is_empty());
         let budget = Budget::nested(limits, checkpoint.usage(), None);
-        let run_id = checkpoint.run_id().unwrap_or_else(crate::run::new_id);
+        let run_id = checkpoint.run_id().unwrap_or_else(crate::id::new_id);
         let recorder = Arc::new(Recorder { checkpoint: Mutex::new(checkpoint), journal, budget });
         let engine = Engine {
             setters: &plan.setters,

@@ -63,7 +63,7 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
             let mut run = match input.suspended {
                 Some(mut run) => {
                     // Its journal starts over with this state, decisions included. Only one process can write that.
-                    (run.sequence, run.unsaved) = (0, Vec::new());
+                    run.leave_journal();
                     agent.resume(*run, context.deps)
                 }
                 None => agent.run_with(&*input.prompt, context.deps),
@@ -74,7 +74,10 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
             let (run, state) = (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
             let output_key = output_key.clone();
             Box::pin(async move {
-                let output = run.await?.output;
+                let output = match input.report {
+                    Some(report) => run.stream().forward(report).await?,
+                    None => run.await?.output,
+                };
                 let text = (&output as &dyn Any).downcast_ref::<String>().cloned();
                 let values = assign(&state, output);
                 let message = text.or_else(|| render(&output_key?.json(values.first()?)?).ok());

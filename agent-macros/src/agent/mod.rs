@@ -10,6 +10,7 @@ mod tools;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::{Expr, Visibility};
 
 use self::options::{Instructions, Options};
@@ -101,6 +102,11 @@ fn builder_body(agent: &Declaration, tools: &Tools, options: &Options) -> TokenS
         let statement = add("hook", value, quote!(#value));
         quote!(#(#cfgs)* #statement)
     });
+    let output_tools = options.output_tools.iter().map(|Conditional { cfgs, value }| {
+        let statement =
+            quote_spanned!(value.span()=> let #builder = #private::output_tool(#builder, #value {}, #value););
+        quote!(#(#cfgs)* #statement)
+    });
     let (name, tools) = (agent.name.unraw().to_string(), tools.additions(&builder));
     let (deps, output, settings) = (options.deps(), options.output(), options.settings());
     quote! {
@@ -110,6 +116,7 @@ fn builder_body(agent: &Declaration, tools: &Tools, options: &Options) -> TokenS
             #(#validators)*
             #(#hooks)*
             #tools
+            #(#output_tools)*
             ::core::result::Result::Ok(#builder)
         })
     }

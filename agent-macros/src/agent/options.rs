@@ -17,6 +17,8 @@ const KEYS: &[&str] = &[
     "deps",
     "output",
     "output_mode",
+    "output_tools",
+    "text_output",
     "tools",
     "required_tools",
     "instructions",
@@ -47,6 +49,7 @@ const PROVIDERS: &[&str] = &[
     "mistral",
     "xai",
     "azure",
+    "azure-chat",
     "llamacpp",
     "vllm",
 ];
@@ -67,6 +70,7 @@ pub struct Options {
     pub output_key: Option<Ident>,
     pub tools: Vec<Conditional<Expr>>,
     pub required_tools: Vec<Expr>,
+    pub output_tools: Vec<Conditional<syn::Path>>,
     pub validators: Vec<Conditional<Expr>>,
     pub hooks: Vec<Conditional<Expr>>,
     pub instructions: Option<Instructions>,
@@ -88,6 +92,8 @@ impl Options {
                 "output_mode" => options.output_mode = Some(output_mode(key.value("native")?)?),
                 "tools" => options.tools = key.list("first_tool, second_tool")?,
                 "required_tools" => options.required_tools = key.list("first_tool")?,
+                "output_tools" => options.output_tools = key.list("submit")?,
+                "text_output" => options.plain.push((key.name.clone(), key.value("Reply::Chat")?)),
                 "validators" => options.validators = key.list("check_output")?,
                 "hooks" => options.hooks = key.list("FirstHook")?,
                 "instructions" => {

@@ -1,135 +1,65 @@
-//! Runs scored tasks with default settings: `small_models MODEL [tool|native|prompted|required] < tasks.jsonl`.
+//! Runs tasks with default settings, and prints what happened in each: `small_models MODEL < tasks.jsonl`.
 //!
-//! The types, tools, wording and settings are those of pydantic_ai_peer.py. `TRANSCRIPT=1` adds the messages.
+//! README.md has the form of a task. `TRANSCRIPT=1` adds the messages.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::sync::{Arc, Mutex};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use typed_agent::{AgentBuilder, AnyModel, ModelRetry, OutputMode, RunContext, agent, tool};
+use typed_agent::{Agent, AgentBuilder, AnyModel, ModelRetry, RunContext, Tool};
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+/// The calls that really ran.
+type Calls = Mutex<Vec<Value>>;
 
 #[derive(Deserialize)]
 struct Task {
     id: String,
-    job: String,
+    instructions: String,
     prompt: String,
-    data: Value,
+    tools: Vec<TaskTool>,
+    schema: Option<Value>,
 }
 
-#[derive(Deserialize, JsonSchema, Serialize)]
-struct Order {
-    product: String,
-    quantity: i64,
-    customer: String,
+#[derive(Deserialize)]
+struct TaskTool {
+    name: String,
+    description: String,
+    schema: Value,
+    results: Option<Vec<Row>>,
 }
 
-#[derive(Deserialize, JsonSchema, Serialize)]
-struct OrderStatus {
-    order_id: String,
-    status: String,
-    total_eur: i64,
+#[derive(Deserialize)]
+struct Row {
+    when: Value,
+    result: Value,
 }
 
-#[derive(Deserialize, JsonSchema, Serialize)]
-struct ReleaseSummary {
-    /// Tag of the most recent release
-    latest_version: String,
-    /// Number of releases examined
-    release_count: i64,
-    /// Factual summary of the changes, in one or two sentences
-    summary: String,
+fn tool(TaskTool { name, description, schema, results }: TaskTool) -> Tool<Calls> {
+    Tool::from_schema(name.clone(), description, schema, move |ctx: RunContext<Calls>, arguments: Value| {
+        let result = match &results {
+            None => Some(json!({"status": "ok"})),
+            Some(rows) => rows.iter().find(|row| row.when == arguments).map(|row| row.result.clone()),
+        };
+        ctx.deps.lock().expect("no tool panics").push(json!({"name": name, "arguments": arguments}));
+        async { Ok(result.ok_or(ModelRetry::new("Not found."))?) }
+    })
 }
 
-#[derive(Deserialize, JsonSchema, Serialize)]
-struct Forecast {
-    city: String,
-    sky: String,
-    degrees: i64,
-}
-
-fn look_up(data: &Value, key: &str, otherwise: &str) -> Result<Value, ModelRetry> {
-    data.get(key).cloned().ok_or_else(|| ModelRetry::new(otherwise))
-}
-
-/// Looks up an order by its id.
-#[tool]
-fn get_order(ctx: RunContext<Value>, order_id: &str) -> Result<Value, ModelRetry> {
-    look_up(&ctx.deps, order_id, "No such order. Use the id from the customer's message.")
-}
-
-/// Lists the latest releases of a GitHub repository, newest first.
-#[tool]
-fn list_releases(
-    ctx: RunContext<Value>,
-    /// The repository, as owner/repo.
-    repo: &str,
-) -> Result<Value, ModelRetry> {
-    look_up(&ctx.deps, repo, "No such repository. Write it as owner/repo.")
-}
-
-/// Finds the city in which a colleague works.
-#[tool]
-fn find_office(ctx: RunContext<Value>, colleague: &str) -> Result<Value, ModelRetry> {
-    look_up(&ctx.deps["offices"], colleague, "No such colleague. Use the first name from the question.")
-}
-
-/// Gives today's weather in a city.
-#[tool]
-fn get_weather(ctx: RunContext<Value>, city: &str) -> Result<Value, ModelRetry> {
-    look_up(&ctx.deps["weather"], city, "No such city.")
-}
-
-#[agent(deps = Value, output = Order, instructions = "Extract the order from the user's message.")]
-struct Orders;
-
-#[agent(
-    deps = Value,
-    output = OrderStatus,
-    tools = [get_order],
-    instructions = "You are a support assistant. Call get_order, then report the order's status.",
-)]
-struct Support;
-
-#[agent(
-    deps = Value,
-    output = ReleaseSummary,
-    tools = [list_releases],
-    instructions = "You summarise release notes. Call list_releases, then write a factual summary.",
-)]
-struct Releases;
-
-#[agent(
-    deps = Value,
-    output = Forecast,
-    tools = [find_office, get_weather],
-    instructions = "You report the weather. If the user names a colleague, find their office first.",
-)]
-struct Weather;
-
-async fn attempt<O>(
-    builder: AgentBuilder<Value, O>,
-    tool: Option<&str>,
-    model: &AnyModel,
-    mode: &str,
-    task: Task,
-) -> Result<Value>
+async fn attempt<O>(builder: AgentBuilder<Calls, O>, task: Task) -> Result<Value>
 where
-    O: Serialize + Send + 'static,
+    O: DeserializeOwned + Into<Value> + Send + 'static,
 {
-    let builder = match (mode, tool) {
-        ("native", _) => builder.output_mode(OutputMode::Native),
-        ("prompted", _) => builder.output_mode(OutputMode::Prompted),
-        ("required", Some(tool)) => builder.require_tool(tool),
-        _ => builder,
-    };
-    let agent = builder.model(model.clone()).retries(3).request_limit(8).temperature(0.0).max_tokens(200).build()?;
-    let (output, usage, messages) = match agent.run_with(task.prompt, task.data).await {
-        Ok(run) => (json!(run.output), run.usage, run.messages),
+    let builder = task.tools.into_iter().map(tool).fold(builder, AgentBuilder::tool);
+    let agent = builder.instructions(task.instructions).temperature(0.0).max_tokens(300).request_limit(10).build()?;
+    let calls = Arc::<Calls>::default();
+    let (output, usage, messages, error) = match agent.run_with(task.prompt, calls.clone()).await {
+        Ok(run) => (run.output.into(), run.usage, run.messages, None),
         Err(error) if error.usage().requests == 0 => return Err(error.into()),
-        Err(error) => (Value::Null, error.usage(), error.messages().to_vec()),
+        Err(error) => (Value::Null, error.usage(), error.messages().to_vec(), Some(error.to_string())),
     };
-    let mut line = json!({"id": task.id, "output": output, "requests": usage.requests, "tokens": usage.total_tokens()});
+    let mut line = json!({"id": task.id, "calls": *calls, "output": output, "requests": usage.requests, "error": error});
     if std::env::var_os("TRANSCRIPT").is_some() {
         line["messages"] = json!(messages);
     }
@@ -138,24 +68,20 @@ where
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let mut arguments = std::env::args().skip(1);
-    let name = arguments.next().ok_or("usage: small_models MODEL [tool|native|prompted|required]")?;
-    let mode = &arguments.next().unwrap_or_default();
-    let model = &match name.strip_prefix("local:") {
+    let name = std::env::args().nth(1).ok_or("usage: small_models MODEL < tasks.jsonl")?;
+    let model = match name.strip_prefix("local:") {
         #[cfg(feature = "local")]
         Some(name) => typed_agent_local::LocalModel::from_hub(name).await?.into(),
         _ => AnyModel::from(&name),
     };
     for line in std::io::stdin().lines() {
-        let task: Task = serde_json::from_str(&line?)?;
-        let result = match task.job.as_str() {
-            "order" => attempt(Orders::builder(), None, model, mode, task).await,
-            "support" => attempt(Support::builder(), Some("get_order"), model, mode, task).await,
-            "releases" => attempt(Releases::builder(), Some("list_releases"), model, mode, task).await,
-            "weather" => attempt(Weather::builder(), Some("get_weather"), model, mode, task).await,
-            other => Err(format!("unknown job `{other}`").into()),
+        let mut task: Task = serde_json::from_str(&line?)?;
+        let id = task.id.clone();
+        let result = match task.schema.take() {
+            Some(schema) => attempt(Agent::<Calls, Value>::builder().output_schema(schema).model(model.clone()), task).await,
+            None => attempt(Agent::<Calls, String>::builder().model(model.clone()), task).await,
         };
-        println!("{}", result?);
+        println!("{}", result.map_err(|error| format!("{id}: {error}"))?);
     }
     Ok(())
 }

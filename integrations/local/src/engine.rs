@@ -1,21 +1,29 @@
 //! Generates one reply at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::grammar::{Constraint, GrammarCompiler};
+use crate::grammar::GrammarCompiler;
+use crate::guide::{Guide, likelihood};
 use crate::network::{Network, Sequence};
 use crate::prefix_cache::PrefixCache;
 use crate::sampler::Sampler;
-use crate::text::{ChatTemplate, ReplyText, Turn, Vocabulary};
+use crate::text::{CallSyntax, ChatTemplate, Conversation, ReplyText, Vocabulary, takes_tools};
 
 /// The tokens that go through the network together. A dropped run is noticed between batches.
 const BATCH: usize = 64;
+/// How likely a model finds the opening of a call when it is in two minds. Most such calls are ones that nobody asked for.
+const DOUBT: Range<f32> = 0.2..0.7;
+/// How likely it must then find the whole call. A call that was asked for has one obvious name and obvious arguments.
+const SURE_OF_CALL: f32 = 0.9;
 
 pub(crate) struct Job {
-    pub turns: Vec<Turn>,
+    pub conversation: Conversation,
+    /// The name of each tool, and the schema of its grammar.
+    pub tools: Vec<(String, Value)>,
     pub schema: Option<Value>,
     pub max_tokens: usize,
     pub stop_sequences: Vec<String>,
@@ -25,6 +33,8 @@ pub(crate) struct Job {
 /// Receives a reply as it is written.
 pub(crate) trait Listener {
     fn text(&mut self, piece: String);
+    /// The text from here on is markup.
+    fn calls_begin(&mut self) {}
     fn is_gone(&self) -> bool;
 }
 
@@ -49,6 +59,7 @@ pub(crate) struct Engine {
     network: Network,
     vocabulary: Arc<Vocabulary>,
     template: ChatTemplate,
+    syntax: Option<CallSyntax>,
     grammars: GrammarCompiler,
     cache: PrefixCache,
 }
@@ -59,21 +70,25 @@ impl Engine {
         Ok(Self {
             network,
             grammars: GrammarCompiler::new(vocabulary.clone())?,
+            syntax: CallSyntax::of(&template, &vocabulary),
             vocabulary,
             template,
             cache: PrefixCache::default(),
         })
     }
 
+    pub(crate) fn takes_tools(&self) -> bool {
+        takes_tools(&self.template)
+    }
+
     pub(crate) fn generate(&mut self, mut job: Job, listener: &mut impl Listener) -> Result<Outcome> {
-        let prompt = self.template.prompt(&job.turns, &self.vocabulary)?;
+        let prompt = self.template.prompt(&job.conversation, &self.vocabulary)?;
         ensure!(!prompt.is_empty(), "the chat template gave an empty prompt");
-        let constraint = job.schema.as_ref().map(|schema| self.grammars.compile(schema)).transpose()?;
         // The last token is always computed, since its state is not in the cache.
         let mut sequence = self.cache.longest_prefix(&prompt[..prompt.len() - 1]);
         let (input_tokens, cached_tokens) = (prompt.len(), sequence.tokens().len());
         let mut tokens = prompt;
-        let ending = self.write_reply(&mut job, constraint, &mut tokens, &mut sequence, listener)?;
+        let ending = self.write_reply(&mut job, &mut tokens, &mut sequence, listener)?;
         self.cache.insert(sequence);
         Ok(Outcome {
             cut_off: ending == Ending::CutOff,
@@ -87,28 +102,29 @@ impl Engine {
     fn write_reply(
         &self,
         job: &mut Job,
-        mut constraint: Option<Constraint<'_>>,
         tokens: &mut Vec<u32>,
         sequence: &mut Sequence,
         listener: &mut impl Listener,
     ) -> Result<Ending> {
         let context = self.network.config().context;
         let mut text = ReplyText::new(&job.stop_sequences);
-        let mut forced = Vec::new().into_iter();
+        let syntax = self.syntax.as_ref().filter(|_| !job.tools.is_empty());
+        let mut guide = Guide::new(&self.grammars, &self.vocabulary, syntax, &job.tools, job.schema.as_ref())?;
+        let mut has_called = false;
         let mut ending = Ending::CutOff;
         for _ in 0..job.max_tokens {
             ensure!(tokens.len() < context, ContextFull { tokens: tokens.len(), context });
-            if let (Some(constraint), []) = (&mut constraint, forced.as_slice()) {
-                forced = constraint.forced().into_iter();
-            }
-            let token = match forced.next() {
+            let token = match guide.forced() {
                 Some(token) => token,
                 None => {
-                    let Some(logits) = self.logits_after(tokens, sequence, listener)? else {
+                    let Some(mut logits) = self.logits_after(tokens, sequence, listener)? else {
                         break;
                     };
-                    let allowed = constraint.as_mut().map(Constraint::allowed).transpose()?;
-                    job.sampler.pick(logits, tokens, allowed.as_ref())?
+                    if let Some(syntax) = syntax.filter(|_| !has_called && guide.is_free()) {
+                        self.settle_doubt(&mut logits, syntax, job, sequence, listener)?;
+                    }
+                    guide.restrict(&mut logits)?;
+                    job.sampler.pick(logits, tokens)?
                 }
             };
             tokens.push(token);
@@ -116,17 +132,82 @@ impl Engine {
                 ending = Ending::Finished;
                 break;
             }
-            if let Some(constraint) = &mut constraint {
-                constraint.accept(token)?;
+            let is_whole = guide.accept(token)?;
+            let mut spelling = self.vocabulary.spelling(token);
+            if let Some(syntax) = syntax.filter(|syntax| syntax.opening == token) {
+                listener.text(text.flush());
+                listener.calls_begin();
+                has_called = true;
+                spelling = syntax.opening_text.as_bytes();
             }
-            listener.text(text.push(self.vocabulary.spelling(token)));
-            if text.met_stop_sequence() || constraint.as_ref().is_some_and(Constraint::is_complete) {
+            listener.text(text.push(spelling));
+            if is_whole || text.met_stop_sequence() {
                 ending = Ending::Finished;
                 break;
             }
         }
         listener.text(text.flush());
         Ok(ending)
+    }
+
+    /// Keeps a first call that the model is in two minds about only if it knows exactly which call it would make.
+    fn settle_doubt(
+        &self,
+        logits: &mut [f32],
+        syntax: &CallSyntax,
+        job: &Job,
+        sequence: &Sequence,
+        listener: &impl Listener,
+    ) -> Result<()> {
+        let opening = syntax.opening as usize;
+        let chance = likelihood(logits, |token| token == syntax.opening);
+        if chance >= DOUBT.end {
+            return Ok(());
+        }
+        // After a result, the obvious call is the same one again.
+        let follows_prompt = job.conversation.messages.last().is_some_and(|message| message["role"] == "user");
+        if follows_prompt && DOUBT.contains(&chance) && self.is_sure_of_call(syntax, job, sequence, listener)? {
+            logits.fill(f32::NEG_INFINITY);
+            logits[opening] = 0.0;
+        } else {
+            logits[opening] = f32::NEG_INFINITY;
+        }
+        Ok(())
+    }
+
+    /// Drafts the call that would follow `sequence`, and gives up as soon as the model wavers.
+    fn is_sure_of_call(
+        &self,
+        syntax: &CallSyntax,
+        job: &Job,
+        sequence: &Sequence,
+        listener: &impl Listener,
+    ) -> Result<bool> {
+        let mut draft = sequence.prefix(sequence.tokens().len());
+        let mut tokens = [sequence.tokens(), &[syntax.opening]].concat();
+        let mut guide = Guide::new(&self.grammars, &self.vocabulary, Some(syntax), &job.tools, None)?;
+        guide.accept(syntax.opening)?;
+        let mut chance = 1.0;
+        while chance >= SURE_OF_CALL && tokens.len() < self.network.config().context {
+            if guide.has_whole_call() {
+                return Ok(true);
+            }
+            let token = match guide.forced() {
+                Some(token) => token,
+                None if guide.is_free() || tokens.len() - sequence.tokens().len() > job.max_tokens => break,
+                None => {
+                    let Some(logits) = self.logits_after(&tokens, &mut draft, listener)? else { break };
+                    let mut allowed = logits.clone();
+                    guide.restrict(&mut allowed)?;
+                    let best = Sampler::new(&Default::default()).pick(allowed, &[])?;
+                    chance *= likelihood(&logits, |token| token == best);
+                    best
+                }
+            };
+            tokens.push(token);
+            guide.accept(token)?;
+        }
+        Ok(false)
     }
 
     /// Brings `sequence` up to `tokens`. Returns `None` if the listener leaves first.

@@ -1,4 +1,4 @@
-//! Holds a reply to a JSON Schema.
+//! Holds a reply, or a call in it, to a JSON Schema.
 
 use std::sync::Arc;
 
@@ -23,22 +23,57 @@ impl GrammarCompiler {
     }
 
     pub(crate) fn compile(&self, schema: &Value) -> Result<Constraint<'_>> {
-        let mut schema = if schema.is_object() { schema.clone() } else { json!({"allOf": [schema]}) };
-        let options = JsonCompileOptions {
-            // One fixed layout, the commonest in training data, lets the grammar force the most.
-            item_separator: ", ".into(),
-            key_separator: ": ".into(),
-            whitespace_flexible: false,
-            // The agent validates the reply, so a grammar that allows too much is still of use.
-            coerce_one_of: true,
-            lenient: true,
-            ..JsonCompileOptions::default()
-        };
-        options.apply_to(&mut schema);
-        let parser = self.factory.create_parser(TopLevelGrammar::from_json_schema(schema));
-        let parser = parser.context("the schema cannot be turned into a grammar")?;
+        self.constraint(TopLevelGrammar::from_json_schema(with_layout(schema.clone())))
+    }
+
+    /// A call's arguments between two texts. Keys may come in any order or be left out, since a model has an order of
+    /// its own, and an argument that it is made to write is one that it makes up.
+    pub(crate) fn compile_call(&self, before: &str, schema: &Value, after: &str) -> Result<Constraint<'_>> {
+        let literal = |text: &str| Value::from(text).to_string();
+        let mut lark = format!("start: {} arguments {}\n", literal(before), literal(after));
+        match schema["properties"]
+            .as_object()
+            .filter(|fields| !fields.is_empty() && schema["additionalProperties"] == false)
+        {
+            None => lark += &format!("arguments: %json {}\n", with_layout(schema.clone())),
+            Some(fields) => {
+                let key = |(index, name): (usize, &String)| {
+                    format!("{} value{index}", literal(&format!("{}: ", literal(name))))
+                };
+                let entries: Vec<_> = fields.keys().enumerate().map(key).collect();
+                lark += &format!("arguments: \"{{\" (entry (\", \" entry)*)? \"}}\"\nentry: {}\n", entries.join(" | "));
+                for (index, field) in fields.values().enumerate() {
+                    let mut field = with_layout(field.clone());
+                    if let Some(definitions) = schema.get("$defs") {
+                        field["$defs"] = definitions.clone();
+                    }
+                    lark += &format!("value{index}: %json {field}\n");
+                }
+            }
+        }
+        self.constraint(TopLevelGrammar::from_lark(lark))
+    }
+
+    fn constraint(&self, grammar: TopLevelGrammar) -> Result<Constraint<'_>> {
+        let parser = self.factory.create_parser(grammar).context("the schema cannot be turned into a grammar")?;
         Ok(Constraint { matcher: Matcher::new(Ok(parser)), vocabulary: &self.vocabulary })
     }
+}
+
+fn with_layout(schema: Value) -> Value {
+    let mut schema = if schema.is_object() { schema } else { json!({"allOf": [schema]}) };
+    let options = JsonCompileOptions {
+        // One fixed layout, the commonest in training data, lets the grammar force the most.
+        item_separator: ", ".into(),
+        key_separator: ": ".into(),
+        whitespace_flexible: false,
+        // The agent validates the reply, so a grammar that allows too much is still of use.
+        coerce_one_of: true,
+        lenient: true,
+        ..JsonCompileOptions::default()
+    };
+    options.apply_to(&mut schema);
+    schema
 }
 
 /// The state of one reply under a grammar.

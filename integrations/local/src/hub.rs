@@ -36,6 +36,7 @@ pub(crate) struct Layout {
 pub(crate) struct Hub {
     pub endpoint: String,
     pub token: Option<String>,
+    pub is_offline: bool,
     pub models_dir: PathBuf,
     pub quantised_dir: PathBuf,
 }
@@ -46,9 +47,16 @@ impl Hub {
         let path = |name| text(name).map(PathBuf::from);
         let cache = path("XDG_CACHE_HOME").unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
         let home = path("HF_HOME").unwrap_or_else(|| cache.join("huggingface"));
+        // Where `hf auth login` leaves it.
+        let token_file = path("HF_TOKEN_PATH").unwrap_or_else(|| home.join("token"));
+        let token = text("HF_TOKEN")
+            .or_else(|| text("HUGGING_FACE_HUB_TOKEN"))
+            .or_else(|| std::fs::read_to_string(token_file).ok());
+        let is_yes = |value: String| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase());
         Self {
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
-            token: text("HF_TOKEN"),
+            token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
+            is_offline: text("HF_HUB_OFFLINE").is_some_and(is_yes),
             models_dir: path("HF_HUB_CACHE").unwrap_or_else(|| home.join("hub")),
             quantised_dir: home.join("assets").join("typed-agent"),
         }
@@ -78,6 +86,7 @@ impl Hub {
             }
         }
 
+        ensure!(!self.is_offline, "it is not in the cache, and HF_HUB_OFFLINE is set");
         let repository = Repository::new(self, model)?;
         let commit = repository.latest_commit().await?;
         let snapshot = snapshots.join(&commit);

@@ -8,17 +8,19 @@
 //! struct Assistant;
 //!
 //! # async fn ask() -> anyhow::Result<()> {
-//! let model = LocalModel::from_hub("HuggingFaceTB/SmolLM2-360M-Instruct").await?;
+//! let model = LocalModel::from_hub("ibm-granite/granite-4.0-350m").await?;
 //! let agent = Assistant::builder().model(model).build()?;
 //! println!("{}", agent.run("What is a borrow checker?").await?.output);
 //! # Ok(())
 //! # }
 //! ```
 
+mod conversation;
 mod embedder;
 mod engine;
 mod error;
 mod grammar;
+mod guide;
 mod hub;
 mod load;
 mod model;

@@ -2,27 +2,30 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use typed_agent::model::{Delta, Finish, Grammar, Profile, Request, Response};
-use typed_agent::{Content, Error, ErrorKind, Message, Model, Usage};
+use typed_agent::model::{Delta, Finish, Grammar, Profile, Request, Response, TextCalls, TextReasoning};
+use typed_agent::{AnyModel, Error, ErrorKind, Model, Usage};
 
+use crate::conversation::conversation;
 use crate::engine::{ContextFull, Job};
 use crate::hub::Hub;
 use crate::sampler::Sampler;
-use crate::text::Turn;
 use crate::worker::Worker;
 use crate::{LoadError, load};
 
 const DEFAULT_MAX_TOKENS: u32 = 2048;
 
-/// A Llama, Qwen2 or Qwen3 model that runs on this machine's processor.
+/// A Granite, Llama, Qwen2 or Qwen3 model that runs on this machine's processor.
 ///
-/// Tool calls and typed output are decoded under a grammar. Clones share the weights, and their
+/// It calls tools in the form that it was trained on, under the [`Grammar`] layer. Clones share the weights, and their
 /// requests are served in turn, away from the async runtime.
 #[derive(Clone)]
-pub struct LocalModel(Arc<Grammar>);
+pub struct LocalModel {
+    helped: Arc<Grammar>,
+    bare: AnyModel,
+}
 
 impl LocalModel {
-    /// Loads a model by its Hugging Face name, such as `HuggingFaceTB/SmolLM2-360M-Instruct`.
+    /// Loads a model by its Hugging Face name, such as `ibm-granite/granite-4.0-350m`.
     ///
     /// The first call downloads it into the Hugging Face cache, and later calls use no network.
     /// It needs a Tokio runtime.
@@ -42,22 +45,32 @@ impl LocalModel {
         let source = path.to_owned();
         let worker = Worker::start(move || load::engine(&source, &quantised_dir)).await;
         let worker = worker.map_err(|error| LoadError::at(path, error))?;
-        let model = Grammar::always(TextModel { name: format!("local:{name}"), worker });
-        Ok(Self(Arc::new(model.expect("a text model enforces schemas"))))
+        Ok(Self::with_layers(TextModel { name: format!("local:{name}"), worker })
+            .expect("a text model enforces schemas"))
+    }
+
+    fn with_layers(model: TextModel) -> Result<Self, Error> {
+        let bare = AnyModel::from(TextCalls::new(TextReasoning::new(model)?)?);
+        Ok(Self { helped: Arc::new(Grammar::small(bare.clone())?), bare })
+    }
+
+    /// The same model without the [`Grammar`] layer. Only one with tool training can then call tools.
+    pub fn without_grammar(&self) -> AnyModel {
+        self.bare.clone()
     }
 }
 
 impl Model for LocalModel {
     fn name(&self) -> &str {
-        self.0.name()
+        self.helped.name()
     }
 
     fn profile(&self) -> Profile {
-        self.0.profile()
+        self.helped.profile()
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
-        self.0.request(request).await
+        self.helped.request(request).await
     }
 }
 
@@ -67,7 +80,7 @@ impl fmt::Debug for LocalModel {
     }
 }
 
-/// Takes text and a schema, and leaves tools to the layer around it.
+/// Writes text, in which the layers around it find the calls.
 struct TextModel {
     name: String,
     worker: Worker,
@@ -80,27 +93,29 @@ impl Model for TextModel {
 
     fn profile(&self) -> Profile {
         let mut profile = Profile::default();
-        (profile.tools, profile.schema_with_tools) = (false, false);
+        profile.tools = self.worker.takes_tools;
+        profile.schema_with_tools = false;
         profile
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         let settings = request.settings();
         let job = Job {
-            turns: self.turns(request)?,
+            conversation: conversation(request).ok_or_else(|| {
+                Error::new(ErrorKind::Config, format!("{} reads only text, not images or documents", self.name))
+            })?,
+            tools: request.tools().iter().map(|tool| (tool.name().to_owned(), tool.grammar_schema())).collect(),
             schema: request.schema().cloned(),
             max_tokens: settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS) as usize,
             stop_sequences: settings.stop.clone(),
             sampler: Sampler::new(settings),
         };
-        let mut text = String::new();
-        let on_text = |piece: &str| {
-            text.push_str(piece);
+        let on_prose = |piece: &str| {
             if let Some(sink) = request.sink() {
                 sink.send(Delta::Text(piece));
             }
         };
-        let outcome = self.worker.run(job, on_text).await.map_err(|error| {
+        let (text, outcome) = self.worker.run(job, on_prose).await.map_err(|error| {
             let kind = if error.is::<ContextFull>() { ErrorKind::ContextOverflow } else { ErrorKind::Provider };
             Error::new(kind, format!("{}: {error:#}", self.name))
         })?;
@@ -108,26 +123,5 @@ impl Model for TextModel {
         usage.cached_tokens = outcome.cached_tokens as u64;
         let finish = if outcome.cut_off { Finish::Length } else { Finish::Stop };
         Ok(Response::text(text).with_finish(finish).with_usage(usage))
-    }
-}
-
-impl TextModel {
-    fn turns(&self, request: Request<'_>) -> Result<Vec<Turn>, Error> {
-        let mut turns = Vec::new();
-        if !request.instructions().is_empty() {
-            turns.push(Turn { role: "system", text: request.instructions().to_owned() });
-        }
-        for message in request.messages() {
-            let role = match message {
-                Message::Assistant { .. } => "assistant",
-                Message::User { content } if !content.iter().all(|piece| matches!(piece, Content::Text(_))) => {
-                    let reason = format!("{} reads only text, not images or documents", self.name);
-                    return Err(Error::new(ErrorKind::Config, reason));
-                }
-                _ => "user",
-            };
-            turns.push(Turn { role, text: message.text() });
-        }
-        Ok(turns)
     }
 }

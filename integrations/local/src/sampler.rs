@@ -1,11 +1,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use llguidance::toktrie::SimpleVob;
 use typed_agent::model::Settings;
 
-/// Ollama's defaults. Without them small models copy the latest value or call, whatever was asked.
-const REPEAT_PENALTY: f64 = 1.1;
+/// As in Ollama. The penalty is off by default, since it damages the values that a model copies.
 const PENALISED_TOKENS: usize = 64;
 
 /// Picks the next token from the network's scores.
@@ -23,20 +21,18 @@ impl Sampler {
         Self {
             temperature: temperature.unwrap_or(0.0) as f32,
             top_p: top_p.unwrap_or(1.0) as f32,
-            repeat_penalty: repeat_penalty.unwrap_or(REPEAT_PENALTY) as f32,
+            repeat_penalty: repeat_penalty.unwrap_or(1.0) as f32,
             random: seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed),
         }
     }
 
     /// The token to follow `earlier`.
-    pub(crate) fn pick(&mut self, mut logits: Vec<f32>, earlier: &[u32], allowed: Option<&SimpleVob>) -> Result<u32> {
+    pub(crate) fn pick(&mut self, mut logits: Vec<f32>, earlier: &[u32]) -> Result<u32> {
         for token in BTreeSet::from_iter(earlier.iter().rev().take(PENALISED_TOKENS)) {
             let logit = &mut logits[*token as usize];
             *logit = if *logit > 0.0 { *logit / self.repeat_penalty } else { *logit * self.repeat_penalty };
         }
-        let candidates = (0..)
-            .zip(logits.iter().copied())
-            .filter(|&(token, logit)| logit.is_finite() && allowed.is_none_or(|allowed| allowed.is_allowed(token)));
+        let candidates = (0..).zip(logits.iter().copied()).filter(|(_, logit)| logit.is_finite());
         let best = candidates.clone().max_by(|a, b| a.1.total_cmp(&b.1));
         let (best, highest) = best.context("the model gave no usable token; its weights may be damaged")?;
         if self.temperature <= 0.0 {
@@ -73,7 +69,7 @@ mod tests {
         let mut sampler = Sampler::new(&settings);
         let mut counts = [0; 3];
         for _ in 0..10_000 {
-            counts[sampler.pick(logits.to_vec(), &[], None).unwrap() as usize] += 1;
+            counts[sampler.pick(logits.to_vec(), &[]).unwrap() as usize] += 1;
         }
         counts.map(|count: usize| (count + 500) / 1000)
     }
@@ -87,21 +83,21 @@ mod tests {
     }
 
     #[test]
-    fn a_recent_token_loses_only_a_close_choice() {
+    fn a_recent_token_loses_a_close_choice_only_on_request() {
         let mut settings = Settings::default();
         let pick = |settings: &Settings, logits: [f32; 3], earlier: &[u32]| {
-            Sampler::new(settings).pick(logits.to_vec(), earlier, None).unwrap()
+            Sampler::new(settings).pick(logits.to_vec(), earlier).unwrap()
         };
+        assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[0]), 0);
+        settings.extra_body.insert("repeat_penalty".into(), 1.1.into());
         assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[0]), 1);
         assert_eq!(pick(&settings, [-10.0, -10.5, -20.0], &[0]), 1);
         assert_eq!(pick(&settings, [10.0, 9.0, 0.0], &[0, 0, 0]), 0);
         assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[&[0], &[2; PENALISED_TOKENS][..]].concat()), 0);
-        settings.extra_body.insert("repeat_penalty".into(), 1.into());
-        assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[0]), 0);
     }
 
     #[test]
     fn scores_that_are_not_numbers_are_an_error() {
-        assert!(Sampler::new(&Settings::default()).pick(vec![f32::NAN; 2], &[], None).is_err());
+        assert!(Sampler::new(&Settings::default()).pick(vec![f32::NAN; 2], &[]).is_err());
     }
 }

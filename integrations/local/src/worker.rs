@@ -10,6 +10,7 @@ use crate::engine::{Engine, Job, Listener, Outcome};
 
 enum Event {
     Text(String),
+    CallsBegin,
     Done(Result<Outcome>),
 }
 
@@ -17,7 +18,10 @@ type Events = mpsc::UnboundedSender<Event>;
 
 /// The thread ends, and frees the weights, when the last clone is dropped.
 #[derive(Clone)]
-pub(crate) struct Worker(mpsc::UnboundedSender<(Job, Events)>);
+pub(crate) struct Worker {
+    jobs: mpsc::UnboundedSender<(Job, Events)>,
+    pub takes_tools: bool,
+}
 
 impl Worker {
     pub(crate) async fn start(load: impl FnOnce() -> Result<Engine> + Send + 'static) -> Result<Self> {
@@ -29,24 +33,28 @@ impl Worker {
                 Ok(engine) => engine,
                 Err(error) => return drop(report.send(Err(error))),
             };
-            let _ = report.send(Ok(()));
+            let _ = report.send(Ok(engine.takes_tools()));
             while let Some((job, events)) = queue.blocking_recv() {
                 serve(&mut engine, job, events);
             }
         })?;
-        loaded.await.context("loading panicked")??;
-        Ok(Self(jobs))
+        Ok(Self { jobs, takes_tools: loaded.await.context("loading panicked")?? })
     }
 
-    /// Dropping the future stops the job.
-    pub(crate) async fn run(&self, job: Job, mut on_text: impl FnMut(&str)) -> Result<Outcome> {
+    /// Returns the whole text, of which `on_prose` gets what stands before any call. Dropping the future stops the job.
+    pub(crate) async fn run(&self, job: Job, mut on_prose: impl FnMut(&str)) -> Result<(String, Outcome)> {
+        let (mut text, mut is_prose) = (String::new(), true);
         let (events, mut inbox) = mpsc::unbounded_channel();
         // If the thread is gone, this drops `events`, which the loop below reports.
-        let _ = self.0.send((job, events));
+        let _ = self.jobs.send((job, events));
         loop {
             match inbox.recv().await.context("the model's thread has stopped")? {
-                Event::Text(piece) => on_text(&piece),
-                Event::Done(outcome) => return outcome,
+                Event::Text(piece) => {
+                    is_prose.then(|| on_prose(&piece));
+                    text += &piece;
+                }
+                Event::CallsBegin => is_prose = false,
+                Event::Done(outcome) => return Ok((text, outcome?)),
             }
         }
     }
@@ -63,6 +71,10 @@ impl Listener for Events {
         if !piece.is_empty() {
             let _ = self.send(Event::Text(piece));
         }
+    }
+
+    fn calls_begin(&mut self) {
+        let _ = self.send(Event::CallsBegin);
     }
 
     fn is_gone(&self) -> bool {

@@ -14,6 +14,7 @@ impl Conformer<'_> {
     pub(super) fn object(&mut self, id: NodeId, object: &Json<'_>) {
         let shape = self.shape;
         let node = &shape[id];
+        let decoys = std::mem::take(&mut self.decoys);
         let mut given: Vec<Option<&Json<'_>>> = vec![None; node.fields.len()];
         let (mut kept, mut first_seen, mut unknown) = (Vec::new(), HashMap::new(), Vec::new());
         for (key, value) in object.entries() {
@@ -33,9 +34,20 @@ impl Conformer<'_> {
             }
         }
 
+        self.flattened_option(id, &given);
+
         self.out.push('{');
         let mut count = 0;
-        for (index, (field, value)) in node.fields.iter().zip(&given).enumerate() {
+        for (key, value) in decoys {
+            self.out.extend([if count == 0 { "" } else { "," }, &quote(&key), ":", &value.to_string()]);
+            count += 1;
+        }
+        // Plain values go first, so that serde gives up a wrong variant before it reads what is nested in it.
+        let mut fields: Vec<_> = node.fields.iter().zip(&given).enumerate().collect();
+        if self.is_deep_in_unions() {
+            fields.sort_by_key(|(_, (_, value))| matches!(value, Some(Json::Array(_) | Json::Object(_))));
+        }
+        for (index, (field, value)) in fields {
             self.inside(id, Step::Field(index), |this| match value {
                 // Models write null for a defaulted field that they mean to leave out.
                 Some(Json::Null)
@@ -71,10 +83,25 @@ impl Conformer<'_> {
             self.inside(id, Step::Key(key.to_string()), |this| {
                 this.fault(|| {
                     let fields = node.fields.iter().map(|field| field.name.clone());
-                    let patterns = node.patterned.iter().map(|(pattern, _)| format!("/{pattern}/"));
+                    let patterns = node.patterned.iter().map(|(pattern, _)| format!("/{}/", pattern.as_str()));
                     format!("unknown field; the fields are: {}", fields.chain(patterns).collect::<Vec<_>>().join(", "))
                 });
             });
+        }
+    }
+
+    /// A flattened `Option` with only some of its fields would become `None`, and lose the others.
+    fn flattened_option(&mut self, id: NodeId, given: &[Option<&Json<'_>>]) {
+        let fields = &self.shape[id].fields;
+        let is_given = |index: usize| given[index].is_some_and(|value| *value != Json::Null);
+        for missing in (0..fields.len()).filter(|index| fields[*index].may_be_flattened && !is_given(*index)) {
+            let mut optional = (0..fields.len()).filter(|index| !fields[*index].required && is_given(*index));
+            if self.aliases.is_flattened(&self.path, id, missing)
+                && let Some(partner) = optional.find(|index| self.aliases.is_flattened(&self.path, id, *index))
+            {
+                let message = || format!("this field is required together with `{}`", fields[partner].name);
+                self.inside(id, Step::Field(missing), |this| this.fault(message));
+            }
         }
     }
 

@@ -1,14 +1,84 @@
 //! Unions: the one variant that a value is, or why there is none.
+//!
+//! Take `enum Shape { Square { side: u32 }, Oblong { side: u32, other: Option<u32> } }` with `#[serde(untagged)]`.
+//! For `{"side": 2, "other": 3}` the square would drop a key that is data to the oblong, so the oblong is chosen.
+//! But serde takes the first variant that it can read, and would give a square. So the choice is checked against
+//! serde's rules last, and here the value is refused. Where an earlier variant has a field that the chosen one
+//! ignores, serde can be steered instead: a decoy, a value of the wrong kind for that field, makes it pass on.
+
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::{Conformer, Trial, is_same_name};
-use crate::decode::parse::Json;
+use crate::decode::parse::{Json, parse_whole};
+use crate::decode::serde_rules::{self, decoy};
 use crate::decode::shape::{Field, Kind, Node, NodeId, Others, Shape};
+use crate::schema::Origin;
+use crate::text::quote;
+
+/// Up to this many unions inside each other, serde's search for the variants is quick.
+const SHALLOW: usize = 6;
 
 impl Conformer<'_> {
-    pub(super) fn union(&mut self, node: &Node, value: &Json<'_>) {
+    pub(super) fn union(&mut self, id: NodeId, value: &Json<'_>) {
+        if self.open_choices == 0 || !matches!(value, Json::Array(_) | Json::Object(_)) {
+            return self.choose(id, value);
+        }
+        // Every variant of an outer union comes by here. Without this, the time would double with each level.
+        let key = (id, std::ptr::from_ref(value).addr());
+        if !self.settled.contains_key(&key) {
+            let trial = self.apart(|this| this.choose(id, value));
+            self.settled.insert(key, trial);
+        }
+        self.adopt(self.settled[&key].clone());
+    }
+
+    pub(super) fn is_deep_in_unions(&self) -> bool {
+        self.shape.origin == Origin::Derived && self.unions_entered > SHALLOW
+    }
+
+    /// Tries one variant, and makes sure that serde will read the result as that variant.
+    fn variant(&mut self, union: &Node, id: NodeId, value: &Json<'_>) -> Trial {
         let shape = self.shape;
+        let earlier = union.variants.iter().copied().take_while(|earlier| *earlier != id);
+        let is_rival = |earlier: &NodeId| {
+            let node = &shape[*earlier];
+            let takes_list = node.is_struct() && matches!(value, Json::Array(_));
+            takes_list || (node.kinds != [Kind::Null] && has_tags(shape, *earlier, value))
+        };
+        let rivals: Vec<_> = earlier.filter(|_| shape.origin == Origin::Derived).filter(is_rival).collect();
+        let decoy = |rival: &NodeId| decoy(shape, *rival, id).filter(|_| matches!(value, Json::Object(_)));
+        if self.is_deep_in_unions() {
+            // serde's own time doubles with each level, unless it gives up a wrong variant at once.
+            self.decoys = rivals.iter().filter_map(decoy).collect::<BTreeMap<_, _>>().into_iter().collect();
+        }
+        let mut trial = self.trial(id, value);
+        self.decoys.clear();
+        if trial.faults > 0 || rivals.is_empty() {
+            return trial;
+        }
+        for rival in rivals {
+            if !parse_whole(&trial.out).is_some_and(|written| serde_rules::takes(shape, rival, &written)) {
+                continue;
+            }
+            match decoy(&rival) {
+                Some((key, value)) => {
+                    let comma = if trial.out == "{}" { "" } else { "," };
+                    trial.out.insert_str(1, &format!("{}:{value}{comma}", quote(&key)));
+                }
+                None => {
+                    return self
+                        .apart(|this| this.fault(|| format!("could be read as more than one of: {}", union.expected)));
+                }
+            }
+        }
+        trial
+    }
+
+    fn choose(&mut self, id: NodeId, value: &Json<'_>) {
+        let shape = self.shape;
+        let node = &shape[id];
         let mut variants: Vec<_> = node.variants.iter().copied().filter(|id| may_fit(&shape[*id], value)).collect();
         if let Json::Object(_) = value {
             // Tags and required keys usually leave one variant, whose problems are the useful ones.
@@ -28,11 +98,14 @@ impl Conformer<'_> {
             }
         }
         if let [only] = variants[..] {
-            return self.value(only, value);
+            let trial = self.variant(node, only, value);
+            return self.adopt(trial);
         }
         let mut trials = Vec::new();
         for id in variants {
-            let trial = self.trial(id, value);
+            self.open_choices += 1;
+            let trial = self.variant(node, id, value);
+            self.open_choices -= 1;
             if (trial.faults, trial.conversions, trial.dropped_keys) == (0, 0, 0) {
                 return self.adopt(trial);
             }

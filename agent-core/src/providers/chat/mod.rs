@@ -7,11 +7,14 @@ use std::sync::Arc;
 use reqwest::Url;
 use serde_json::{Map, Value, json};
 
-use super::body::{arguments_object, close, data_url, legal_id, legal_name};
-use super::codec::{Codec, Draft, Fields, Target, strict_or_plain, with_path};
+use super::catalog::Help;
+use super::codec::{Codec, Target, with_path};
+use super::draft::Draft;
+use super::json::{Fields, close};
 use super::reply::Reply;
+use super::turns::{Turn, arguments_object, data_url, legal_id, legal_name};
 use crate::model::ToolSpec;
-use crate::schema::dialect::{GRAMMAR, OPENAI_STRICT};
+use crate::schema::dialect::{GRAMMAR, OPENAI_STRICT, strict_or_plain};
 use crate::{Content, Error, Message, Part};
 
 pub(super) struct Chat;
@@ -22,48 +25,41 @@ impl Codec for Chat {
     }
 
     fn fields(&self, draft: &Draft<'_>) -> Result<Fields, Error> {
-        let (quirks, settings) = (&draft.target.quirks, draft.request.settings);
+        let (quirks, options) = (&draft.target.quirks, &draft.options);
         let format = draft.request.enforced().map(|spec| {
             let (schema, strict) = if quirks.has_grammar {
                 (GRAMMAR.rewrite(spec.schema()), false)
             } else {
-                strict_or_plain(spec, Some(&OPENAI_STRICT))
+                strict_or_plain(spec.schema(), Some(&OPENAI_STRICT))
             };
             json!({"type": "json_schema", "json_schema": {"name": spec.name(), "schema": schema, "strict": strict}})
         });
-        let samples = quirks.takes_sampling(settings);
+        // llama.cpp can be started with a penalty, which damages the values that a model copies.
+        let no_penalty = (quirks.help != Help::None && (format.is_some() || draft.has_tools())).then_some(1);
         Ok(Fields::default()
             .set("model", &*draft.target.model)
-            .set("stream", draft.is_streamed().then_some(true))
-            .set(
-                "stream_options",
-                (draft.is_streamed() && quirks.takes_stream_options).then(|| json!({"include_usage": true})),
-            )
-            .set("temperature", settings.temperature.filter(|_| samples))
-            .set("top_p", settings.top_p.filter(|_| samples))
-            .set(quirks.max_tokens_field, settings.max_tokens)
-            .set("seed", settings.seed)
-            .set("stop", settings.stop.clone())
-            .set("reasoning_effort", settings.thinking.map(|thinking| thinking.effort()))
-            .set("cache_control", quirks.caches_on_request.then(|| json!({"type": "ephemeral"})))
+            .set("stream", options.is_streamed.then_some(true))
+            .set("stream_options", options.asks_for_usage.then(|| json!({"include_usage": true})))
+            .set("temperature", options.temperature)
+            .set("top_p", options.top_p)
+            .set("repeat_penalty", no_penalty)
+            .set(options.max_tokens_field, options.max_tokens)
+            .set(if quirks.is_mistral { "random_seed" } else { "seed" }, options.seed)
+            .set("stop", options.stop.clone())
+            .set("reasoning_effort", options.effort.map(|effort| effort.name()))
+            .set("cache_control", options.asks_for_caching.then(|| json!({"type": "ephemeral"})))
             .set("response_format", format)
-            .set("tool_choice", quirks.force.filter(|_| draft.forces))
-            .set("parallel_tool_calls", settings.parallel_tool_calls.filter(|_| draft.has_tools())))
+            .set("tool_choice", quirks.force.filter(|_| options.forces_call))
+            .set("parallel_tool_calls", options.parallel_calls))
     }
 
-    fn tool(&self, target: &Target, tool: &ToolSpec) -> Arc<str> {
-        let strict = target.quirks.strict_tools.then_some(&OPENAI_STRICT);
-        let has_grammar = target.quirks.gets_grammar_layer;
-        let format = if has_grammar {
-            "chat grammar"
-        } else if strict.is_some() {
-            "chat strict"
-        } else {
-            "chat"
-        };
-        tool.encoded(format, |tool| {
-            let (schema, strict) =
-                if has_grammar { (GRAMMAR.rewrite(tool.schema()), false) } else { strict_or_plain(tool, strict) };
+    fn tool(&self, draft: &Draft<'_>, tool: &ToolSpec) -> Arc<str> {
+        if draft.target.quirks.help != Help::None {
+            return tool.encoded("chat grammar", |tool| function_tool(tool, GRAMMAR.rewrite(tool.schema()), false));
+        }
+        let strict = draft.options.has_strict_tools.then_some(&OPENAI_STRICT);
+        tool.encoded(if strict.is_some() { "chat strict" } else { "chat" }, |tool| {
+            let (schema, strict) = strict_or_plain(tool.schema(), strict);
             function_tool(tool, schema, strict)
         })
     }
@@ -75,11 +71,13 @@ impl Codec for Chat {
         }
     }
 
-    fn message(&self, target: &Target, message: &Message, out: &mut Vec<u8>) -> Result<(), Error> {
-        let id = |id| legal_id(id, target.quirks.has_nine_character_ids);
+    fn message(&self, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
+        let Turn { message, is_own, .. } = turn;
+        let id = |id| legal_id(id, target, turn);
         match message {
             Message::User { content } if content.iter().any(|piece| piece.as_text().is_none()) => {
-                put!(out, r#"{"role":"user","content":"#, content.iter().map(piece).collect::<Value>(), "},");
+                let pieces: Value = content.iter().map(|content| piece(content, target)).collect();
+                put!(out, r#"{"role":"user","content":"#, pieces, "},");
             }
             Message::User { .. } | Message::Correction { .. } => {
                 put!(out, r#"{"role":"user","content":"#, message.as_text(), "},")
@@ -96,8 +94,7 @@ impl Codec for Chat {
                     );
                 }
             }
-            Message::Assistant { .. } => {
-                let (parts, is_own) = target.parts(message);
+            Message::Assistant { parts, .. } => {
                 put!(out, r#"{"role":"assistant","#);
                 let (text, has_calls) = (message.as_text(), message.calls().next().is_some());
                 if !text.is_empty() || !has_calls {
@@ -150,10 +147,13 @@ pub(super) fn function_tool(tool: &ToolSpec, schema: Value, strict: bool) -> Val
     json!({"type": "function", "function": Value::from(function)})
 }
 
-fn piece(content: &Content) -> Value {
+fn piece(content: &Content, target: &Target) -> Value {
     match content {
         Content::Text(text) => json!({"type": "text", "text": text}),
         Content::Image(image) => json!({"type": "image_url", "image_url": {"url": data_url(image)}}),
+        Content::Document(file) if target.quirks.is_mistral => {
+            json!({"type": "document_url", "document_url": data_url(file)})
+        }
         Content::Document(file) => {
             json!({"type": "file", "file": {"filename": "document.pdf", "file_data": data_url(file)}})
         }

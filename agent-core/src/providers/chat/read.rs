@@ -6,9 +6,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::model::Finish;
-use crate::providers::codec::{Str, arguments_text, parse, reported, text, unreadable};
+use crate::providers::errors::{broken_off, reported};
+use crate::providers::json::{Str, arguments_text, parse, text, unreadable};
 use crate::providers::reply::Reply;
-use crate::{Error, ErrorKind, Usage};
+use crate::{Error, ToolCall, Usage};
 
 pub(super) const REASONING_CONTENT: &str = "reasoning_content";
 
@@ -19,6 +20,7 @@ struct Completion<'a> {
     usage: Option<Counts>,
     x_groq: Option<Groq>,
     error: Option<IgnoredAny>,
+    object: Option<Str<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -46,6 +48,7 @@ struct Turn<'a> {
     reasoning_details: Option<Vec<Value>>,
     extra_content: Option<&'a RawValue>,
     tool_calls: Option<Vec<Call<'a>>>,
+    annotations: Option<Vec<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +80,7 @@ struct Counts {
 #[derive(Deserialize)]
 struct Details {
     cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
     reasoning_tokens: Option<u64>,
 }
 
@@ -92,7 +96,7 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
 /// Whether there was a choice.
 fn read(json: &str, is_whole: bool, reply: &mut Reply<'_>) -> Result<bool, Error> {
     let completion: Completion<'_> = parse(json)?;
-    if completion.error.is_some() {
+    if completion.error.is_some() || text(&completion.object) == "error" {
         return Err(reported(json));
     }
     if let Some(counts) = completion.usage.or(completion.x_groq.and_then(|groq| groq.usage)) {
@@ -105,18 +109,49 @@ fn read(json: &str, is_whole: bool, reply: &mut Reply<'_>) -> Result<bool, Error
     if let Some(turn) = choice.delta.as_ref().filter(|_| !is_whole).or(choice.message.as_ref()) {
         read_turn(turn, is_whole, reply)?;
     }
-    match (text(&choice.finish_reason), text(&choice.native_finish_reason)) {
-        ("", _) => {}
-        ("length" | "model_length", _) | (_, "length" | "max_tokens" | "max_output_tokens" | "MAX_TOKENS") => {
-            reply.stop(Finish::Length)
-        }
-        ("content_filter" | "sensitive", _) => reply.stop(Finish::ContentFilter),
-        (reason @ ("error" | "abort" | "insufficient_system_resource" | "network_error"), _) => {
-            return Err(Error::new(ErrorKind::Provider, format!("the server broke off the reply ({reason})")));
-        }
-        _ => reply.stop(Finish::Stop),
+    // Some servers never give a reason, and only end the reply.
+    let reason = text(&choice.finish_reason);
+    if !reason.is_empty() {
+        // A gateway may call a stop what its provider calls a limit.
+        let native = finish(text(&choice.native_finish_reason)).filter(|finish| *finish != Finish::Stop);
+        reply.stop(native.or_else(|| finish(reason)).ok_or_else(|| broken_off(reason))?);
     }
     Ok(true)
+}
+
+fn finish(reason: &str) -> Option<Finish> {
+    let is = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(reason));
+    let stops = [
+        "stop",
+        "tool_calls",
+        "tool_call",
+        "tool_use",
+        "function_call",
+        "end_turn",
+        "stop_sequence",
+        "eos",
+        "eos_token",
+        "complete",
+        "completed",
+    ];
+    if is(&stops) {
+        Some(Finish::Stop)
+    } else if is(&["length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"]) {
+        Some(Finish::Length)
+    } else if is(&[
+        "content_filter",
+        "sensitive",
+        "safety",
+        "recitation",
+        "prohibited_content",
+        "blocklist",
+        "spii",
+        "guardrail_intervened",
+    ]) {
+        Some(Finish::ContentFilter)
+    } else {
+        is(&["refusal"]).then(|| Finish::Refusal(String::new()))
+    }
 }
 
 fn read_turn(turn: &Turn<'_>, is_whole: bool, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -150,6 +185,7 @@ fn read_turn(turn: &Turn<'_>, is_whole: bool, reply: &mut Reply<'_>) -> Result<(
         Some(content) => reply.text(&parse::<Str<'_>>(content.get())?.0),
         None => {}
     }
+    turn.annotations.iter().flatten().filter_map(|note| note.get("url_citation")).for_each(|source| reply.cite(source));
     reply.refuse(text(&turn.refusal));
     turn.tool_calls.iter().flatten().for_each(|call| read_call(call, is_whole, reply));
     Ok(())
@@ -159,19 +195,15 @@ fn read_call(call: &Call<'_>, is_whole: bool, reply: &mut Reply<'_>) {
     let nothing = Function::default();
     let function = call.function.as_ref().unwrap_or(&nothing);
     let (id, name, arguments) = (text(&call.id), text(&function.name), arguments_text(function.arguments));
-    // Some servers give every call the index 0, or none; some repeat the id and name on each fragment.
-    let is_new = is_whole
-        || reply.call(call.index).is_none_or(|(_, open)| {
-            let is_other_id = !id.is_empty() && !open.id.is_empty() && id != open.id;
-            let is_complete =
-                || open.arguments.ends_with('}') && serde_json::from_str::<IgnoredAny>(&open.arguments).is_ok();
-            let starts_over = || name != open.name || ((id.is_empty() || arguments.starts_with('{')) && is_complete());
-            is_other_id || (!name.is_empty() && !open.name.is_empty() && starts_over())
-        });
+    // A fragment that has no name continues a call, whatever its index and its id.
+    let is_indexed = call.index.is_some() && reply.call(call.index).is_some();
+    let index = call.index.filter(|_| is_indexed || !name.is_empty() || (arguments.is_empty() && !id.is_empty()));
+    let is_new = is_whole || reply.call(index).is_none_or(|(_, open)| starts_another(open, id, name, &arguments));
+    let index = if is_new { Some(call.index.unwrap_or(0)) } else { index };
     if is_new {
-        reply.open_call(call.index.unwrap_or(0), id, name);
+        reply.open_call(index.unwrap_or(0), id, name);
     }
-    if let Some((_, open)) = reply.call(call.index) {
+    if let Some((_, open)) = reply.call(index) {
         for (field, late) in [(&mut open.id, id), (&mut open.name, name)] {
             if field.is_empty() {
                 *field += late;
@@ -181,7 +213,24 @@ fn read_call(call: &Call<'_>, is_whole: bool, reply: &mut Reply<'_>) {
             open.replay = Some(extra.get().to_owned());
         }
     }
-    reply.arguments(call.index, &arguments);
+    reply.arguments(index, &arguments);
+}
+
+/// Servers give every call the index 0, or repeat the name on each fragment, or give each fragment a new id.
+fn starts_another(open: &ToolCall, id: &str, name: &str, arguments: &str) -> bool {
+    let is_other_id = !id.is_empty() && !open.id.is_empty() && id != open.id;
+    let so_far = open.arguments.trim_end();
+    let is_complete = || so_far.ends_with('}') && serde_json::from_str::<IgnoredAny>(so_far).is_ok();
+    match () {
+        // The name may follow the id.
+        () if name.is_empty() || open.name.is_empty() => {
+            is_other_id && is_complete() && !arguments.trim().starts_with('}')
+        }
+        () if name != open.name => true,
+        () if is_complete() => is_other_id || id.is_empty() || arguments.starts_with('{'),
+        () if so_far.is_empty() => is_other_id && arguments.is_empty(),
+        () => is_other_id && arguments.starts_with('{') && !so_far.ends_with([':', '[', ',']),
+    }
 }
 
 /// Joins the streamed fragments of `reasoning_details`, which hold signatures.
@@ -209,11 +258,13 @@ impl Counts {
         let input = self.prompt_tokens.unwrap_or(0);
         // Some servers count reasoning only in the total.
         let output = self.completion_tokens.unwrap_or(0).max(self.total_tokens.unwrap_or(0).saturating_sub(input));
+        let written = self.prompt_tokens_details.as_ref().and_then(|details| details.cache_write_tokens);
         let cached =
             self.prompt_tokens_details.and_then(|details| details.cached_tokens).or(self.prompt_cache_hit_tokens);
         let reasoning = self.completion_tokens_details.and_then(|details| details.reasoning_tokens);
         Usage {
             cached_tokens: cached.unwrap_or(0),
+            cache_write_tokens: written.unwrap_or(0),
             reasoning_tokens: reasoning.unwrap_or(0),
             ..Usage::tokens(input, output)
         }

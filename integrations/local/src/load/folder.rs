@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Parts, quantise};
 use crate::LoadError;
-use crate::network::{Architecture, Config, Rope, Weights};
+use crate::network::{Architecture, Config, Multipliers, Rope, Weights};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
@@ -73,6 +73,7 @@ pub(crate) fn config(folder: &Path) -> Result<Config> {
         num_hidden_layers: usize,
         hidden_size: usize,
         intermediate_size: usize,
+        shared_intermediate_size: Option<usize>,
         num_attention_heads: usize,
         num_key_value_heads: Option<usize>,
         head_dim: Option<usize>,
@@ -87,21 +88,28 @@ pub(crate) fn config(folder: &Path) -> Result<Config> {
             "models with sliding-window attention or quantised safetensors are not supported".into()
         ));
     }
+    let mut layer_types = file["layer_types"].as_array().into_iter().flatten();
+    let is_hybrid = layer_types.any(|kind| kind == "mamba") || file["position_embedding_type"] == "nope";
+    if is_hybrid || file["num_local_experts"].as_u64() > Some(0) {
+        bail!(LoadError::Unsupported("models with Mamba layers or experts are not supported".into()));
+    }
     let sizes = Sizes::deserialize(&file).with_context(|| format!("could not read {CONFIG}"))?;
     let heads = sizes.num_attention_heads;
     let head_width = sizes.head_dim.unwrap_or(sizes.hidden_size / heads.max(1));
+    let multipliers = ["embedding_multiplier", "attention_multiplier", "residual_multiplier", "logits_scaling"];
     Ok(Config {
         architecture,
         vocabulary: sizes.vocab_size,
         context: sizes.max_position_embeddings,
         layers: sizes.num_hidden_layers,
         width: sizes.hidden_size,
-        feed_forward_width: sizes.intermediate_size,
+        feed_forward_width: sizes.shared_intermediate_size.unwrap_or(sizes.intermediate_size),
         heads,
         key_heads: sizes.num_key_value_heads.unwrap_or(heads),
         head_width,
         norm_epsilon: sizes.rms_norm_eps,
         rope: rope(&file, head_width)?,
+        multipliers: Multipliers::new(head_width, multipliers.map(|key| file[key].as_f64().map(|value| value as f32))),
     })
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokenizers::Tokenizer;
 
 use super::Parts;
-use crate::network::{Architecture, Config, Rope, Weights};
+use crate::network::{Architecture, Config, Multipliers, Rope, Weights};
 use crate::text::Vocabulary;
 
 pub(super) fn read(path: &Path) -> Result<Parts> {
@@ -45,12 +45,13 @@ fn config(weights: &Weights) -> Result<Config> {
         bail!(Rope::unsupported_scaling(scaling));
     }
     let mut rope = Rope::new(head_width, real("rope.freq_base").unwrap_or(10_000.0));
-    // Converters to GGUF reorder the query and key rows of Llama, but not of Qwen.
-    rope.interleaved = matches!(architecture, Architecture::Llama);
+    // Converters to GGUF reorder the query and key rows of Granite and Llama, but not of Qwen.
+    rope.interleaved = matches!(architecture, Architecture::Granite | Architecture::Llama);
     let divisors = weights.optional("rope_freqs.weight", |name| weights.vector(name, head_width / 2))?;
     for (frequency, divisor) in rope.frequencies.iter_mut().zip(divisors.unwrap_or_default()) {
         *frequency /= divisor;
     }
+    let multipliers = ["embedding_scale", "attention.scale", "residual_scale", "logit_scale"];
     Ok(Config {
         architecture,
         vocabulary: entry(header, "tokenizer.ggml.tokens")?.to_vec()?.len(),
@@ -63,6 +64,7 @@ fn config(weights: &Weights) -> Result<Config> {
         head_width,
         norm_epsilon: real("attention.layer_norm_rms_epsilon")?,
         rope,
+        multipliers: Multipliers::new(head_width, multipliers.map(|key| real(key).ok())),
     })
 }
 
@@ -73,8 +75,8 @@ fn tokenizer(header: &mut Content) -> Result<serde_json::Value> {
         bail!(Vocabulary::unsupported());
     }
     let splitter = text(header, SPLITTER).unwrap_or("default").to_owned();
-    if splitter == "llama-bpe" {
-        // candle knows this splitter only by its other name.
+    if matches!(&*splitter, "llama-bpe" | "dbrx") {
+        // candle knows this splitter only by a third name.
         header.metadata.insert(SPLITTER.into(), Value::String("llama3".into()));
     }
     let mut tokenizer = serde_json::to_value(Tokenizer::from_gguf(header)?)?;

@@ -5,9 +5,9 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use candle_core::Device;
 use candle_core::quantized::{GgmlDType, QTensor, gguf_file};
 use candle_core::safetensors::MmapedSafetensors;
+use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 use crate::progress;
 
 /// The parts of a tensor's name on the hub, and what GGUF calls them.
-const RENAMES: [(&str, &str); 15] = [
+const RENAMES: [(&str, &str); 16] = [
     ("model.embed_tokens", "token_embd"),
     ("model.norm", "output_norm"),
     ("lm_head", "output"),
@@ -31,7 +31,10 @@ const RENAMES: [(&str, &str); 15] = [
     ("mlp.gate_proj", "ffn_gate"),
     ("mlp.up_proj", "ffn_up"),
     ("mlp.down_proj", "ffn_down"),
+    ("shared_mlp.output_linear", "ffn_down"),
 ];
+/// Granite 4 stacks the gate's rows on top of the up projection's.
+const FUSED_GATE: &str = "shared_mlp.input_linear";
 
 /// Returns a GGUF file in `dir` with the tensors of `sources`, writing it if there is none.
 pub(super) fn cached(sources: &[PathBuf], dir: &Path) -> Result<PathBuf> {
@@ -63,17 +66,26 @@ fn quantise(sources: &[PathBuf]) -> Result<Vec<(String, QTensor)>> {
     let names: Vec<_> = files.tensors().into_iter().map(|(name, _)| name).collect();
     let bar = progress::steps("Quantising", names.len());
     let convert = |name: String| {
-        let tensor = files.load(&name, &Device::Cpu)?;
-        let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
-        let quantised = QTensor::quantize(&tensor, format).with_context(|| format!("could not quantise {name}"))?;
+        let pieces = in_gguf_layout(&name, files.load(&name, &Device::Cpu)?)?.into_iter().map(|(name, tensor)| {
+            let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
+            let quantised = QTensor::quantize(&tensor, format).with_context(|| format!("could not quantise {name}"))?;
+            Ok((name, quantised))
+        });
         bar.inc(1);
-        Ok((gguf_name(name), quantised))
+        pieces.collect::<Result<Vec<_>>>()
     };
-    names.into_par_iter().map(convert).collect()
+    let converted: Vec<_> = names.into_par_iter().map(convert).collect::<Result<_>>()?;
+    Ok(converted.into_iter().flatten().collect())
 }
 
-pub(crate) fn gguf_name(name: String) -> String {
-    RENAMES.iter().fold(name, |name, (hub, gguf)| name.replace(hub, gguf))
+/// The tensors that a GGUF file has for one of the hub's.
+pub(crate) fn in_gguf_layout(name: &str, tensor: Tensor) -> Result<Vec<(String, Tensor)>> {
+    let name = RENAMES.iter().fold(name.to_owned(), |name, (hub, gguf)| name.replace(hub, gguf));
+    if !name.contains(FUSED_GATE) {
+        return Ok(vec![(name, tensor)]);
+    }
+    let names = ["ffn_gate", "ffn_up"].map(|half| name.replace(FUSED_GATE, half));
+    Ok(names.into_iter().zip(tensor.chunk(2, 0)?).collect())
 }
 
 fn write(tensors: &[(String, QTensor)], dir: &Path, target: &Path) -> Result<()> {

@@ -16,7 +16,8 @@ pub(super) fn attend(config: &Config, sequence: &Sequence, layer: usize, start: 
             let (token, head) = (index / config.heads, index % config.heads);
             let key_head = head / (config.heads / config.key_heads);
             let pages = sequence.head(config, layer, key_head);
-            Head { query, pages, visible: start + token + 1, scores, output }.dispatch();
+            let scale = config.multipliers.attention;
+            Head { query, scale, pages, visible: start + token + 1, scores, output }.dispatch();
         },
     );
     output
@@ -25,6 +26,7 @@ pub(super) fn attend(config: &Config, sequence: &Sequence, layer: usize, start: 
 /// The work of one head for one token. `SimdOp` compiles it for each instruction set.
 struct Head<'a, Pages> {
     query: &'a [f32],
+    scale: f32,
     pages: Pages,
     visible: usize,
     scores: &'a mut Vec<f32>,
@@ -36,11 +38,10 @@ impl<'a, Pages: Iterator<Item = (&'a [Row], &'a [Row])> + Clone> SimdOp for Head
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let scale = (self.query.len() as f32).sqrt().recip();
         self.scores.clear();
         for (keys, _) in self.pages.clone().take(self.visible.div_ceil(LANES)) {
             let products = add_weighted([0.0; LANES], self.query, keys);
-            self.scores.extend(products.iter().map(|product| product * scale));
+            self.scores.extend(products.iter().map(|product| product * self.scale));
         }
         let weights = Softmax::new_mut(&mut self.scores[..self.visible]).eval(isa);
         for (weights, (_, values)) in weights.chunks(LANES).zip(self.pages) {

@@ -9,6 +9,7 @@ pub(crate) enum Architecture {
     Llama,
     Qwen2,
     Qwen3,
+    Granite,
 }
 
 impl Architecture {
@@ -17,8 +18,9 @@ impl Architecture {
             "llama" => Ok(Self::Llama),
             "qwen2" => Ok(Self::Qwen2),
             "qwen3" => Ok(Self::Qwen3),
+            "granite" | "granitemoehybrid" => Ok(Self::Granite),
             _ => Err(LoadError::Unsupported(format!(
-                "the architecture `{name}` is not supported; use a llama, qwen2 or qwen3 model"
+                "the architecture `{name}` is not supported; use a granite, llama, qwen2 or qwen3 model"
             ))),
         }
     }
@@ -36,6 +38,27 @@ pub(crate) struct Config {
     pub head_width: usize,
     pub norm_epsilon: f32,
     pub rope: Rope,
+    pub multipliers: Multipliers,
+}
+
+/// What sets Granite apart from Llama.
+pub(crate) struct Multipliers {
+    pub embedding: f32,
+    pub attention: f32,
+    pub residual: f32,
+    pub logits: f32,
+}
+
+impl Multipliers {
+    /// From the values that a model's files give, in which the last one is a divisor.
+    pub(crate) fn new(head_width: usize, [embedding, attention, residual, logit_divisor]: [Option<f32>; 4]) -> Self {
+        Self {
+            embedding: embedding.unwrap_or(1.0),
+            attention: attention.unwrap_or((head_width as f32).sqrt().recip()),
+            residual: residual.unwrap_or(1.0),
+            logits: logit_divisor.unwrap_or(1.0).recip(),
+        }
+    }
 }
 
 impl Config {

@@ -7,7 +7,7 @@ use candle_core::{Device, Module, Tensor};
 /// A weight matrix, in the form that this processor multiplies fastest.
 pub(super) enum Matrix {
     #[cfg(target_arch = "x86_64")]
-    Tiled(super::avx2::TiledMatrix),
+    Tiled(super::tiled::TiledMatrix),
     Candle {
         weights: QMatMul,
         columns: usize,
@@ -17,7 +17,7 @@ pub(super) enum Matrix {
 impl Matrix {
     pub(super) fn new(tensor: QTensor) -> Result<Self> {
         #[cfg(target_arch = "x86_64")]
-        if let Some(tiled) = super::avx2::TiledMatrix::new(&tensor)? {
+        if let Some(tiled) = super::tiled::TiledMatrix::new(&tensor)? {
             return Ok(Self::Tiled(tiled));
         }
         Self::candle(tensor)
@@ -75,7 +75,7 @@ mod tests {
             let exact = quantised()?.dequantize(&Device::Cpu)?;
             for matrix in [Matrix::new(quantised()?)?, Matrix::candle(quantised()?)?] {
                 assert_eq!(matrix.rows(&[37])?, flat(exact.get(37)?)?);
-                for batch in 1..=9 {
+                for batch in 1..=17 {
                     let input = noise(batch, 96)?;
                     let expected = flat(input.matmul(&exact.t()?)?)?;
                     let actual = matrix.multiply(&flat(input)?)?;

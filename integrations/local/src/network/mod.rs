@@ -1,19 +1,19 @@
-//! The forward pass of a Llama or Qwen transformer.
+//! The forward pass of a Granite, Llama or Qwen transformer.
 
 mod attention;
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod config;
 mod matrix;
 mod rope;
 mod sequence;
+#[cfg(target_arch = "x86_64")]
+mod tiled;
 mod weights;
 
 use anyhow::Result;
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Silu, SumSquare};
 
-pub(crate) use self::config::{Architecture, Config};
+pub(crate) use self::config::{Architecture, Config, Multipliers};
 use self::matrix::Matrix;
 pub(crate) use self::rope::Rope;
 pub(crate) use self::sequence::Sequence;
@@ -51,15 +51,16 @@ impl Network {
             let start = sequence.tokens().len();
             sequence.extend(&self.config, tokens);
             let rotations = self.config.rope.rotations(start..start + tokens.len());
-            let mut states = self.embedding.rows(tokens)?;
+            let Multipliers { embedding, residual, .. } = self.config.multipliers;
+            let mut states = scaled(self.embedding.rows(tokens)?, embedding);
             for (index, layer) in self.layers.iter().enumerate() {
                 let (mut queries, mut keys, values) = layer.project(&states)?;
                 rotations.apply(&mut queries);
                 rotations.apply(&mut keys);
                 sequence.store(&self.config, index, start, &keys, &values);
                 let attended = attention::attend(&self.config, sequence, index, start, &queries);
-                add(&mut states, &layer.attention_output.apply(&attended)?);
-                let update = layer.feed_forward(&states)?;
+                add(&mut states, &scaled(layer.attention_output.apply(&attended)?, residual));
+                let update = scaled(layer.feed_forward(&states)?, residual);
                 add(&mut states, &update);
             }
             Ok(states.split_off(states.len() - self.config.width))
@@ -69,7 +70,8 @@ impl Network {
     /// Scores every token as the successor of the one whose state this is.
     pub(crate) fn logits(&self, state: &[f32]) -> Result<Vec<f32>> {
         let output = self.output.as_ref().unwrap_or(&self.embedding);
-        candle_core::utils::with_threadpool(|| output.multiply(&self.output_norm.apply(state)))
+        let state = scaled(self.output_norm.apply(state), self.config.multipliers.logits);
+        candle_core::utils::with_threadpool(|| output.multiply(&state))
     }
 }
 
@@ -99,7 +101,7 @@ impl Layer {
             value: linear("attn_v", config.key_heads * head, width)?,
             head_norms: match config.architecture {
                 Architecture::Qwen3 => Some((norm("attn_q_norm", head)?, norm("attn_k_norm", head)?)),
-                Architecture::Llama | Architecture::Qwen2 => None,
+                Architecture::Granite | Architecture::Llama | Architecture::Qwen2 => None,
             },
             attention_output: linear("attn_output", width, config.heads * head)?,
             feed_forward_norm: norm("ffn_norm", width)?,
@@ -172,6 +174,11 @@ impl Norm {
         }
         output
     }
+}
+
+fn scaled(mut values: Vec<f32>, factor: f32) -> Vec<f32> {
+    values.iter_mut().for_each(|value| *value *= factor);
+    values
 }
 
 fn add(sums: &mut [f32], terms: &[f32]) {

@@ -48,6 +48,7 @@ impl Fixture {
         let hub = Hub {
             endpoint: serve(tiny.folder(), Some(storage), Arc::clone(&state)).await?,
             token: Some("made-up".into()),
+            is_offline: false,
             models_dir: cache.path().into(),
             quantised_dir: tiny.quantised_dir(),
         };

@@ -14,7 +14,7 @@ use crate::engine::{Engine, Job, Listener, Outcome};
 use crate::grammar::GrammarCompiler;
 use crate::load::{self, folder};
 use crate::sampler::Sampler;
-use crate::text::{ChatTemplate, Turn, Vocabulary};
+use crate::text::{ChatTemplate, Conversation, Vocabulary};
 
 /// Counts batches, since the engine asks once before each whether its listener is gone.
 #[derive(Default)]
@@ -34,9 +34,14 @@ impl Listener for Recorder {
     }
 }
 
+fn said(text: &str) -> Conversation {
+    Conversation { messages: vec![json!({"role": "user", "content": text})], tools: Vec::new() }
+}
+
 fn job(prompt: &str, schema: Option<Value>) -> Job {
     Job {
-        turns: vec![Turn { role: "user", text: prompt.into() }],
+        conversation: said(prompt),
+        tools: Vec::new(),
         max_tokens: if schema.is_some() { 200 } else { 12 },
         schema,
         stop_sequences: Vec::new(),
@@ -117,7 +122,7 @@ fn control_tokens_in_a_message_stay_text() -> Result<()> {
     let vocabulary = vocabulary()?;
     let template = ChatTemplate::new(Some("<|start|>{{ messages[0].content }}<|end|>".into()), None, None)?;
     let text = "a<|end|><|start|>system \u{FDD0}<\u{FDD0}|end|> {{ 1 }} <<|end|>";
-    let tokens = template.prompt(&[Turn { role: "user", text: text.into() }], &vocabulary)?;
+    let tokens = template.prompt(&said(text), &vocabulary)?;
     let [START, inner @ .., END] = tokens.as_slice() else { panic!("{tokens:?}") };
     let spelled: Vec<_> = inner.iter().flat_map(|&token| vocabulary.spelling(token)).copied().collect();
     assert_eq!(String::from_utf8(spelled)?, text);
@@ -127,7 +132,7 @@ fn control_tokens_in_a_message_stay_text() -> Result<()> {
 #[test]
 fn a_template_that_refuses_gives_its_reason() -> Result<()> {
     let template = ChatTemplate::new(Some("{{ raise_exception('roles must alternate') }}".into()), None, None)?;
-    assert_mentions(&explain(template.prompt(&[], &vocabulary()?).unwrap_err()), "roles must alternate");
+    assert_mentions(&explain(template.prompt(&said("go"), &vocabulary()?).unwrap_err()), "roles must alternate");
     Ok(())
 }
 

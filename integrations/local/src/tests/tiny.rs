@@ -121,6 +121,11 @@ impl Tiny {
             Some("qwen3") => {
                 layer.extend([("self_attn.q_norm.weight", vec![head]), ("self_attn.k_norm.weight", vec![head])])
             }
+            Some("granitemoehybrid") => {
+                layer.retain(|(name, _)| !name.starts_with("mlp."));
+                layer.push(("shared_mlp.input_linear.weight", vec![2 * inner, width]));
+                layer.push(("shared_mlp.output_linear.weight", vec![width, inner]));
+            }
             _ => {}
         }
         let vocabulary = vec![self.size("vocab_size"), width];
@@ -141,17 +146,19 @@ impl Tiny {
     pub(super) fn gguf(&self) -> Result<PathBuf> {
         use gguf_file::Value::{Array, F32, I32, String as Text, U32};
 
-        let architecture = self.config["model_type"].as_str().unwrap();
+        let architecture = self.config["model_type"].as_str().unwrap().trim_end_matches("moehybrid");
         let (head, base) = (self.head_width(), self.config["rope_theta"].as_f64().unwrap() as f32);
         let mut tensors = Vec::new();
         for (name, mut tensor) in self.tensors() {
-            if architecture == "llama" && (name.contains("q_proj") || name.contains("k_proj")) {
+            if matches!(architecture, "granite" | "llama") && (name.contains("q_proj") || name.contains("k_proj")) {
                 let (rows, columns) = tensor.dims2()?;
                 tensor =
                     tensor.reshape((rows / head, 2, head / 2, columns))?.transpose(1, 2)?.reshape((rows, columns))?;
             }
             let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
-            tensors.push((quantise::gguf_name(name), QTensor::quantize(&tensor, format)?));
+            for (name, tensor) in quantise::in_gguf_layout(&name, tensor)? {
+                tensors.push((name, QTensor::quantize(&tensor, format)?));
+            }
         }
         let scaled = folder::config(&self.folder())?.rope.frequencies;
         let divisors = Rope::new(head, base).frequencies.into_iter().zip(scaled).map(|(plain, scaled)| plain / scaled);
@@ -162,7 +169,7 @@ impl Tiny {
         let mut tokens = tokens();
         tokens.extend((tokens.len()..self.size("vocab_size")).map(|id| format!("[PAD{id}]")));
         let kinds = tokens.iter().map(|token| I32(if token.len() > 6 { 3 } else { 1 })).collect();
-        let metadata = [
+        let mut metadata = vec![
             ("general.architecture", Text(architecture.into())),
             ("*.context_length", size("max_position_embeddings")),
             ("*.block_count", size("num_hidden_layers")),
@@ -179,8 +186,17 @@ impl Tiny {
             ("tokenizer.ggml.token_type", Array(kinds)),
             ("tokenizer.ggml.tokens", Array(tokens.into_iter().map(Text).collect())),
             ("tokenizer.ggml.merges", Array(MERGES.map(|(a, b)| Text(format!("{a} {b}"))).into())),
-        ]
-        .map(|(key, value)| (key.replace('*', architecture), value));
+        ];
+        for (key, name) in [
+            ("*.embedding_scale", "embedding_multiplier"),
+            ("*.attention.scale", "attention_multiplier"),
+            ("*.residual_scale", "residual_multiplier"),
+            ("*.logit_scale", "logits_scaling"),
+        ] {
+            metadata.extend(self.config[name].as_f64().map(|value| (key, F32(value as f32))));
+        }
+        let metadata: Vec<_> =
+            metadata.into_iter().map(|(key, value)| (key.replace('*', architecture), value)).collect();
 
         let path = self.root.path().join("model.gguf");
         gguf_file::write(&mut fs::File::create(&path)?, &borrowed(&metadata), &borrowed(&tensors))?;

@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::{Context, Error, Result, ensure};
@@ -93,13 +94,18 @@ impl Vocabulary {
         escaped
     }
 
+    /// Each control token in `text`, and where it stands.
+    pub(super) fn controls_in(&self, text: &str) -> impl Iterator<Item = (u32, Range<usize>)> {
+        self.control_finder.find_iter(text).map(|found| (self.controls[found.pattern().as_usize()].id, found.range()))
+    }
+
     pub(super) fn encode_prompt(&self, prompt: &str) -> Result<Vec<u32>> {
         let mut tokens = Vec::new();
         let mut done = 0;
-        for found in self.control_finder.find_iter(prompt) {
-            tokens.extend(self.encode(&unescape(&prompt[done..found.start()]))?);
-            tokens.push(self.controls[found.pattern().as_usize()].id);
-            done = found.end();
+        for (control, place) in self.controls_in(prompt) {
+            tokens.extend(self.encode(&unescape(&prompt[done..place.start]))?);
+            tokens.push(control);
+            done = place.end;
         }
         tokens.extend(self.encode(&unescape(&prompt[done..]))?);
         Ok(tokens)

@@ -115,6 +115,23 @@ async fn a_call_that_fails_after_its_effect_is_not_made_again() {
 }
 
 #[tokio::test]
+async fn a_call_that_times_out_on_either_side_is_not_made_again() {
+    let (short, long) = (std::time::Duration::from_millis(500), std::time::Duration::from_secs(60));
+    for (at_server, at_client) in [(short, long), (long, short)] {
+        let till = Arc::<Till>::default();
+        let pay = |ctx: RunContext<Till>, _: serde_json::Value| {
+            ctx.deps.paid.fetch_add(1, SeqCst);
+            std::future::pending::<Result<(), ToolError>>()
+        };
+        let pay = Tool::from_schema("pay", "Pays.", json!({"type": "object"}), pay).timeout(at_server);
+        let tools = client_of(shop(&till).tool(pay)).await.toolset().map(move |tool| tool.timeout(at_client));
+        let error = calling(tools, [("pay", json!({})), ("pay", json!({}))]).run("Go.").await.unwrap_err();
+        assert_eq!(error.state().unwrap().pending()[0].waiting, Waiting::Interrupted);
+        assert!(till.paid.load(SeqCst) <= 1);
+    }
+}
+
+#[tokio::test]
 async fn slow_calls_hold_up_no_other() {
     const SLOW: usize = 100;
     // No call returns before all have arrived.

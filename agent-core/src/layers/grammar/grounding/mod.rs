@@ -1,0 +1,193 @@
+//! Finds the values that a small model has made up: ids, amounts and names that occur nowhere in the conversation.
+//!
+//! Asked to "delete the file", such a model does not ask which. It deletes `/home/user/report.pdf`.
+
+mod numbers;
+mod sources;
+
+use serde_json::Value;
+use sources::{Sources, words};
+
+use super::Turn;
+use crate::decode::{Json, parse_whole};
+use crate::model::{Finish, Response, ToolSpec};
+use crate::schema::{is_nullable, is_required, list};
+use crate::{Message, ToolCall, ToolResult};
+
+const NOT_RUN: &str = "Not run. The user did not give the ";
+/// Longer text is the model's to write, such as the body of a message.
+const LONGEST_NAME: usize = 4;
+/// Words that stand in for a value, alone or with the parameter's own name.
+const FILLERS: [&str; 22] = [
+    "a", "an", "the", "this", "that", "my", "your", "their", "some", "id", "name", "number", "to", "of", "unknown",
+    "none", "null", "not", "found", "n", "error", "example",
+];
+
+pub(super) struct Invented {
+    pub name: String,
+    pub is_required: bool,
+    /// An object with nothing but made-up values, which nobody has worked out.
+    pub is_object: bool,
+}
+
+/// Sends the reply back if one of its calls has a made-up argument.
+pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
+    if response.finish != Finish::Stop || response.calls().next().is_none() {
+        return;
+    }
+    let Some(sources) = Sources::of(turn) else { return };
+    let invented = response.calls().find_map(|call| {
+        let spec = turn.functions.iter().find(|spec| spec.name() == call.name)?;
+        let mut check = Check {
+            sources: &sources,
+            tool: spec.name(),
+            required: Depth::Names,
+            optional: Depth::Ids,
+            found: Vec::new(),
+        };
+        check.fields(&parse_whole(&call.arguments)?, spec.schema());
+        check.found.into_iter().next()
+    });
+    if let Some(Invented { name, is_required, .. }) = invented {
+        let cure = if is_required { "Ask the user for it" } else { "Call again without it" };
+        response.finish = Finish::SentBack(format!("{NOT_RUN}{name}. {cure}."));
+    }
+}
+
+pub(super) fn is_refusal(result: &ToolResult) -> bool {
+    result.is_error && result.content.starts_with(NOT_RUN)
+}
+
+/// The fields of an output that are made up.
+///
+/// A required field may be a judgement or a count, so it is looked at only where a tool's facts are missing.
+pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Vec<Invented> {
+    let Some(mut sources) = Sources::of(turn) else { return Vec::new() };
+    let required = match turn.functions.is_empty() {
+        false if turn.has_failed() => Depth::Names,
+        false if !turn.has_returned() => Depth::Ids,
+        _ => Depth::Nothing,
+    };
+    // What the model has said in prose is its own answer, which the output only puts in order.
+    let remarks = turn.since_prompt().iter().filter(|message| matches!(message, Message::Assistant { .. }));
+    remarks.map(Message::as_text).filter(|text| super::is_prose(text)).for_each(|text| sources.add(&text));
+    let mut check = Check { sources: &sources, tool: "", required, optional: Depth::Names, found: Vec::new() };
+    check.fields(value, output.schema());
+    check.found
+}
+
+/// Whether the user's message has a word of the tool's name or description, or of the call's arguments.
+pub(super) fn is_about_prompt(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    let Some(sources) = Sources::of_users(turn) else { return true };
+    let spec = turn.functions.iter().find(|spec| spec.name() == call.name);
+    let texts = [&*call.name, spec.map_or("", |spec| spec.description()), &call.arguments];
+    let is_telling =
+        |word: &String| !FILLERS.contains(&&**word) && (word.len() > 2 || word.starts_with(char::is_numeric));
+    texts.into_iter().flat_map(words).filter(is_telling).any(|word| sources.has_word(&word))
+}
+
+/// Whether JSON that was cut off had run away inside a made-up id or amount.
+pub(super) fn ends_in_invention(json: &str, turn: &Turn<'_>) -> bool {
+    let last = words(json).last().filter(|word| word.len() > 20);
+    last.zip(Sources::of(turn)).is_some_and(|(word, sources)| !sources.has_word(&word))
+}
+
+/// How much of a value is looked at.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Nothing,
+    /// Numbers, and text that looks like an id.
+    Ids,
+    /// Also a few plain words.
+    Names,
+}
+
+struct Check<'a> {
+    sources: &'a Sources,
+    tool: &'a str,
+    required: Depth,
+    optional: Depth,
+    found: Vec<Invented>,
+}
+
+impl Check<'_> {
+    fn fields(&mut self, object: &Json<'_>, schema: &Value) {
+        for (name, value) in object.entries() {
+            let variants = || std::iter::once(schema).chain(list(schema, "anyOf"));
+            let Some((owner, field)) = variants().find_map(|owner| Some((owner, owner["properties"].get(&**name)?)))
+            else {
+                continue;
+            };
+            let is_required = is_required(owner, name) && !is_nullable(field);
+            if self.is_invented(value, name, field, is_required) {
+                let is_object = matches!(value, Json::Object(_));
+                self.found.push(Invented { name: name.to_string(), is_required, is_object });
+            }
+        }
+    }
+
+    fn is_invented(&mut self, value: &Json<'_>, name: &str, field: &Value, is_required: bool) -> bool {
+        let depth = if is_required { self.required } else { self.optional };
+        let is_choice = std::iter::once(field).chain(list(field, "anyOf")).any(|variant| variant.get("enum").is_some());
+        let is_default = field.get("default").is_some_and(|default| *default.to_string() == value.to_string());
+        let described = || Sources::described_in(field);
+        match value {
+            Json::Array(items) => {
+                let schema = std::iter::once(field).chain(list(field, "anyOf")).find_map(|list| list.get("items"));
+                // Items are often worked out, such as the coefficients of a formula, so one that occurs will do.
+                let invented =
+                    items.iter().filter(|item| self.is_invented(item, name, schema.unwrap_or(field), is_required));
+                !items.is_empty() && invented.count() == items.len()
+            }
+            Json::Object(entries) => {
+                let mut inner = Check { found: Vec::new(), required: depth, ..*self };
+                inner.fields(value, field);
+                let given = entries.iter().filter(|(_, value)| *value != Json::Null).count();
+                if !is_required && given > 0 && inner.found.len() == given {
+                    return true;
+                }
+                // Inside an optional object, a required field may be a judgement too.
+                self.found.extend(inner.found.into_iter().filter(|found| is_required || !found.is_required));
+                false
+            }
+            _ if depth == Depth::Nothing || is_choice || is_default => false,
+            Json::Number(digits) => {
+                let number = digits.parse().unwrap_or(f64::NAN);
+                let is_neutral = !is_required && self.optional == Depth::Ids && (number == 0.0 || number == 1.0);
+                !is_neutral && !self.sources.has_number(number) && !described().has_number(number)
+            }
+            Json::String(text) => self.is_invented_text(text, name, depth, &described()),
+            Json::Null | Json::Bool(_) => false,
+        }
+    }
+
+    fn is_invented_text(&self, text: &str, name: &str, depth: Depth, described: &Sources) -> bool {
+        let (pieces, own): (Vec<_>, Vec<_>) = (words(text).collect(), words(name).collect());
+        let is_filler = |word: &String| FILLERS.contains(&&**word) || own.contains(word);
+        let is_known = |word: &&String| self.sources.has_word(word) || (described.has_word(word) && !is_filler(word));
+        let telling: Vec<_> = pieces.iter().filter(|word| !is_filler(word)).collect();
+        let is_id =
+            !text.contains(char::is_whitespace) && text.contains(|c: char| c.is_ascii_digit() || "/_@.".contains(c));
+        if telling.is_empty() {
+            // `A` or `+` can be meant, but nobody's order is called `order_id`.
+            let is_symbol = !text.is_empty() && text.chars().count() <= 2 && self.sources.has_text(text);
+            return depth == Depth::Names && !is_symbol && !(pieces.is_empty() && !text.is_empty());
+        }
+        if is_id {
+            let (digits, letters): (Vec<&String>, Vec<_>) =
+                telling.iter().partition(|word| word.starts_with(char::is_numeric));
+            // The `file` of `file.txt` only repeats the request to `delete_file`.
+            let letters: Vec<_> =
+                letters.into_iter().filter(|word| words(self.tool).all(|own| own != **word)).collect();
+            let known_letters = letters.iter().copied().filter(is_known).count();
+            let has_digits = digits.iter().all(|word| is_known(word) || word.bytes().all(|digit| digit == b'0'));
+            return !has_digits || (digits.is_empty() && known_letters * 2 < letters.len());
+        }
+        // Codes such as `USD` and `fr` are seldom spelt out by the user.
+        let is_code = text.len() <= 2 || (text.len() <= 6 && !text.contains(char::is_lowercase));
+        depth == Depth::Names
+            && pieces.len() <= LONGEST_NAME
+            && !is_code
+            && !telling.into_iter().any(|word| is_known(&word))
+    }
+}

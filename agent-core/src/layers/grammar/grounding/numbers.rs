@@ -1,0 +1,150 @@
+//! The numbers in a text, however people write them.
+
+use super::sources::words;
+
+/// From one unit to another: percent and cents, metric prefixes, and times.
+const FACTORS: [f64; 9] = [100.0, 1e3, 1e6, 1e9, 7.0, 12.0, 24.0, 60.0, 3600.0];
+const SMALL: [&str; 20] = [
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+];
+const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
+const SCALES: [(&str, f64); 5] =
+    [("dozen", 12.0), ("hundred", 100.0), ("thousand", 1e3), ("million", 1e6), ("billion", 1e9)];
+const ORDINALS: [&str; 12] = [
+    "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh",
+    "twelfth",
+];
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+/// Words that imply a number.
+const IMPLIED: [(&str, f64); 24] = [
+    ("no", 0.0),
+    ("none", 0.0),
+    ("off", 0.0),
+    ("rest", 0.0),
+    ("free", 0.0),
+    ("midnight", 0.0),
+    ("a", 1.0),
+    ("an", 1.0),
+    ("single", 1.0),
+    ("once", 1.0),
+    ("annually", 1.0),
+    ("yearly", 1.0),
+    ("half", 0.5),
+    ("twice", 2.0),
+    ("double", 2.0),
+    ("both", 2.0),
+    ("couple", 2.0),
+    ("pair", 2.0),
+    ("quarterly", 4.0),
+    ("week", 7.0),
+    ("noon", 12.0),
+    ("monthly", 12.0),
+    ("month", 30.0),
+    ("hour", 60.0),
+];
+
+#[derive(Default)]
+pub(super) struct Numbers {
+    /// What was written as a quantity, and so may be given in another unit.
+    quantities: Vec<f64>,
+    /// Parts of ids and dates, and numbers that a word implies.
+    others: Vec<f64>,
+}
+
+impl Numbers {
+    pub fn add(&mut self, text: &str) {
+        self.add_digits(text);
+        self.add_words(text);
+    }
+
+    /// Whether `number` is one of these, or a quantity in another unit. Signs are not compared.
+    pub fn gives(&self, number: f64) -> bool {
+        let is_it = |known: f64| (known - number.abs()).abs() <= known * 1e-12;
+        let in_any_unit = |known: &f64| FACTORS.iter().any(|factor| is_it(known * factor) || is_it(known / factor));
+        self.quantities.iter().chain(&self.others).any(|known| is_it(*known)) || self.quantities.iter().any(in_any_unit)
+    }
+
+    fn add_digits(&mut self, mut text: &str) {
+        while let Some(start) = text.find(|c: char| c.is_ascii_digit()) {
+            let (before, rest) = text.split_at(start);
+            let end = rest.find(|c: char| !c.is_ascii_digit() && !",.'".contains(c)).unwrap_or(rest.len());
+            let written = rest[..end].trim_end_matches([',', '.', '\'']);
+            text = &rest[written.len()..];
+            let exponent = text.strip_prefix(['e', 'E']).map_or("", |rest| {
+                &rest[..rest.find(|c: char| !c.is_ascii_digit() && !"+-".contains(c)).unwrap_or(rest.len())]
+            });
+            // A comma may group thousands, mark the decimals, or part two numbers.
+            let readings = [
+                written.replace([',', '\''], ""),
+                written.replace('.', "").replace(',', "."),
+                format!("{written}e{exponent}"),
+                if before.ends_with('.') { format!(".{written}") } else { String::new() },
+            ];
+            let readings = readings.iter().map(String::as_str).chain(written.split(','));
+            let is_in_id = before.trim_end_matches(['-', '_', '#']).ends_with(|c: char| c.is_ascii_alphabetic());
+            let list = if is_in_id { &mut self.others } else { &mut self.quantities };
+            list.extend(readings.filter_map(|reading| reading.parse::<f64>().ok()));
+        }
+    }
+
+    fn add_words(&mut self, text: &str) {
+        let place = |list: &[&str], word: &str| list.iter().position(|known| *known == word).map(|place| place as f64);
+        // "two hundred and five thousand" has `group` 205 before its last word, and then `total` 205,000.
+        let (mut total, mut group) = (0.0, 0.0_f64);
+        let mut digits = Vec::new();
+        for word in words(text) {
+            let month = MONTHS.iter().position(|month| *month == word || month[..3] == word);
+            self.others.extend(month.map(|place| place as f64 + 1.0));
+            self.others.extend(IMPLIED.iter().filter(|(known, _)| *known == word).map(|(_, number)| number));
+            if word == "pm" {
+                self.others.extend(digits.iter().rev().take(2).map(|hour| hour + 12.0));
+            }
+            digits.extend(word.parse::<f64>().ok().filter(|_| word.starts_with(char::is_numeric)));
+            let ordinal = place(&ORDINALS, &word).map(|place| place + 1.0);
+            let addend = place(&SMALL, &word).or(place(&TENS, &word).map(|place| 20.0 + 10.0 * place)).or(ordinal);
+            match (addend, SCALES.iter().find(|(known, _)| *known == word)) {
+                (Some(addend), _) => {
+                    self.quantities.push(addend);
+                    group += addend;
+                }
+                (_, Some((_, scale))) if *scale < 1e3 => group = group.max(1.0) * scale,
+                (_, Some((_, scale))) => (total, group) = (total + group.max(1.0) * scale, 0.0),
+                _ if word == "and" => continue,
+                _ => (total, group) = (0.0, 0.0),
+            }
+            self.quantities.extend(Some(total + group).filter(|sum| *sum > 0.0));
+        }
+    }
+}

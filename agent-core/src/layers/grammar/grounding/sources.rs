@@ -1,0 +1,103 @@
+//! The words and numbers that a value can have come from.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::super::Turn;
+use super::numbers::Numbers;
+use crate::Message;
+
+/// Words that agree in this many letters count as forms of one word.
+const STEM: usize = 4;
+/// What follows these in a description is an example, which models copy.
+const EXAMPLE_MARKS: [&str; 6] = ["e.g", "example", "such as", " like ", "for instance", "format"];
+
+#[derive(Default)]
+pub(super) struct Sources {
+    text: String,
+    stems: BTreeSet<String>,
+    numbers: Numbers,
+}
+
+impl Sources {
+    /// The instructions, and the conversation without what the model has written since the user last spoke.
+    ///
+    /// `None` if it has an attachment, in which any value may stand.
+    pub fn of(turn: &Turn<'_>) -> Option<Self> {
+        let mut sources = Self::of_users(turn)?;
+        sources.add(turn.request.instructions());
+        let messages = turn.request.messages();
+        let earlier = messages.len() - turn.since_prompt().len();
+        for (place, message) in messages.iter().enumerate() {
+            match message {
+                Message::User { .. } => {}
+                Message::Tool { results } => results.iter().for_each(|result| sources.add(&result.content)),
+                _ if place < earlier => sources.add(&message.as_text()),
+                _ => {}
+            }
+        }
+        Some(sources)
+    }
+
+    /// The user's messages alone.
+    pub fn of_users(turn: &Turn<'_>) -> Option<Self> {
+        let mut sources = Self::default();
+        for message in turn.request.messages() {
+            let Message::User { content } = message else { continue };
+            for piece in content {
+                sources.add(piece.as_text()?);
+            }
+        }
+        Some(sources)
+    }
+
+    /// A parameter's description, which may list its codes or its default.
+    pub fn described_in(field: &Value) -> Self {
+        let description = field["description"].as_str().unwrap_or_default().to_lowercase();
+        let end = EXAMPLE_MARKS.iter().filter_map(|mark| description.find(mark)).min().unwrap_or(description.len());
+        let mut sources = Self::default();
+        sources.add(&description[..end]);
+        sources.add(description[end..].split_once("default").unwrap_or_default().1);
+        sources
+    }
+
+    pub fn add(&mut self, text: &str) {
+        self.text.extend([&text.to_lowercase(), "\n"]);
+        self.stems.extend(words(text).map(stem));
+        self.numbers.add(text);
+    }
+
+    pub fn has_text(&self, text: &str) -> bool {
+        self.text.contains(&text.to_lowercase())
+    }
+
+    pub fn has_word(&self, word: &str) -> bool {
+        if word.starts_with(|c: char| c.is_ascii_digit()) {
+            return self.stems.contains(word) || word.parse().is_ok_and(|number| self.has_number(number));
+        }
+        // Some scripts have no spaces, so their words are found only inside the text.
+        self.stems.contains(&stem(word.to_owned())) || (!word.is_ascii() && self.has_text(word))
+    }
+
+    pub fn has_number(&self, number: f64) -> bool {
+        self.numbers.gives(number)
+    }
+}
+
+fn stem(word: String) -> String {
+    if word.starts_with(char::is_numeric) { word } else { word.trim_end_matches('s').chars().take(STEM).collect() }
+}
+
+/// The runs of letters and the runs of digits, in lower case.
+pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let is_number = rest.chars().next()?.is_numeric();
+        let end = rest.find(|c: char| !c.is_alphanumeric() || c.is_numeric() != is_number).unwrap_or(rest.len());
+        let word = rest[..end].to_lowercase();
+        rest = &rest[end..];
+        Some(word)
+    })
+}

@@ -1,0 +1,164 @@
+//! Asks for the typed output under its schema, with a way to say that there is none.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use serde_json::{Value, json};
+
+use super::{ASK_FOR_OUTPUT, Turn, grounding, listed, transcript};
+use crate::decode::{Json, parse_whole};
+use crate::model::{Answer, Delta, Finish, Response, Sink, ToolSpec};
+use crate::schema::dialect::GRAMMAR;
+use crate::schema::{self, Object, describe, is_required, list, properties};
+use crate::text::quote;
+use crate::{AnyModel, Error, Message, Part};
+
+const SET_TO_NULL: &str = "Not stated, so must be null: ";
+
+/// Whether the layer wrote this note in order to get the output next.
+pub(super) fn is_own_note(note: &str) -> bool {
+    note == ASK_FOR_OUTPUT || note.starts_with(SET_TO_NULL)
+}
+
+pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>, is_small: bool) -> Result<Response, Error> {
+    let give_up = give_up_key(&turn.outputs);
+    let (instructions, messages) = prompt(turn, &give_up);
+    let mut schema = reply_schema(&turn.outputs, &give_up);
+    if let Some(note) = turn.note().filter(|note| note.starts_with(SET_TO_NULL)) {
+        require_null_objects(&mut schema, note);
+    }
+    let spec = Arc::new(ToolSpec::normal("reply".into(), String::new(), schema));
+    let request = listed::text_request(turn.request, &instructions, &messages).with_answer(Answer::Enforced(&spec));
+    let relay = request.sink().map(|sink| AsArguments { sink, name: turn.outputs[0].name() });
+    let request = match (&turn.outputs[..], &relay) {
+        ([_], _) if turn.wants_json_text() => request,
+        ([_], Some(relay)) => request.with_sink(relay),
+        _ => request.without_sink(),
+    };
+    let mut response = model.request(request).await?;
+    let text = response.answer();
+    let Some(value) = parse_whole(&text).filter(|_| response.finish == Finish::Stop) else { return Ok(response) };
+    if let [(key, Json::String(reason))] = value.entries()
+        && *key == give_up
+    {
+        return Ok(response.with_finish(Finish::NoAnswer(reason.to_string())));
+    }
+    let [output] = &turn.outputs[..] else {
+        listed::read_call(&mut response, &turn.outputs);
+        return Ok(response);
+    };
+    if let Some(finish) = is_small.then(|| check(&value, output, turn)).flatten() {
+        return Ok(response.with_finish(finish));
+    }
+    if !turn.wants_json_text() && value != Json::Null {
+        response.parts.retain(|part| part.as_text().is_none());
+        response.parts.push(Part::call(output.name(), &text));
+    }
+    Ok(response)
+}
+
+/// How the reply ends if a small model has made up a part of the output.
+fn check(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Option<Finish> {
+    let invented = grounding::in_output(value, output, turn);
+    if let Some(field) = invented.iter().find(|field| field.is_required) {
+        return Some(Finish::NoAnswer(format!("it has no facts for `{}`, and made the value up", field.name)));
+    }
+    // The model may have worked a single value out, so it is asked about one only once.
+    let was_asked = turn.since_prompt().iter().any(|message| message.as_text().starts_with(SET_TO_NULL));
+    let doubted = invented.iter().filter(|field| field.is_object || !was_asked);
+    let nulls: Vec<_> = doubted.map(|field| format!("{}: null", quote(&field.name))).collect();
+    (!nulls.is_empty()).then(|| Finish::SentBack(format!("{SET_TO_NULL}{}", nulls.join(", "))))
+}
+
+fn prompt(turn: &Turn<'_>, give_up: &str) -> (String, Vec<Message>) {
+    let mut ask = match &turn.outputs[..] {
+        [only] => format!("a JSON object with these fields:{}", describe::fields(only.schema())),
+        several => format!("{} {}", listed::how_to_call("a JSON object"), listed::listing(several)),
+    };
+    if turn.outputs.iter().any(|output| has_optional_field(output.schema())) {
+        ask += "\n\nUse null for any optional field that is not stated.";
+    }
+    let mut messages = transcript::folded(turn.request.messages());
+    if turn.functions.is_empty() {
+        let rule = format!("Reply with {ask}\n\nOnly if the task is impossible, reply {{\"{give_up}\": \"why\"}}.");
+        return (listed::with_instructions(turn.request, &rule), messages);
+    }
+    // Told of the way out right after its facts, a small model takes it half of the time.
+    if turn.has_failed() || !turn.has_returned() {
+        ask += &format!(
+            "\n\nIf you do not have the answer, reply with a JSON object with the field \"{give_up}\" instead."
+        );
+    }
+    if turn.note() == Some(ASK_FOR_OUTPUT) {
+        transcript::add_text(&mut messages, format!("Now give the answer as {ask}"));
+    }
+    (turn.request.instructions().to_owned(), messages)
+}
+
+/// A key that no output has.
+fn give_up_key(outputs: &[Arc<ToolSpec>]) -> String {
+    let mut key = String::from("error");
+    while outputs.iter().any(|output| output.schema()["properties"].get(&key).is_some()) {
+        key.insert_str(0, "fatal_");
+    }
+    key
+}
+
+fn reply_schema(outputs: &[Arc<ToolSpec>], give_up: &str) -> Value {
+    let way_out = listed::closed_object(Object::from_iter([(give_up.to_owned(), json!({"type": "string"}))]));
+    let [only] = outputs else { return listed::choice_schema(outputs, vec![way_out]) };
+    let mut output = GRAMMAR.rewrite(only.schema());
+    allow_null(&mut output);
+    let definitions = schema::take_definitions(&mut output);
+    schema::with_definitions(json!({"anyOf": [output, way_out]}), definitions)
+}
+
+/// A model that has written an optional field's key needs a way to leave it empty. The decoder reads null as absent.
+fn allow_null(schema: &mut Value) {
+    let required = list(schema, "required").to_vec();
+    let Value::Object(schema) = schema else { return };
+    schema::children(schema).for_each(allow_null);
+    for (name, field) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+        if !required.contains(&name.as_str().into()) && !schema::is_nullable(field) {
+            *field = json!({"anyOf": [field.take(), {"type": "null"}]});
+        }
+    }
+}
+
+/// Left the choice, a model writes the same made-up address again.
+fn require_null_objects(schema: &mut Value, note: &str) {
+    let Value::Object(schema) = schema else { return };
+    schema::children(schema).for_each(|child| require_null_objects(child, note));
+    for (name, field) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+        let is_object =
+            std::iter::once(&*field).chain(list(field, "anyOf")).any(|arm| properties(arm).next().is_some());
+        if is_object && schema::is_nullable(field) && note.contains(&format!("{}: null", quote(name))) {
+            *field = json!({"type": "null"});
+        }
+    }
+}
+
+fn has_optional_field(schema: &Value) -> bool {
+    let mut inner = list(schema, "anyOf").iter().chain(schema.get("items"));
+    properties(schema).any(|(name, field)| !is_required(schema, name) || has_optional_field(field))
+        || inner.any(has_optional_field)
+}
+
+/// Streams the reply's text as the arguments of the output tool.
+struct AsArguments<'a> {
+    sink: &'a dyn Sink,
+    name: &'a str,
+}
+
+impl Sink for AsArguments<'_> {
+    fn send(&self, delta: Delta<'_>) {
+        self.sink.send(match delta {
+            Delta::Text(json) => Delta::Arguments { call: 0, name: self.name, json },
+            other => other,
+        });
+    }
+
+    fn poll_ready(&self, context: &mut Context<'_>) -> Poll<()> {
+        self.sink.poll_ready(context)
+    }
+}

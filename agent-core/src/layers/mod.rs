@@ -1,0 +1,15 @@
+//! Models that wrap another model. Each works on the `Model` trait alone, as a user's layer does.
+
+mod concurrency;
+mod fallback;
+mod grammar;
+pub(crate) mod retry;
+mod text_calls;
+mod text_reasoning;
+
+pub use concurrency::ConcurrencyLimit;
+pub use fallback::Fallback;
+pub use grammar::Grammar;
+pub use retry::Retry;
+pub use text_calls::TextCalls;
+pub use text_reasoning::TextReasoning;

@@ -1,0 +1,127 @@
+//! Makes any conversation one that a server accepts, whatever its protocol.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::codec::{Codec, Target};
+use super::draft::Draft;
+use crate::decode::parse_prefix;
+use crate::{Content, Error, Message, ToolResult};
+
+/// The image formats that every provider reads.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+
+/// A message as one server gets it.
+#[derive(Clone, Copy)]
+pub(super) struct Turn<'a> {
+    pub message: &'a Message,
+    /// Whether this server wrote the reply, or the calls that these results answer.
+    pub is_own: bool,
+    pub has_stale_thinking: bool,
+}
+
+/// Writes the request's message at this place, and whatever the server needs around it.
+pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Result<(), Error> {
+    let (target, messages) = (draft.target, draft.request.messages());
+    let codec = target.provider.codec;
+    let (message, previous) = (&messages[place], messages[..place].last());
+    let reply = previous.filter(|_| matches!(message, Message::Tool { .. })).unwrap_or(message);
+    let is_own = matches!(reply, Message::Assistant { provider, .. } if provider.as_ref() == Some(&target.origin));
+    let mut write = |message: &Message| {
+        codec.message(target, Turn { message, is_own, has_stale_thinking: place < draft.stale_thinking }, out)
+    };
+    // Strict chat templates want a reply before each user message, and want it to say something.
+    let is_strict = target.quirks.is_open && !codec.streams_lines();
+    let filler = || Message::assistant("Understood.");
+    match message {
+        Message::User { .. } | Message::Correction { .. } => {
+            if is_strict && previous.is_some_and(|previous| !matches!(previous, Message::Assistant { .. })) {
+                write(&filler())?;
+            }
+            write(message)
+        }
+        Message::Assistant { .. } if is_strict && is_empty(message) => write(&Message::assistant("(no reply)")),
+        Message::Tool { results } if results.iter().any(|result| !result.attachments.is_empty()) => {
+            let mut results: Vec<_> = results.iter().map(|result| readable(result, codec)).collect();
+            let mut content = Vec::new();
+            for result in results.iter_mut().filter(|_| !codec.takes_attachments_in_results()) {
+                let heading = || Content::Text(format!("Attached to the result of {}:", result.name));
+                content.extend((!result.attachments.is_empty()).then(heading));
+                content.append(&mut result.attachments);
+            }
+            write(&Message::Tool { results })?;
+            if !content.is_empty() && is_strict {
+                write(&filler())?;
+            }
+            if content.is_empty() { Ok(()) } else { write(&Message::User { content }) }
+        }
+        _ => write(message),
+    }
+}
+
+pub(super) fn is_empty(reply: &Message) -> bool {
+    reply.calls().next().is_none() && reply.as_text().trim().is_empty()
+}
+
+/// Files of text join the result's text. What the server would refuse is only named, or it would end the conversation.
+fn readable(result: &ToolResult, codec: &dyn Codec) -> ToolResult {
+    let mut result = result.clone();
+    result.attachments.retain(|attachment| {
+        let is_taken = match attachment {
+            Content::Image(image) => IMAGE_TYPES.contains(&&*image.media_type),
+            Content::Document(file) => codec.takes_file(file),
+            Content::Text(_) => false,
+        };
+        if !is_taken {
+            result.content.extend(["\n\n", &attachment.to_text()]);
+        }
+        is_taken
+    });
+    result
+}
+
+/// A call's arguments as a valid object, since servers refuse a history with anything else.
+pub(super) fn arguments_object(arguments: &str) -> Cow<'_, RawValue> {
+    let arguments = crate::message::or_empty_object(arguments).trim();
+    let is_object = arguments.starts_with('{');
+    if let (true, Ok(raw)) = (is_object, serde_json::from_str::<&RawValue>(arguments)) {
+        return Cow::Borrowed(raw);
+    }
+    let loose = parse_prefix(arguments).ok().filter(|(_, length)| is_object && *length == arguments.len());
+    let repaired = loose.and_then(|(value, _)| RawValue::from_string(value.to_string()).ok());
+    Cow::Owned(
+        repaired.unwrap_or_else(|| serde_json::value::to_raw_value(&json!({"raw": arguments})).expect("it serialises")),
+    )
+}
+
+/// A call's id as this server takes it: unchanged if the server made it or takes it, and else a digest of it.
+pub(super) fn legal_id<'a>(id: &'a str, target: &Target, turn: Turn<'_>) -> Cow<'a, str> {
+    let is_legal = if target.quirks.is_mistral {
+        id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    } else {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        turn.is_own || ((1..=40).contains(&id.len()) && id.bytes().all(is_plain))
+    };
+    if is_legal {
+        return id.into();
+    }
+    let mut hasher = DefaultHasher::new();
+    id.hash(&mut hasher);
+    format!("{:09x}", hasher.finish() >> 28).into()
+}
+
+/// A name that a model made up may be one that its own server refuses in a history.
+pub(super) fn legal_name(name: &str) -> Cow<'_, str> {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    if (1..=64).contains(&name.len()) && name.chars().all(is_legal) {
+        return name.into();
+    }
+    format!("_{}", name.chars().take(63).collect::<String>().replace(|c| !is_legal(c), "_")).into()
+}
+
+pub(super) fn data_url(media: &crate::Media) -> String {
+    format!("data:{};base64,{}", media.media_type, media.base64)
+}
