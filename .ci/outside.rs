@@ -45,7 +45,7 @@ async fn list_releases(
 }
 
 #[agent(
-    model = "ollama:smollm2-360m",
+    model = "ollama:granite-350m",
     deps = Deps,
     output = ReleaseSummary,
     tools = [list_releases],

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs Ollama from conda-forge (with micromamba), imports SmolLM2 at q8_0, and serves it on loopback
-# until stopped: scripts/ollama.sh [360M] [1.7B]. Prints "ready" once smollm2-360m or smollm2-1.7b answer.
+# Installs Ollama from conda-forge (with micromamba), imports small models at q8_0, and serves them on loopback
+# until stopped: scripts/ollama.sh [granite] [360M] [1.7B]. Prints "ready" once they answer, as granite-350m,
+# smollm2-360m and smollm2-1.7b.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/typed-agent-small-models
@@ -16,12 +17,22 @@ server=$!
 trap 'kill $server' EXIT
 for _ in {1..60}; do "$ollama" list >/dev/null 2>&1 && break; sleep 0.5; done
 
-for size in "${@:-360M}"; do
+import_granite() {
+  "$ollama" show granite-350m >/dev/null 2>&1 && return
+  "$cache/venv/bin/pip" install -q gguf safetensors ml_dtypes
+  "$cache/venv/bin/hf" download ibm-granite/granite-4.0-350m --local-dir "$cache/granite-350m" >/dev/null
+  "$cache/venv/bin/python" "$here/granite_to_gguf.py" "$cache/granite-350m" "$cache/granite-350m.gguf"
+  { echo "FROM $cache/granite-350m.gguf"; cat "$here/Modelfile.granite"; } >"$cache/Modelfile"
+  "$ollama" create granite-350m -f "$cache/Modelfile" >/dev/null 2>&1
+}
+
+for size in "${@:-granite}"; do
+  [[ $size != granite ]] || { import_granite; continue; }
   name=smollm2-${size,,}
   "$ollama" show "$name" >/dev/null 2>&1 && continue
   "$cache/venv/bin/hf" download "HuggingFaceTB/SmolLM2-$size-Instruct" --local-dir "$cache/$name" \
     config.json generation_config.json special_tokens_map.json tokenizer.json tokenizer_config.json model.safetensors >/dev/null
-  { echo "FROM $cache/$name"; cat "$here/Modelfile"; } >"$cache/Modelfile"
+  { echo "FROM $cache/$name"; cat "$here/Modelfile.smollm2"; } >"$cache/Modelfile"
   "$ollama" create "$name" -q q8_0 -f "$cache/Modelfile" >/dev/null 2>&1
 done
 echo ready

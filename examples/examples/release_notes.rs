@@ -141,10 +141,10 @@ mod tests {
     }
 
     #[tokio::test]
-    #[ignore = "needs Ollama with smollm2-360m"]
+    #[ignore = "needs Ollama with granite-350m"]
     async fn live_model_reports_the_tools_facts() {
         let (_server, deps) = github();
-        let agent = ReleaseNotes::builder().model("ollama:smollm2-360m").build().unwrap();
+        let agent = ReleaseNotes::builder().model("ollama:granite-350m").build().unwrap();
         let summary = agent.run_with("Summarise the latest releases of astral-sh/uv.", deps).await.unwrap().output;
         assert_eq!((summary.latest_version.as_str(), summary.release_count), ("0.9.4", 2));
         assert!(!summary.summary.is_empty());

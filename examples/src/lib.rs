@@ -3,7 +3,7 @@
 use anyhow::Context;
 use typed_agent::{AnyModel, Event, Run, RunResult, printable};
 
-const DEFAULT_MODEL: &str = "local:HuggingFaceTB/SmolLM2-360M-Instruct";
+const DEFAULT_MODEL: &str = "local:ibm-granite/granite-4.0-350m";
 
 /// The model that `AGENT_MODEL` names, or else a small one that runs in this process.
 pub async fn model() -> anyhow::Result<AnyModel> {

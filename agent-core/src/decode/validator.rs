@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::constraint::{Constraint, Measured, Pattern, Rule};
 use super::number::Number;
 use super::parse::MAX_DEPTH;
-use crate::schema::{list, types};
+use crate::schema::{EXACT, list, types};
 use crate::text::excerpt;
 
 /// Keywords with one schema, or a list of them.
@@ -94,7 +94,9 @@ impl Check<'_> {
         if !schema.is_object() || (value.is_null() && schema["nullable"] == true) {
             return Ok(HashSet::new());
         }
-        self.own_rules(schema, value)?;
+        // The decoder writes such a number as text, to keep its digits.
+        let exact = value.as_str().filter(|_| schema[EXACT] == true).and_then(|digits| digits.parse().ok());
+        self.own_rules(schema, exact.as_ref().filter(|exact: &&Value| exact.is_number()).unwrap_or(value))?;
         self.depth.set(self.depth.get() + 1);
         let verdict = self.combinations(schema, value).and_then(|seen| match value {
             Value::Array(items) => self.items(schema, items, seen),

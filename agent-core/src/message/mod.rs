@@ -18,7 +18,9 @@ use serde::{Deserialize, Serialize};
 use crate::Usage;
 
 /// One turn of a conversation. Instructions are not messages: they are rebuilt for each request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+///
+/// Replies are equal if they say the same, whichever model wrote them and whatever they cost.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Message {
@@ -51,6 +53,20 @@ pub enum Message {
         /// What to fix.
         text: String,
     },
+}
+
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::User { content: one }, Self::User { content: other }) => one == other,
+            (Self::Assistant { parts, provider, .. }, Self::Assistant { parts: others, provider: other, .. }) => {
+                parts == others && provider == other
+            }
+            (Self::Tool { results: one }, Self::Tool { results: other }) => one == other,
+            (Self::Correction { text: one }, Self::Correction { text: other }) => one == other,
+            _ => false,
+        }
+    }
 }
 
 impl Message {

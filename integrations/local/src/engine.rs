@@ -81,8 +81,12 @@ impl Engine {
         takes_tools(&self.template)
     }
 
+    pub(crate) fn prompt(&self, conversation: &Conversation) -> Result<Vec<u32>> {
+        self.template.prompt(conversation, &self.vocabulary)
+    }
+
     pub(crate) fn generate(&mut self, mut job: Job, listener: &mut impl Listener) -> Result<Outcome> {
-        let prompt = self.template.prompt(&job.conversation, &self.vocabulary)?;
+        let prompt = self.prompt(&job.conversation)?;
         ensure!(!prompt.is_empty(), "the chat template gave an empty prompt");
         // The last token is always computed, since its state is not in the cache.
         let mut sequence = self.cache.longest_prefix(&prompt[..prompt.len() - 1]);

@@ -1,98 +1,119 @@
+//! Help for small models, against scripted replies.
+
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use typed_agent::model::{Grammar, Response};
 use typed_agent::testing::ScriptedModel;
-use typed_agent::{Agent, Event, OutputMode, RunContext, Tool};
+use typed_agent::{Agent, Error, ErrorKind, OutputMode, RunContext, RunResult, Tool, ToolError, tool};
 use typed_agent_tests::server::{Reply, Server};
 
 use crate::support::{Sum, add, add_call, assert_mentions, chat_text, events, results, streamed_text};
 
+const PROMPT: &str = "Add 2 and 3.";
 const ADD: &str = r#"{"function": "add", "arguments": {"a": 2, "b": 3}}"#;
-const TOTAL: &str = r#"{"function": "final_result", "arguments": {"total": 5}}"#;
+const TOTAL: &str = r#"{"total": 5}"#;
 
-/// Which of a run's requests were under the grammar.
-async fn constrained(mode: OutputMode, replies: impl IntoIterator<Item = Response>) -> Vec<bool> {
+/// Deletes a file.
+#[tool]
+async fn delete_file(path: String) -> String {
+    format!("deleted {path}")
+}
+
+async fn on_small<O: serde::de::DeserializeOwned + JsonSchema + Send + 'static>(
+    prompt: &str,
+    replies: impl IntoIterator<Item = Response>,
+) -> (Result<RunResult<O>, Error>, ScriptedModel) {
     let model = ScriptedModel::new(replies);
     let builder =
-        Agent::<(), Sum>::builder().model(Grammar::new(model.clone()).unwrap()).tool(add {}).output_mode(mode);
-    let run = builder.output_retries(0).build().unwrap().run("go").await.unwrap();
-    assert_eq!((run.output.total, run.usage.requests as usize), (5, model.requests().len()));
-    assert_eq!(results(&run.messages).iter().filter(|result| **result == "5").count(), 1);
-    model.requests().iter().map(|request| request.schema.is_some() && request.tools.is_empty()).collect()
+        Agent::<(), O>::builder().model(Grammar::small(model.clone()).unwrap()).tool(add {}).tool(delete_file {});
+    (builder.build().unwrap().run(prompt).await, model)
 }
 
 #[tokio::test]
-async fn a_models_own_calls_stay_in_use_while_they_work() {
-    assert_eq!(constrained(OutputMode::Tool, [add_call(), Response::output(r#"{"total": 5}"#)]).await, [false, false]);
-    assert_eq!(
-        constrained(OutputMode::Tool, [add_call(), Response::text(r#"It is {"total": 5}"#)]).await,
-        [false, false]
-    );
-}
-
-#[tokio::test]
-async fn the_grammar_takes_over_after_a_failure_in_every_mode() {
+async fn a_capable_model_is_left_alone_until_it_answers_in_prose() {
     for mode in [OutputMode::Tool, OutputMode::Native, OutputMode::Prompted] {
-        for failure in
-            [Response::text("I would add them."), Response::text(r#"{"total": 99}"#), Response::call("add", "{}")]
-        {
-            assert_eq!(
-                constrained(mode, [failure, Response::text(ADD), Response::text(TOTAL)]).await,
-                [false, true, true]
-            );
-        }
+        let model = ScriptedModel::new([add_call(), Response::text("It is five."), Response::text(TOTAL)]);
+        let builder = Agent::<(), Sum>::builder().model(Grammar::new(model.clone()).unwrap()).tool(add {});
+        let run = builder.output_mode(mode).output_retries(0).build().unwrap().run(PROMPT).await.unwrap();
+        assert_eq!((run.output.total, run.usage.requests), (5, 3));
+        let enforced: Vec<_> = model.requests().iter().map(|request| request.schema.is_some()).collect();
+        assert_eq!(enforced, [false, false, true]);
     }
 }
 
 #[tokio::test]
-async fn a_repeated_call_is_not_run_again() {
-    let replies = ["no", ADD, ADD, r#"{"total": 5}"#].map(Response::text);
-    assert_eq!(constrained(OutputMode::Tool, replies).await, [false, true, true, true]);
-}
-
-async fn on_ollama_without_tools<O: DeserializeOwned + JsonSchema + Send + 'static>(
-    answer: &'static str,
-) -> (Vec<Event<O>>, Value) {
-    let server = Server::start(move |seen| {
-        if seen.body.get("tools").is_some() {
-            return Reply::json(400, json!({"error": "m does not support tools"}));
-        }
-        let text = if seen.body.to_string().contains("add returned") { answer } else { ADD };
-        let lines = text.chars().map(|piece| json!({"message": {"content": piece}})).chain([json!({"done": true})]);
-        Reply::new(200, "application/x-ndjson", lines.map(|line| format!("{line}\n")))
-    });
-    let agent =
-        Agent::<(), O>::builder().model(server.model("ollama:m").build().unwrap()).tool(add {}).build().unwrap();
-    let events = events(agent.run("go").stream()).await.unwrap();
-    assert_eq!(server.seen().len(), 3);
-    (events, server.seen().remove(1).body)
+async fn no_tool_is_suggested_or_withheld_and_text_needs_no_function() {
+    let (run, model) = on_small::<String>(PROMPT, [add_call(), add_call(), add_call(), Response::text("5")]).await;
+    assert_eq!(results(&run.unwrap().messages), ["5", "5", "5"]);
+    for request in model.requests() {
+        assert!(request.tools.iter().map(|tool| tool.name()).eq(["add", "delete_file"]));
+        assert!(!json!([request.instructions, request.messages]).to_string().contains("delete_file"));
+    }
 }
 
 #[tokio::test]
-async fn a_model_without_tools_calls_them_and_streams_only_its_answer() {
-    let (events, body) = on_ollama_without_tools::<Sum>(TOTAL).await;
-    assert_eq!(streamed_text(&events), r#"{"total": 5}"#);
-    assert_eq!(body["format"]["anyOf"][0]["properties"]["function"]["enum"], json!(["add"]));
-    assert_mentions(&body["messages"][0]["content"], &["add: Adds two numbers.", "- a (integer)"]);
-    let (events, _) =
-        on_ollama_without_tools::<String>(r#"{"function": "final_result", "arguments": {"text": "It is\n{5}"}}"#).await;
-    assert_eq!(streamed_text(&events), "It is\n{5}");
-    assert!(matches!(events.last(), Some(Event::Done(run)) if run.output == "It is\n{5}"));
+async fn a_model_that_is_stuck_ends_in_an_error() {
+    let (run, _) = on_small::<String>(PROMPT, std::iter::repeat_n(add_call(), 60)).await;
+    assert_eq!(run.unwrap_err().kind(), ErrorKind::LimitExceeded);
 }
 
 #[tokio::test]
-async fn a_models_own_call_may_be_repeated_until_it_has_twice_given_the_same() {
-    let model = ScriptedModel::new([add_call(), add_call(), add_call(), Response::text(r#"{"total": 5}"#)]);
-    let run = Agent::<(), Sum>::builder()
-        .model(Grammar::new(model).unwrap())
-        .tool(add {})
-        .build()
-        .unwrap()
-        .run("go")
-        .await
-        .unwrap();
-    assert_eq!((run.output.total, run.usage.tool_calls), (5, 2));
+async fn a_call_with_a_made_up_value_is_not_run() {
+    let delete = |path| Response::call("delete_file", json!({"path": path}));
+    let cases = [
+        ("Delete the file.", delete("/home/user/report.pdf"), false),
+        ("Delete the file.", delete("path_to_file.txt"), false),
+        ("Delete the file.", delete("file.txt"), false),
+        ("Delete log-7.", delete("log-8"), false),
+        ("Add something to 2.", add_call(), false),
+        ("Delete file.txt.", delete("file.txt"), true),
+        ("Delete notes.txt", delete("./notes.txt"), true),
+        ("Delete nyc.", delete("New York"), true),
+        ("Add two and three.", add_call(), true),
+    ];
+    for (prompt, call, is_run) in cases {
+        let run = on_small::<String>(prompt, [call, Response::text("Which?")]).await.0.unwrap();
+        assert_eq!(results(&run.messages)[0].starts_with("Not run"), !is_run, "{prompt}: {:?}", run.messages);
+    }
+}
+
+#[tokio::test]
+async fn a_typed_run_without_facts_fails_honestly() {
+    #[derive(Debug, serde::Deserialize, JsonSchema)]
+    struct Order {
+        #[expect(dead_code, reason = "no run gives one")]
+        status: String,
+    }
+    /// Finds an order.
+    #[tool]
+    async fn find(id: String) -> Result<String, ToolError> {
+        Err(ToolError::failed(format!("{id} is unknown.")))
+    }
+    for output in [r#"{"error": "no such order"}"#, r#"{"status": "Not found"}"#, r#"{"status": "shipped"}"#] {
+        let replies = [Response::call("find", json!({"id": "A-7"})), Response::text("Sorry."), Response::text(output)];
+        let builder = Agent::<(), Order>::builder().model(Grammar::small(ScriptedModel::new(replies)).unwrap());
+        let error = builder.tool(find {}).build().unwrap().run("Where is A-7?").await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NoAnswer, "{output}");
+    }
+}
+
+#[tokio::test]
+async fn a_made_up_optional_object_must_be_left_out() {
+    #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
+    struct Contact {
+        name: String,
+        address: Option<Address>,
+    }
+    #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
+    struct Address {
+        street: String,
+    }
+    let replies = [r#"{"name": "Ana", "address": {"street": "123 Main St"}}"#, r#"{"name": "Ana", "address": null}"#];
+    let model = ScriptedModel::new(replies.map(Response::text));
+    let agent = Agent::<(), Contact>::builder().model(Grammar::small(model.clone()).unwrap()).build().unwrap();
+    assert_eq!(agent.run("I met Ana.").await.unwrap().output, Contact { name: "Ana".into(), address: None });
+    let schema = model.requests().remove(1).schema.unwrap();
+    assert_eq!(schema["anyOf"][0]["properties"]["address"], json!({"type": "null"}));
 }
 
 #[tokio::test]
@@ -101,49 +122,37 @@ async fn an_empty_reply_is_no_empty_value() {
     struct Note {
         text: Option<String>,
     }
-    let model = Grammar::always(ScriptedModel::new(["", r#"{"text": "a"}"#].map(Response::text))).unwrap();
-    let run = Agent::<(), Note>::builder().model(model).build().unwrap().run("go").await.unwrap();
-    assert_eq!(run.output.text.as_deref(), Some("a"));
+    let model = Grammar::always(ScriptedModel::new(["", r#"{"text": "milk"}"#].map(Response::text))).unwrap();
+    let run = Agent::<(), Note>::builder().model(model).build().unwrap().run("Note milk.").await.unwrap();
+    assert_eq!(run.output.text.as_deref(), Some("milk"));
 }
 
 #[tokio::test]
-async fn a_miscopied_argument_is_pointed_out() {
-    /// Finds a repository.
-    #[typed_agent::tool]
-    async fn find(repo: String) -> Result<String, typed_agent::ModelRetry> {
-        Err(typed_agent::ModelRetry::new(format!("No {repo}.")))
-    }
-    let model = ScriptedModel::new([Response::text(r#"{"function": "find", "arguments": {"repo": "acme-org"}}"#)]);
-    let agent =
-        Agent::<(), Sum>::builder().model(Grammar::always(model.clone()).unwrap()).tool(find {}).build().unwrap();
-    agent.run("How big is acme-org/anvil?").await.unwrap_err();
-    assert_mentions(model.requests()[1].messages[2].text(), &["No acme-org.", "repo is \"acme-org/anvil\""]);
+async fn a_model_without_tools_picks_from_a_list_and_streams_only_its_answer() {
+    let server = Server::start(|seen| {
+        if seen.body.get("tools").is_some() {
+            return Reply::json(400, json!({"error": "m does not support tools"}));
+        }
+        let text = if seen.body.get("format").is_some() { ADD } else { "It is\n{5}" };
+        let lines = text.chars().map(|piece| json!({"message": {"content": piece}})).chain([json!({"done": true})]);
+        Reply::new(200, "application/x-ndjson", lines.map(|line| format!("{line}\n")))
+    });
+    let agent: Agent = Agent::builder().model(server.model("ollama:m").build().unwrap()).tool(add {}).build().unwrap();
+    assert_eq!(streamed_text(&events(agent.run(PROMPT).stream()).await.unwrap()), "It is\n{5}");
+    let body = server.seen().remove(1).body;
+    let choices =
+        body["format"]["anyOf"].as_array().unwrap().iter().map(|choice| &choice["properties"]["function"]["enum"][0]);
+    assert!(choices.eq(["add", "chat"]));
+    assert_mentions(&body["messages"][0]["content"], &["add: Adds two numbers.", "- a (integer)"]);
 }
 
 #[tokio::test]
-async fn the_grammar_takes_over_when_ollama_breaks_a_call_off() {
-    let reply = |text: &str, done: bool| Reply::json(200, json!({"message": {"content": text}, "done": done}));
-    let server = Server::scripted([reply("", false), reply(ADD, true), reply(TOTAL, true)]);
-    let builder = Agent::<(), Sum>::builder().model(server.model("ollama:stuck").build().unwrap());
-    let run = builder.tool(add {}).build().unwrap().run("go").await.unwrap();
-    assert_eq!((run.output.total, run.usage.requests), (5, 3));
-}
-
-#[tokio::test]
-async fn each_request_has_the_whole_transcript_and_guidance_only_at_its_end() {
-    let reply = |text: &str| Reply::json(200, json!({"message": {"content": text}, "done": true}));
-    let call = |a: u32| reply(&json!({"function": "add", "arguments": {"a": a, "b": 0}}).to_string());
-    let server = Server::scripted([reply("no"), call(1), call(2), call(3), reply(TOTAL)]);
-    let builder = Agent::<(), Sum>::builder().model(server.model("ollama:long").build().unwrap());
-    builder.tool(add {}).build().unwrap().run("go").await.unwrap();
-    for (calls, seen) in server.seen()[2..].iter().enumerate().map(|(index, seen)| (index + 1, seen)) {
-        let turns = seen.body["messages"].as_array().unwrap()[1..].iter().step_by(2);
-        let told: Vec<_> = turns.map(|turn| turn["content"].as_str().unwrap()).collect();
-        let earlier = (1..calls).map(|sum| format!("add returned:\n{sum}"));
-        assert_eq!(told[..calls], Vec::from_iter(["go".to_owned()].into_iter().chain(earlier)));
-        assert_mentions(told[calls], &[&format!("add returned:\n{calls}\n\nNow call final_result")]);
-        assert_eq!(told.len(), calls + 1);
-    }
+async fn the_layer_can_be_switched_off() {
+    let server = Server::scripted([Reply::json(400, json!({"error": "m does not support tools"}))]);
+    let model = server.model("ollama:m").grammar(false).build().unwrap();
+    let agent: Agent = Agent::builder().model(model).tool(add {}).build().unwrap();
+    assert_mentions(agent.run(PROMPT).await.unwrap_err(), &["does not support tools"]);
+    assert_eq!(server.seen().len(), 1);
 }
 
 #[tokio::test]
@@ -158,7 +167,7 @@ async fn the_grammar_has_no_room_for_other_keys_and_leaves_bounds_to_a_correctio
     let agent = Agent::<(), Order>::builder().model(Grammar::always(model.clone()).unwrap()).build().unwrap();
     let order = agent.run("go").await.unwrap().output;
     assert_eq!((order.quantity, order.extras["gift"]), (15, true));
-    let schema = model.requests().remove(0).schema.unwrap();
+    let schema = &model.requests().remove(0).schema.unwrap()["anyOf"][0];
     let [quantity, extras] = ["quantity", "extras"].map(|name| &schema["properties"][name]);
     assert_eq!(
         json!([schema["additionalProperties"], quantity["maximum"], extras["additionalProperties"]]),
@@ -172,7 +181,7 @@ async fn a_model_behind_any_server_can_be_put_under_the_grammar() {
     for name in ["vllm:m", "llamacpp:m"] {
         let server = Server::scripted([ADD, TOTAL].map(chat_text));
         let model = Grammar::always(server.model(name).build().unwrap()).unwrap();
-        let run = Agent::<(), Sum>::builder().model(model).tool(add {}).build().unwrap().run("go").await.unwrap();
+        let run = Agent::<(), Sum>::builder().model(model).tool(add {}).build().unwrap().run(PROMPT).await.unwrap();
         assert_eq!((run.output.total, run.usage.tool_calls), (5, 1));
         let call = &server.seen()[0].body["response_format"]["json_schema"]["schema"]["anyOf"][0]["properties"];
         assert_eq!(json!([call["function"]["enum"], call["arguments"]["required"]]), json!([["add"], ["a", "b"]]));
@@ -191,10 +200,10 @@ async fn the_grammar_leaves_open_the_objects_that_need_other_keys() {
         (json!({"properties": {"a": {"type": "object", "properties": {"b": text}}}}), "/properties/a", false),
     ];
     for (schema, place, is_open) in cases {
-        let server = Server::scripted([chat_text(TOTAL)]);
+        let server = Server::scripted([chat_text("Hi.")]);
         let model = Grammar::always(server.model("vllm:m").build().unwrap()).unwrap();
         let tool = Tool::from_schema("act", "Acts.", schema.clone(), |_: RunContext, _: Value| async { Ok(()) });
-        Agent::<(), Sum>::builder().model(model).tool(tool).build().unwrap().run("go").await.unwrap();
+        Agent::<(), String>::builder().model(model).tool(tool).build().unwrap().run("go").await.unwrap();
         let path =
             format!("/response_format/json_schema/schema/anyOf/0/properties/arguments{place}/additionalProperties");
         assert_eq!(server.seen()[0].body.pointer(&path), Some(&is_open.into()), "{schema}");

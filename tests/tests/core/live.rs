@@ -1,4 +1,4 @@
-//! Against a real Ollama with smollm2-360m, as `scripts/ollama.sh` serves it.
+//! Against a real Ollama with granite-350m, as `scripts/ollama.sh` serves it.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use crate::support::{assert_mentions, events, streamed_text};
 fn model(prefix: &str) -> AnyModel {
     let host = std::env::var("OLLAMA_HOST").unwrap_or_else(|_| "127.0.0.1:11434".into());
     let path = if prefix.starts_with("openai") { "/v1" } else { "" };
-    HttpModel::builder(format!("{prefix}:smollm2-360m"))
+    HttpModel::builder(format!("{prefix}:granite-350m"))
         .base_url(format!("http://{host}{path}"))
         .api_key("none")
         .build()
@@ -78,7 +78,7 @@ async fn four_protocols_hold_a_conversation_plain_and_streamed() {
 #[tokio::test]
 #[ignore = "needs Ollama"]
 async fn a_prompt_past_the_context_is_not_cut() {
-    let model = HttpModel::builder("ollama:smollm2-360m").context_size(256).build().unwrap();
+    let model = HttpModel::builder("ollama:granite-350m").context_size(256).build().unwrap();
     let error =
         Agent::<(), String>::builder().model(model).build().unwrap().run("word ".repeat(400)).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::ContextOverflow);

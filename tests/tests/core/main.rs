@@ -2,7 +2,12 @@
 
 mod decode;
 mod decode_properties;
+mod effects;
+mod events;
+mod extending;
 mod faults;
+mod format_1;
+mod fragments;
 mod grammar;
 mod hooks;
 mod live;
@@ -13,3 +18,5 @@ mod run;
 mod schemas;
 mod stream;
 mod support;
+mod untagged;
+mod written_schemas;

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use typed_agent::model::Response;
+use typed_agent::model::{Response, TextCalls, TextReasoning};
 use typed_agent::{Agent, ErrorKind, ModelRetry, OutputMode};
 
 use crate::support::{Sum, add, add_call, assert_mentions, read, results, scripted};
@@ -129,7 +129,8 @@ async fn a_call_written_as_text_runs_but_talk_about_one_does_not() {
         (format!("Let me see. <tool_call>[{call}]</tool_call>"), 1),
         (format!("You could send {call}"), 0),
     ] {
-        let agent = scripted::<String>([Response::text(text), Response::text("5")]).0.tool(add {}).build().unwrap();
+        let (builder, model) = scripted::<String>([Response::text(text), Response::text("5")]);
+        let agent = builder.model(TextCalls::new(model).unwrap()).tool(add {}).build().unwrap();
         assert_eq!(agent.run("go").await.unwrap().usage.tool_calls, runs);
     }
 }
@@ -138,7 +139,8 @@ async fn a_call_written_as_text_runs_but_talk_about_one_does_not() {
 async fn text_output_is_never_empty_and_holds_no_reasoning() {
     let replies =
         [" ", "<think>hm</think>\nYes.", "hm\n</think>\n\nNo.", " Use </think> to close. "].map(Response::text);
-    let agent = scripted::<String>(replies).0.build().unwrap();
+    let (builder, model) = scripted::<String>(replies);
+    let agent = builder.model(TextReasoning::new(model).unwrap()).build().unwrap();
     for expected in ["Yes.", "No.", " Use </think> to close. "] {
         assert_eq!(agent.run("go").await.unwrap().output, expected);
     }

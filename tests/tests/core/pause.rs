@@ -114,8 +114,8 @@ async fn a_journal_spends_an_approval_once_and_shows_what_was_interrupted() {
 #[tokio::test]
 async fn a_newer_format_is_refused() {
     let mut stored = json!(paused(&agent("refund"), &Arc::default()).await.0);
-    stored["version"] = 2.into();
-    assert_mentions(serde_json::from_value::<RunState>(stored).unwrap_err(), &["format 2", "upgrade"]);
+    stored["version"] = 99.into();
+    assert_mentions(serde_json::from_value::<RunState>(stored).unwrap_err(), &["format 99", "upgrade"]);
 }
 
 #[tokio::test]

@@ -84,7 +84,7 @@ async fn a_blocked_sync_tool_stalls_no_other_run() {
 async fn mistakes_go_back_to_the_model() {
     let calls =
         Response::call("sub", "{}").and_call("add", r#"{"a": "x"}"#).and_call("picky", "{}").and_call("slow", "{}");
-    let slow = tool_of("slow", |_| std::future::pending()).timeout(Duration::from_millis(1));
+    let slow = tool_of("slow", |_| std::future::pending()).timeout(Duration::from_millis(1)).idempotent();
     let picky = tool_of("picky", |_| async { Ok(Err(ModelRetry::new("use a slash")).context("while checking")?) });
     let agent =
         scripted::<String>([calls, Response::text("ok")]).0.tool(add {}).tool(picky).tool(slow).build().unwrap();

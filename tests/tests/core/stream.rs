@@ -25,8 +25,9 @@ fn output_by_character(json: &str) -> Reply {
 #[tokio::test]
 async fn a_run_streams_its_calls_retries_and_result() {
     let (builder, _) = scripted::<Sum>([add_call(), Response::output("{}"), Response::output(r#"{"total":5}"#)]);
-    let events = events(builder.tool(add {}).build().unwrap().run("go").stream()).await.unwrap();
-    use Event::{Done, Output, Retry, ToolCall, ToolResult};
+    let mut events = events(builder.tool(add {}).build().unwrap().run("go").stream()).await.unwrap();
+    use Event::{Done, Output, RequestEnd, RequestStart, Retry, ToolArguments, ToolCall, ToolResult};
+    events.retain(|event| !matches!(event, RequestStart { .. } | RequestEnd { .. } | ToolArguments { .. }));
     assert!(
         matches!(&events[..], [ToolCall(_), ToolResult(_), Output(_), Retry(_), Output(_), Done(run)] if run.output.total == 5),
         "{events:?}"
@@ -76,7 +77,7 @@ async fn a_slow_consumer_holds_the_server_back_and_dropping_closes_the_connectio
 #[tokio::test]
 async fn cancelling_keeps_a_history_that_can_be_sent_again() {
     let mut stream = scripted::<String>([add_call()]).0.tool(add {}).build().unwrap().run("go").stream();
-    assert!(matches!(stream.next().await, Some(Ok(Event::ToolCall(_)))));
+    while !matches!(stream.next().await.unwrap().unwrap(), Event::ToolCall(_)) {}
     let error = stream.cancel().unwrap_err();
     assert_eq!((error.kind(), results(error.messages())), (ErrorKind::Cancelled, vec!["The call was not run."]));
 }

@@ -148,7 +148,7 @@ async fn tool_options_reach_the_run() {
     #[tool(approval)]
     fn wipe() {}
 
-    assert_eq!(call(hang {}, "hang", json!({})).await.unwrap_err().kind(), ErrorKind::RetriesExhausted);
+    assert_eq!(call(hang {}, "hang", json!({})).await.unwrap_err().kind(), ErrorKind::Paused);
     assert_eq!(call(wipe {}, "wipe", json!({})).await.unwrap_err().kind(), ErrorKind::Paused);
     assert_eq!(call(refund {}, "refund", json!({"order": "a", "amount": 100})).await.unwrap(), "a: 100");
     let paused = call(refund {}, "refund", json!({"order": "a", "amount": 101})).await.unwrap_err();
@@ -292,7 +292,7 @@ async fn keys_take_constants_and_closures() {
         amount
     }
 
-    assert_eq!(call(hang {}, "hang", json!({})).await.unwrap_err().kind(), ErrorKind::RetriesExhausted);
+    assert_eq!(call(hang {}, "hang", json!({})).await.unwrap_err().kind(), ErrorKind::Paused);
     let (small, large) = (json!({"order": "a", "amount": 100}), json!({"order": "a", "amount": 101}));
     assert_eq!(call(by_name {}, NAME, small.clone()).await.unwrap(), "100");
     assert_eq!(call(in_order {}, NAME, small).await.unwrap(), "100");

@@ -178,8 +178,8 @@ async fn the_stored_format_is_read_and_a_newer_one_is_refused() {
     let result = handle([]).resume(serde_json::from_str(SAMPLE).unwrap(), Ledger::default()).unwrap().await.unwrap();
     assert_eq!((result.state, result.usage.requests), (Case { notes: 8, reply: Some("No.".into()) }, 1));
 
-    let newer = serde_json::from_str::<Checkpoint>(&SAMPLE.replace(r#""version": 1"#, r#""version": 2"#)).unwrap_err();
-    assert!(newer.to_string().contains("format 2"), "{newer}");
+    let newer = serde_json::from_str::<Checkpoint>(&SAMPLE.replace(r#""version": 1"#, r#""version": 99"#)).unwrap_err();
+    assert!(newer.to_string().contains("format 99"), "{newer}");
 }
 
 #[tokio::test]

@@ -116,7 +116,8 @@ async fn w3_the_output_key_takes_only_the_validated_output() {
     let workflow = Write::builder().model(model).agent(Writer, move |writer| writer.tool(look_up {}).validator(check));
     let events: Vec<_> = workflow.build().unwrap().run("Go", Post::default()).stream().try_collect().await.unwrap();
 
-    let [WorkflowEvent::StepStarted { .. }, WorkflowEvent::StepFinished(step), WorkflowEvent::Done(_)] = &events[..]
+    let [WorkflowEvent::StepStarted { .. }, .., WorkflowEvent::StepFinished(step), WorkflowEvent::Done(_)] =
+        &events[..]
     else {
         panic!("{events:?}");
     };

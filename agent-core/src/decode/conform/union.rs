@@ -89,6 +89,9 @@ impl Conformer<'_> {
                 shape[id].fields.iter().any(|field| tag_of(shape, field).is_some())
                     || !value.entries().iter().any(|(key, _)| drops(key) && is_declared(key))
             };
+            if !variants.is_empty() && !variants.iter().any(|id| keeps_data(*id)) {
+                return self.fault(|| format!("has the fields of more than one of: {}", node.expected));
+            }
             let marks: [&dyn Fn(NodeId) -> bool; 3] =
                 [&keeps_data, &|id| has_tags(shape, id, value), &|id| has_required_keys(shape, id, value)];
             for has_mark in marks {

@@ -49,3 +49,30 @@ fn a_branch_leaves_the_sequence_that_it_shares_pages_with_intact() -> Result<()>
     assert_close(&network.read(&mut resumed, &tokens[44..])?, &expected, 0.05);
     Ok(())
 }
+
+#[tokio::test]
+#[ignore = "downloads a model"]
+async fn granite_gives_the_prompt_and_the_logits_of_transformers() -> Result<()> {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        model: String,
+        messages: Vec<serde_json::Value>,
+        tools: Vec<serde_json::Value>,
+        tokens: Vec<u32>,
+        best: Vec<(usize, f32)>,
+    }
+    let Case { model, messages, tools, tokens, best } = serde_json::from_str(include_str!("granite.json"))?;
+    let hub = crate::hub::Hub::from_env();
+    let folder = hub.fetch(&model).await?;
+    let conversation = crate::text::Conversation { messages, tools };
+    assert_eq!(load::engine(&folder, &hub.quantised_dir)?.prompt(&conversation)?, tokens);
+
+    let parts = load::parts(&folder, &hub.quantised_dir)?;
+    let network = Network::load(parts.config, &parts.weights)?;
+    let logits = network.logits(&network.read(&mut Sequence::default(), &tokens)?)?;
+    // Our weights have 8 bits, and theirs 32. What counts is each token's distance from the best.
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        best.iter().map(|(token, logit)| (logits[*token] - logits[best[0].0], logit - best[0].1)).unzip();
+    assert_close(&ours, &theirs, 0.5);
+    Ok(())
+}

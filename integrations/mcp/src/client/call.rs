@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode};
-use typed_agent::{Error, ErrorKind, ModelRetry, ToolError};
+use typed_agent::{Error, ErrorKind, ModelRetry, ToolError, ToolOutput};
 
 use super::content;
 use super::endpoint::{Endpoint, Service};
@@ -33,10 +33,10 @@ pub(super) fn request(name: &str, arguments: &str, reads_text: bool) -> Result<C
 
 impl Caller {
     /// Dropping this future, as a timeout or a cancelled run does, tells the server to stop.
-    pub async fn call(&self, request: CallToolRequestParams) -> Result<String, ToolError> {
+    pub async fn call(&self, request: CallToolRequestParams) -> Result<ToolOutput, ToolError> {
         match self.service.call_tool(request).await {
             Ok(result) if result.is_error == Some(true) => Err(self.failure(result)),
-            Ok(result) => Ok(content::text_of(result)),
+            Ok(result) => Ok(content::output_of(result)),
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::INVALID_PARAMS => {
                 Err(ModelRetry::new(self.endpoint.redact(&error.message)).into())
             }
@@ -45,12 +45,15 @@ impl Caller {
     }
 
     fn failure(&self, result: CallToolResult) -> ToolError {
-        let is_outcome_unknown = result.meta.as_ref().is_some_and(|meta| meta.contains_key(extension::OUTCOME_UNKNOWN));
-        let reason = self.endpoint.redact(&content::text_of(result));
+        let is_marked = |key| result.meta.as_ref().is_some_and(|meta| meta.contains_key(key));
+        let (is_outcome_unknown, is_retry) = (is_marked(extension::OUTCOME_UNKNOWN), is_marked(extension::RETRY));
+        let reason = self.endpoint.redact(&content::output_of(result).text);
         if is_outcome_unknown {
             Error::new(ErrorKind::Tool, format!("the MCP server `{}` reported: {reason}", self.endpoint)).into()
-        } else {
+        } else if is_retry {
             ModelRetry::new(reason).into()
+        } else {
+            ToolError::failed(reason)
         }
     }
 }

@@ -1,33 +1,45 @@
-//! What a model reads of a server's result.
+//! What a model gets of a server's result.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use typed_agent::{Content, Media, ToolOutput};
 
-pub(super) fn text_of(result: CallToolResult) -> String {
+pub(super) fn output_of(result: CallToolResult) -> ToolOutput {
     // Servers usually repeat their structured content as text.
     let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
-    let structured = result.structured_content.filter(|_| !has_text).map(|value| value.to_string());
-    let blocks: Vec<_> = structured.into_iter().chain(result.content.into_iter().map(block_text)).collect();
-    match blocks.join("\n") {
-        text if text.is_empty() && result.is_error == Some(true) => "The tool failed, and gave no reason.".into(),
-        text => text,
+    let mut texts = Vec::from_iter(result.structured_content.as_ref().filter(|_| !has_text).map(ToString::to_string));
+    let mut output = ToolOutput::default();
+    for content in result.content.into_iter().map(content_of) {
+        match content {
+            Content::Text(text) => texts.push(text),
+            file => output.attachments.push(file),
+        }
     }
+    output.json = result.structured_content;
+    output.text = texts.join("\n");
+    if output.text.is_empty() && result.is_error == Some(true) {
+        output.text = "The tool failed, and gave no reason.".into();
+    }
+    output
 }
 
-fn block_text(block: ContentBlock) -> String {
+fn content_of(block: ContentBlock) -> Content {
     match block {
-        ContentBlock::Text(block) => block.text,
-        ContentBlock::Image(image) => left_out(&image.mime_type),
-        ContentBlock::Audio(audio) => left_out(&audio.mime_type),
-        ContentBlock::ResourceLink(link) => format!("[{}]({})", link.name, link.uri),
+        ContentBlock::Text(block) => Content::Text(block.text),
+        ContentBlock::Image(image) => file(&image.mime_type, image.data),
+        ContentBlock::Audio(audio) => file(&audio.mime_type, audio.data),
+        ContentBlock::ResourceLink(link) => Content::Text(format!("[{}]({})", link.name, link.uri)),
         ContentBlock::Resource(embedded) => match embedded.resource {
-            ResourceContents::TextResourceContents { text, .. } => text,
-            ResourceContents::BlobResourceContents { uri, .. } => left_out(&uri),
-            _ => left_out("a resource"),
+            ResourceContents::TextResourceContents { text, .. } => Content::Text(text),
+            ResourceContents::BlobResourceContents { blob, mime_type, .. } => {
+                file(mime_type.as_deref().unwrap_or("application/octet-stream"), blob)
+            }
+            _ => Content::Text("[Left out: a resource of an unknown kind]".into()),
         },
-        _ => left_out("content of an unknown kind"),
+        _ => Content::Text("[Left out: content of an unknown kind]".into()),
     }
 }
 
-fn left_out(what: &str) -> String {
-    format!("[Left out, since it is not text: {what}]")
+fn file(media_type: &str, base64: String) -> Content {
+    let media = Media::from_base64(media_type, base64);
+    if media_type.starts_with("image/") { Content::Image(media) } else { Content::Document(media) }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ServerConfig, Tool as Listed,
+    PaginatedRequestParams, ResourceContents, ServerConfig, Tool as Listed,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use typed_agent::{Error, ErrorKind, RunContext, Tool, ToolError};
+use typed_agent::{Content, Error, ErrorKind, RunContext, Tool, ToolError, ToolOutput};
 
 use super::{McpServer, arguments};
 use crate::{extension, numbers};
@@ -30,27 +30,29 @@ impl<D: Send + Sync + 'static> Handler<D> {
         let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("There is no tool named `{name}`."), None))?;
         let text = arguments::text(request.arguments.unwrap_or_default(), meta);
 
-        let mut outcome = tool.call(ctx.clone(), &text).await;
+        let mut outcome = tool.run(ctx.clone(), &text).await;
         if outcome.as_ref().is_err_and(ToolError::awaits_approval)
             && let Some(approve) = &self.0.approver
             && let Ok(arguments) = numbers::read_unrounded(&text)
             && approve(name.to_string(), arguments).await
         {
-            outcome = tool.call(ctx.approved(), text).await;
+            outcome = tool.run(ctx.approved(), text).await;
         }
         Ok(match outcome {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(output) => success(output),
             Err(error) => self.failure(&name, error),
         })
     }
 
     fn failure(&self, tool: &str, error: ToolError) -> CallToolResult {
         let result = |text: &str| CallToolResult::error(vec![ContentBlock::text(text)]);
-        if let Some(message) = error.retry_message() {
+        if let Some(message) = error.failure_message() {
             return result(message);
         }
-        if error.awaits_approval() {
-            return result(NOT_APPROVED);
+        if let Some(message) = error.retry_message().or(error.awaits_approval().then_some(NOT_APPROVED)) {
+            let mut result = result(message);
+            result.meta = Some(extension::meta(extension::RETRY, true).into());
+            return result;
         }
         let error: Box<dyn std::error::Error> = error.into();
         let is_paused_agent = error.downcast_ref::<Error>().is_some_and(|error| error.kind() == ErrorKind::Paused);
@@ -96,6 +98,22 @@ impl<D: Send + Sync + 'static> ServerHandler for Handler<D> {
         let result = result.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))?;
         result.map(CallToolResponse::Complete)
     }
+}
+
+fn success(output: ToolOutput) -> CallToolResult {
+    let attachments = output.attachments.into_iter().enumerate().map(|(index, attachment)| match attachment {
+        Content::Image(image) => ContentBlock::image(&*image.base64, image.media_type),
+        Content::Document(file) => {
+            let contents = ResourceContents::blob(&*file.base64, format!("attachment:{index}"));
+            ContentBlock::resource(contents.with_mime_type(file.media_type))
+        }
+        other => ContentBlock::text(other.to_text()),
+    });
+    let mut result =
+        CallToolResult::success([ContentBlock::text(output.text)].into_iter().chain(attachments).collect());
+    // Older clients take only an object here.
+    result.structured_content = output.json.filter(serde_json::Value::is_object);
+    result
 }
 
 fn listed<D: 'static>(tool: &Tool<D>) -> Listed {

@@ -44,13 +44,13 @@ async fn use_the_reference_server(client: McpClient) {
         ("trigger-long-running-operation", json!({"duration": 0.2, "steps": 2})),
     ];
     let told = results(&calling(client.toolset(), calls)).await;
-    let expected = ["is 42", "fünf 😀", "\"temperature\"", "not text: image/png", "](demo://", "completed"];
+    let expected = ["is 42", "fünf 😀", "\"temperature\"", "image", "](demo://", "completed"];
     for (told, expected) in told.iter().zip(expected) {
         assert!(told.contains(expected), "{expected} is not in {told}");
     }
     // The schema allows this number, and the server does not.
     let error = call(&client, "get-resource-reference", json!({"resourceId": -1})).await.unwrap_err();
-    assert!(error.retry_message().unwrap().contains("resourceId"), "{error}");
+    assert!(error.failure_message().unwrap().contains("resourceId"), "{error}");
 }
 
 #[tokio::test]

@@ -208,3 +208,20 @@ async fn it_listens_on_loopback_and_refuses_web_pages_and_unknown_hosts() {
         assert_eq!(status == 403, is_refused, "{header}: {value} gave {status}");
     }
 }
+
+#[tokio::test]
+async fn attachments_data_and_plain_failures_cross_unchanged() {
+    fn chart() -> typed_agent::ToolOutput {
+        typed_agent::ToolOutput::json(json!({"points": 2})).image("image/png", b"PNG").file("application/pdf", b"PDF")
+    }
+    /// Draws.
+    #[tool]
+    fn draw(name: &str) -> Result<typed_agent::ToolOutput, ToolError> {
+        if name == "sales" { Ok(chart()) } else { Err(ToolError::failed("There is no such chart.")) }
+    }
+    let client = client_of(McpServer::new("charts", "1").tool(draw {})).await;
+    let draw = crate::support::tool(&client, "draw").await;
+    assert_eq!(draw.run(RunContext::new(()), r#"{"name": "sales"}"#).await.unwrap(), chart());
+    let error = draw.run(RunContext::new(()), r#"{"name": "costs"}"#).await.unwrap_err();
+    assert_eq!(error.failure_message(), Some("There is no such chart."));
+}

@@ -47,7 +47,7 @@ pub async fn a_newer_or_damaged_record_is_refused_and_left_alone(place: Place) -
     let last = CONVERSATION.lines().count() - 1;
     let swapped = CONVERSATION.replacen(r#"{"started":[0]}"#, r#"{"started":[5]}"#, 1);
     let changes = [
-        ("UPDATE typed_agent_records SET format = 2 WHERE position = 1", "in format 2, was written by a newer"),
+        ("UPDATE typed_agent_records SET format = 99 WHERE position = 1", "in format 99, was written by a newer"),
         ("UPDATE typed_agent_records SET body = replace(body, '500', '900')", "record 1 of \"sample\" is damaged"),
         ("DELETE FROM typed_agent_records WHERE position = 2", "record 2 of \"sample\" is damaged: it is missing"),
         ("DELETE FROM typed_agent_records", "record 0 of \"sample\" is damaged: it is missing"),

@@ -172,12 +172,12 @@ async fn errors_keep_their_kind_and_a_broken_connection_is_retried() -> Result<(
 async fn a_run_in_a_newer_format_is_left_for_a_newer_worker() -> Result<()> {
     let cluster = Cluster::new().await?;
     let _worker = cluster.worker("only").await?;
-    let input = RawValue::from_value(&json!({ "version": 2, "body": {} }), &PayloadConverter::default());
+    let input = RawValue::from_value(&json!({ "version": 99, "body": {} }), &PayloadConverter::default());
     let options = WorkflowStartOptions::new(&cluster.queue, cluster.id("newer")).build();
     cluster.client.start_workflow(UntypedWorkflow::new("typed_agent.run"), input, options).await?;
     let history = eventually(async || {
         let history = format!("{:?}", cluster.history("newer").into_events().await?);
-        Ok(history.contains("stored in format 2").then_some(history))
+        Ok(history.contains("stored in format 99").then_some(history))
     });
     let history = history.await?;
     assert!(history.contains("WorkflowTaskFailed") && !history.contains("WorkflowExecutionFailed"), "{history}");

@@ -188,6 +188,7 @@ impl Check<'_> {
         depth == Depth::Names
             && pieces.len() <= LONGEST_NAME
             && !is_code
+            && !self.sources.has_initials(&pieces)
             && !telling.into_iter().any(|word| is_known(&word))
     }
 }

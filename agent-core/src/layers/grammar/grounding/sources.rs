@@ -80,6 +80,14 @@ impl Sources {
         self.stems.contains(&stem(word.to_owned())) || (!word.is_ascii() && self.has_text(word))
     }
 
+    /// Whether a name was given by its initials, as `nyc` gives New York and `SF` San Francisco.
+    pub fn has_initials(&self, name: &[String]) -> bool {
+        let initials: String = name.iter().take(2).filter_map(|word| word.chars().next()).collect();
+        let has_vowel = |word: &str| word.contains(['a', 'e', 'i', 'o', 'u']);
+        let mut short = self.stems.iter().filter(|word| word.len() < STEM && !has_vowel(word));
+        name.len() > 1 && short.any(|word| word.starts_with(&initials))
+    }
+
     pub fn has_number(&self, number: f64) -> bool {
         self.numbers.gives(number)
     }

@@ -1,0 +1,165 @@
+//! Types that serde reads by rules of its own: whatever is accepted equals what was written.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use fastrand::Rng;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use typed_agent::testing::AutoModel;
+use typed_agent::{Agent, ErrorKind, RunContext, Tool};
+
+use crate::support::{assert_mentions, echo_agent, read, read_with};
+
+macro_rules! data {
+    ($($item:item)*) => { $(#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)] $item)* };
+}
+
+data! {
+    struct Address { street: String, zip: u32, floor: Option<u8> }
+    struct Person { name: String, #[serde(flatten)] address: Option<Address> }
+    #[serde(untagged)] enum Refund { Partial { order: String, cents: u32 }, Full { order: String } }
+    #[serde(untagged)] enum Filter { ByName { name: Option<String> }, ByAge { age: u8 } }
+    #[serde(untagged)] enum Place { Point { x: i32, y: i32 }, Path(Vec<i32>) }
+    #[serde(untagged)] enum Size { Small(u8), Large(u64), Fraction(f64), Named(String) }
+    #[serde(untagged)] enum Chain { Left { next: Option<Box<Chain>>, left: u8 }, Right { next: Option<Box<Chain>>, right: u8 } }
+    #[serde(tag = "kind")] enum Inner { Home(Address), Away { days: u8 }, Unknown }
+    #[serde(tag = "kind", content = "data")] enum Adjacent { Count(u8), Pair(String, bool), Nothing }
+    enum Outer { Refund(Refund), Plain, Sizes(Vec<Size>) }
+    struct Open { id: u8, #[serde(flatten)] rest: BTreeMap<String, Size> }
+    struct Mixed { #[serde(flatten)] inner: Inner, outer: Outer, adjacent: Option<Adjacent> }
+}
+
+fn refusal<T: DeserializeOwned + JsonSchema + Send + 'static>() -> String {
+    let as_output = Agent::<(), T>::builder().model(AutoModel::new()).build().unwrap_err();
+    #[derive(Deserialize, JsonSchema)]
+    struct Arguments<T> {
+        _value: T,
+    }
+    let tool = Tool::new("act", "Acts.", async |_: RunContext, _: Arguments<T>| Ok(()));
+    let as_argument = Agent::<(), String>::builder().model(AutoModel::new()).tool(tool).build().unwrap_err();
+    assert_eq!((as_output.kind(), as_argument.kind()), (ErrorKind::Config, ErrorKind::Config));
+    as_output.to_string()
+}
+
+#[test]
+fn a_variant_that_serde_would_never_give_fails_the_build() {
+    data! {
+        #[serde(untagged)] enum FewerFieldsFirst { Full { order: String }, Partial { order: String, cents: u32 } }
+        #[serde(untagged)] enum OnlyALimit { Auto { #[schemars(range(max = 100))] eur: u32 }, Review { eur: u32 } }
+        #[serde(untagged)] enum Twins { Approve { id: u8 }, Reject { id: u8 } }
+        #[serde(untagged)] enum OnlyAPattern { Code(#[schemars(pattern("^[A-Z]+$"))] String), Text(String) }
+    }
+    let refusals = [
+        refusal::<FewerFieldsFirst>(),
+        refusal::<OnlyALimit>(),
+        refusal::<Vec<Twins>>(),
+        refusal::<Option<OnlyAPattern>>(),
+    ];
+    for refusal in refusals {
+        assert_mentions(refusal, &["variant 2 of an untagged enum", "#[serde(tag"]);
+    }
+}
+
+#[test]
+fn serde_is_steered_to_the_variant_that_was_written_or_the_reply_goes_back() {
+    assert_eq!(read(r#"{"order": "A7", "cents": 500}"#), Ok(Refund::Partial { order: "A7".into(), cents: 500 }));
+    assert!(read::<Refund>(r#"{"order": "A7", "cents": "five"}"#).is_err());
+    assert_eq!(read(r#"{"age": 30}"#), Ok(Filter::ByAge { age: 30 }));
+    assert_eq!(read("[1, 2, 3]"), Ok(Place::Path(vec![1, 2, 3])));
+    assert_mentions(read::<Place>("[1, 2]").unwrap_err(), &["more than one"]);
+    assert_eq!(read("300"), Ok(Size::Large(300)));
+}
+
+#[test]
+fn half_of_a_flattened_option_is_sent_back() {
+    let told = read::<Person>(r#"{"name": "Ann", "street": "Elm Road"}"#).unwrap_err();
+    assert_mentions(told, &["zip: this field is required together with `street`"]);
+    assert!(read::<Vec<Person>>(r#"[{"name": "Ann", "floor": 2}]"#).is_err());
+    assert_eq!(read(r#"{"name": "Ann", "street": null}"#), Ok(Person { name: "Ann".into(), address: None }));
+}
+
+#[test]
+fn deeply_nested_variants_take_no_exponential_time() {
+    let chain = (0..50).fold(None, |next, right| Some(Box::new(Chain::Right { next, right }))).unwrap();
+    assert_eq!(read(&json!(chain).to_string()), Ok(*chain));
+}
+
+/// Removes, adds or changes something somewhere in `value`.
+fn damage(value: &mut Value, rng: &mut Rng) {
+    const KEYS: [&str; 10] = ["name", "street", "zip", "order", "cents", "age", "x", "left", "right", "days"];
+    let other =
+        [json!(7), json!(300), json!(-2), json!(2.5), json!("b"), json!([1, 2]), json!({})][rng.usize(..7)].clone();
+    match value {
+        Value::Object(entries) if !entries.is_empty() => {
+            let key = entries.keys().nth(rng.usize(..entries.len())).unwrap().clone();
+            match rng.u8(..4) {
+                0 => drop(entries.shift_remove(&key)),
+                1 => drop(entries.insert(KEYS[rng.usize(..KEYS.len())].into(), other)),
+                _ => damage(&mut entries[&key], rng),
+            }
+        }
+        Value::Array(items) if !items.is_empty() && rng.bool() => {
+            let index = rng.usize(..items.len());
+            damage(&mut items[index], rng);
+        }
+        _ => *value = other,
+    }
+}
+
+/// Whether `kept` has all of `written`, apart from nulls and from keys that `is_unknown` to the type.
+fn holds(kept: &Value, written: &Value, is_unknown: &dyn Fn(&str, &Value) -> bool) -> bool {
+    match (kept, written) {
+        (Value::Object(_), Value::Object(entries)) => entries.iter().all(|(key, value)| match kept.get(key) {
+            Some(kept) => holds(kept, value, is_unknown),
+            None => value.is_null() || is_unknown(key, kept),
+        }),
+        (Value::Array(kept), Value::Array(items)) => {
+            kept.len() == items.len() && kept.iter().zip(items).all(|(kept, item)| holds(kept, item, is_unknown))
+        }
+        _ => kept == written || kept.as_f64().is_some_and(|number| Some(number) == written.as_f64()),
+    }
+}
+
+fn check<T: Debug + PartialEq + Serialize + DeserializeOwned + JsonSchema + Send + 'static>(
+    own_keys: &[&str],
+    values: &[T],
+) {
+    let agent = echo_agent::<Vec<T>>();
+    // A tagged variant may drop another's field, since its tag says what it is.
+    let is_unknown = |key: &str, kept: &Value| !own_keys.contains(&key) || kept.get("kind").is_some();
+    for value in values {
+        assert_eq!(read_with(&agent, &json!([value]).to_string()).as_ref().map(|read| &read[0]), Ok(value));
+        for seed in 0..150 {
+            let (mut written, rng) = (json!(value), &mut Rng::with_seed(seed));
+            (0..rng.u8(1..3)).for_each(|_| damage(&mut written, rng));
+            if let Ok(read) = read_with(&agent, &json!([written]).to_string()) {
+                assert!(holds(&json!(read[0]), &written, &is_unknown), "{written} was read as {read:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn whatever_is_accepted_equals_what_was_written() {
+    let address = Address { street: "Elm Road".into(), zip: 4471, floor: Some(2) };
+    let (full, partial) = (Refund::Full { order: "A".into() }, Refund::Partial { order: "A".into(), cents: 5 });
+    let sizes = [Size::Small(1), Size::Large(1 << 60), Size::Fraction(0.5), Size::Named("XL".into())];
+    let person = |address| Person { name: "Ann".into(), address };
+    check(&["name", "street", "zip", "floor"], &[person(None), person(Some(address.clone()))]);
+    check(&["order", "cents"], &[full, partial.clone()]);
+    check(&["name", "age"], &[Filter::ByName { name: Some("Ann".into()) }, Filter::ByAge { age: 3 }]);
+    check(&["x", "y"], &[Place::Point { x: 1, y: 2 }, Place::Path(vec![1, 2, 3])]);
+    check(&[], &sizes);
+    let right = Chain::Right { next: None, right: 1 };
+    check(&["next", "left", "right"], &[Chain::Left { next: Some(Box::new(right.clone())), left: 2 }, right]);
+    check(&["kind"], &[Inner::Home(address.clone()), Inner::Away { days: 2 }, Inner::Unknown]);
+    check(&["kind", "data"], &[Adjacent::Count(1), Adjacent::Pair("a".into(), true), Adjacent::Nothing]);
+    check(&["order", "cents"], &[Outer::Refund(partial.clone()), Outer::Plain, Outer::Sizes(sizes.to_vec())]);
+    check(&["id", "name", "zip", "x"], &[Open { id: 1, rest: [("x".into(), Size::Small(2))].into() }]);
+    let mixed =
+        Mixed { inner: Inner::Home(address), outer: Outer::Refund(partial), adjacent: Some(Adjacent::Count(1)) };
+    check(&["order", "cents", "outer", "adjacent"], &[mixed]);
+}
