@@ -56,7 +56,7 @@ impl<E: Embedder> DynEmbedder for E {
     }
 }
 
-/// Any embedder, with its answers checked. Clones share it.
+/// Any embedder or `provider:name` string, with its answers checked. Clones share it.
 #[derive(Clone)]
 pub struct AnyEmbedder(Arc<dyn DynEmbedder>);
 

@@ -10,10 +10,16 @@
 //! # Ok::<(), typed_agent::Error>(())
 //! ```
 
+mod cassette;
+mod secrets;
+mod snapshot;
+
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+pub use cassette::Cassette;
 use serde_json::Value;
+pub use snapshot::snapshot;
 
 use crate::model::{Answer, Model, Request, Response, Settings, ToolSpec, is_output_tool};
 use crate::{Error, Message, Part, lock};

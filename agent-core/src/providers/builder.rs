@@ -11,9 +11,11 @@ use super::cache::RequestStarts;
 use super::catalog::{Help, Name, PROVIDERS, Provider, Quirks, prefixes};
 use super::codec::Target;
 use super::credentials::{self, Key, Secrets, variable};
+use super::embeddings::{HttpEmbedder, Protocol};
 use super::transport::Transport;
 use super::wire::{Exchange, Observer};
 use super::{HttpModel, ollama};
+use crate::embedding::AnyEmbedder;
 use crate::layers::retry::DEFAULT_RETRIES;
 use crate::model::{Grammar, Profile, TextCalls, TextReasoning};
 use crate::{AnyModel, Error};
@@ -127,7 +129,29 @@ impl HttpModelBuilder {
     }
 
     /// Checks the configuration. Nothing is sent.
-    pub fn build(mut self) -> Result<AnyModel, Error> {
+    pub fn build(self) -> Result<AnyModel, Error> {
+        self.build_around(AnyModel::from)
+    }
+
+    /// Makes an embedder instead, for a name such as `openai:text-embedding-3-small`. Nothing is sent.
+    ///
+    /// The options for the server, keys, timeouts and retries apply to it.
+    pub fn build_embedder(mut self) -> Result<AnyEmbedder, Error> {
+        let (provider, _) = self.provider_and_model()?;
+        let protocol = Protocol::of(provider)?;
+        let HttpModel { name, target, mut transport, .. } = self.bare_model()?;
+        transport.urls.fill(protocol.url(self.base(provider)?, &target.model));
+        Ok(HttpEmbedder { name, protocol, target, transport }.into())
+    }
+
+    /// `wrap` comes between the model and its layers.
+    pub(crate) fn build_around(mut self, wrap: impl FnOnce(HttpModel) -> AnyModel) -> Result<AnyModel, Error> {
+        let bare = self.bare_model()?;
+        let quirks = bare.target.quirks;
+        self.with_layers(wrap(bare), &quirks)
+    }
+
+    fn bare_model(&mut self) -> Result<HttpModel, Error> {
         let (provider, model) = self.provider_and_model()?;
         let model = model.to_owned();
         let base = self.base(provider)?;
@@ -141,15 +165,14 @@ impl HttpModelBuilder {
         quirks.strict_tools = self.strict_tools.unwrap_or(quirks.strict_tools);
         quirks.caches_on_request = self.prompt_caching.unwrap_or(quirks.caches_on_request);
         let origin = if is_at_home { provider.prefix.into() } else { format!("{}@{host}", provider.prefix).into() };
-        let bare = HttpModel {
+        Ok(HttpModel {
             name: self.name.trim().into(),
             transport: self.transport(provider, &base, &model, is_at_home)?,
             target: Target { provider, model, quirks, origin },
             starts: RequestStarts::new(),
             learned: Default::default(),
             context_size: is_ollama.then(|| ollama::ContextSize::new(self.context_size)),
-        };
-        self.with_layers(bare.into(), &quirks)
+        })
     }
 
     fn with_layers(&self, mut model: AnyModel, quirks: &Quirks) -> Result<AnyModel, Error> {

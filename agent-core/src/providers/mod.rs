@@ -12,6 +12,7 @@ mod chat;
 mod codec;
 mod credentials;
 mod draft;
+mod embeddings;
 mod errors;
 mod framing;
 mod gemini;

@@ -51,6 +51,12 @@ impl HttpModel {
         HttpModelBuilder::new(name.into())
     }
 
+    /// What a request is sent as, before the server has refused any part of it.
+    pub(crate) fn first_body(&self, request: Request<'_>) -> Result<bytes::Bytes, Error> {
+        let context_size = self.context_size.as_ref().and_then(ContextSize::current);
+        cache::request_body(&self.starts, &Draft::new(&self.target, request, Concessions::default(), context_size, 0))
+    }
+
     fn learn(&self, situation: Situation, concessions: Concessions) {
         let mut learned = lock(&self.learned);
         learned.retain(|(known, _)| *known != situation);

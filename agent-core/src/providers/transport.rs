@@ -1,19 +1,20 @@
 //! The one HTTP transport: it sends a body, reads the reply as it comes, and tries again after a passing failure.
 
 use std::error::Error as _;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Method, Url};
+use tokio::time::Sleep;
 
 use super::codec::Target;
 use super::credentials::Secrets;
 use super::draft::Draft;
 use super::errors;
-use super::framing::{Framing, Reader};
-use super::reply::Reply;
+use super::framing::{Framing, MAX_EVENT, Reader};
+use super::reply::{Reply, too_large};
 use super::silence::SilenceTimer;
 use super::wire::{Observer, Recording};
 use crate::error::Remedy;
@@ -55,28 +56,11 @@ impl Transport {
     async fn attempt(&self, draft: &Draft<'_>, body: Bytes) -> Result<Response, Error> {
         let (target, sink, is_streamed) = (draft.target, draft.request.sink(), draft.options.is_streamed);
         let url = &self.urls[usize::from(is_streamed)];
-        let mut recording = self.observer.as_ref().map(|observer| {
-            let (secrets, headers, request) = (&self.secrets, &self.headers, body.clone());
-            Box::new(Recording { observer, secrets, url, headers, request, status: None, response: Vec::new() })
-        });
+        let mut recording = self.recording(url, &body);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());
-        let sent = {
-            let mut request = reqwest::Request::new(Method::POST, url.clone());
-            request.headers_mut().clone_from(&self.headers);
-            *request.body_mut() = Some(body.into());
-            self.client.execute(request)
-        };
-        let mut response =
-            silence.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
+        let mut response = self.send(url, body, &mut silence, timer.as_mut(), &mut recording).await?;
         let status = response.status().as_u16();
-        if let Some(recording) = &mut recording {
-            recording.status = Some(status);
-        }
-        if !response.status().is_success() {
-            let mut refusal = Box::pin(refused(response, recording));
-            return Err(silence.wait(timer, 0, refusal.as_mut()).await.ok_or_else(|| self.silent())?);
-        }
 
         let codec = target.provider.codec;
         let content_type = response.headers().get(CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
@@ -112,6 +96,74 @@ impl Transport {
         }
         let _ = tokio::time::timeout(LINGER, async { while let Ok(Some(_)) = response.chunk().await {} }).await;
         Ok(reply.into_response(target))
+    }
+
+    /// Sends a request whose reply is read whole. `read` is given the outcome of each attempt.
+    pub async fn fetch<T>(
+        &self,
+        target: &Target,
+        body: Bytes,
+        read: impl Fn(Result<Vec<u8>, Error>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut backoff = Backoff::new(self.retries, "network_retries");
+        loop {
+            match read(self.fetch_once(body.clone()).await) {
+                Err(error) => backoff.wait_after(error, None).await.map_err(|error| self.explain(target, error))?,
+                value => return value,
+            }
+        }
+    }
+
+    async fn fetch_once(&self, body: Bytes) -> Result<Vec<u8>, Error> {
+        let url = &self.urls[0];
+        let mut recording = self.recording(url, &body);
+        let mut silence = SilenceTimer::new(self.silence);
+        let mut timer = pin!(silence.timer());
+        let mut response = self.send(url, body, &mut silence, timer.as_mut(), &mut recording).await?;
+        let mut whole = Vec::new();
+        while whole.len() <= MAX_EVENT {
+            let chunk = silence.wait(timer.as_mut(), whole.len(), pin!(response.chunk())).await;
+            let Some(chunk) = chunk.ok_or_else(|| self.silent())?.map_err(broken)? else { return Ok(whole) };
+            if let Some(recording) = &mut recording {
+                recording.response.extend_from_slice(&chunk);
+            }
+            whole.extend_from_slice(&chunk);
+        }
+        Err(too_large("the server's message", MAX_EVENT))
+    }
+
+    fn recording<'a>(&'a self, url: &'a Url, body: &Bytes) -> Option<Box<Recording<'a>>> {
+        self.observer.as_ref().map(|observer| {
+            let (secrets, headers, request) = (&self.secrets, &self.headers, body.clone());
+            Box::new(Recording { observer, secrets, url, headers, request, status: None, response: Vec::new() })
+        })
+    }
+
+    /// Returns once a reply has begun with a status of success.
+    async fn send(
+        &self,
+        url: &Url,
+        body: Bytes,
+        silence: &mut SilenceTimer,
+        mut timer: Pin<&mut Sleep>,
+        recording: &mut Option<Box<Recording<'_>>>,
+    ) -> Result<reqwest::Response, Error> {
+        let sent = {
+            let mut request = reqwest::Request::new(Method::POST, url.clone());
+            request.headers_mut().clone_from(&self.headers);
+            *request.body_mut() = Some(body.into());
+            self.client.execute(request)
+        };
+        let response =
+            silence.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
+        if let Some(recording) = recording {
+            recording.status = Some(response.status().as_u16());
+        }
+        if !response.status().is_success() {
+            let mut refusal = Box::pin(refused(response, recording.take()));
+            return Err(silence.wait(timer, 0, refusal.as_mut()).await.ok_or_else(|| self.silent())?);
+        }
+        Ok(response)
     }
 
     fn silent(&self) -> Error {

@@ -1,8 +1,10 @@
 //! The core crate, through its public API.
 
+mod cassettes;
 mod decode;
 mod decode_properties;
 mod effects;
+mod embeddings;
 mod events;
 mod extending;
 mod faults;
