@@ -1,0 +1,6 @@
+//! The retrieval crate, through its public API. `.ci/evals` also runs the tests that need PostgreSQL.
+
+mod agent;
+mod folder;
+mod index;
+mod support;
