@@ -11,7 +11,7 @@ use crate::decode::MAX_TEXT;
 use crate::hook::Moment;
 use crate::run::{Action, CallOutcome, Record};
 use crate::text::excerpt;
-use crate::tool::{Failure, Signal};
+use crate::tool::{Cause, Signal};
 use crate::{Error, ErrorKind, OutputMode, RunContext, Tool, ToolCall, ToolError};
 
 impl Driver {
@@ -143,7 +143,7 @@ async fn run_one(
 
 /// The outcome that a failure stands for, unless it ends the run.
 pub(super) fn outcome_of(error: &ToolError) -> Option<CallOutcome> {
-    let Failure::Signal(signal) = &error.0 else { return None };
+    let Cause::Signal(signal) = &error.0 else { return None };
     Some(match signal {
         Signal::Retry(retry) => CallOutcome::Retry(retry.message().to_owned()),
         Signal::Malformed(reason) => CallOutcome::Malformed(reason.clone()),

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Accept;
 use super::sample::sample;
-use super::shape::{Kind, NodeId, Others, Shape};
+use super::tree::{Kind, NodeId, Others, SchemaTree};
 
 const MOST_QUESTIONS: usize = 256;
 const LONGEST_NAME: usize = 128;
@@ -17,40 +17,40 @@ const LONGEST_NAME: usize = 128;
 /// One level of the way from the root to a value.
 pub(super) struct Frame {
     pub node: NodeId,
-    pub step: Step,
+    pub step: PathStep,
 }
 
-pub(super) enum Step {
+pub(super) enum PathStep {
     Field(usize),
     Key(String),
     Item(usize),
 }
 
 pub(super) struct Aliases<'a> {
-    shape: &'a Shape,
+    tree: &'a SchemaTree,
     accept: Accept<'a>,
     answers: HashMap<(NodeId, String), Option<usize>>,
 }
 
 impl<'a> Aliases<'a> {
-    pub fn new(shape: &'a Shape, accept: Accept<'a>) -> Self {
-        Self { shape, accept, answers: HashMap::new() }
+    pub fn new(tree: &'a SchemaTree, accept: Accept<'a>) -> Self {
+        Self { tree, accept, answers: HashMap::new() }
     }
 
     /// The index of the field that `key` is another name of.
     pub fn field(&mut self, path: &[Frame], id: NodeId, key: &str) -> Option<usize> {
-        let shape = self.shape;
-        let fields = &shape[id].fields;
+        let tree = self.tree;
+        let fields = &tree[id].fields;
         if fields.is_empty() {
             return None;
         }
         self.remembered(id, key, |this| {
-            let base = sample(shape, id).filter(Value::is_object)?;
+            let base = sample(tree, id).filter(Value::is_object)?;
             fields.iter().position(|field| {
                 let mut object = base.clone();
                 // A type may refuse a made-up value, but an `Option` takes null.
-                let is_nullable = shape.choices(field.node).any(|node| node.admits(Kind::Null));
-                let value = sample(shape, field.node).filter(|_| !is_nullable).unwrap_or_default();
+                let is_nullable = tree.choices(field.node).any(|node| node.admits(Kind::Null));
+                let value = sample(tree, field.node).filter(|_| !is_nullable).unwrap_or_default();
                 object[&field.name] = value.clone();
                 let own_name_alone = object.clone();
                 object[key] = value;
@@ -60,7 +60,7 @@ impl<'a> Aliases<'a> {
                 }
                 // An untagged enum hides the reason. A map's values can fail for other reasons.
                 object.as_object_mut().map(|object| object.shift_remove(&field.name));
-                !matches!(shape[id].others, Others::Kept(_))
+                !matches!(tree[id].others, Others::Kept(_))
                     && this.ask(path, own_name_alone).is_ok()
                     && this.ask(path, object).is_ok()
             })
@@ -75,18 +75,18 @@ impl<'a> Aliases<'a> {
 
     /// Whether the field is part of a flattened `Option`, which serde makes `None` on any error.
     pub fn is_flattened(&mut self, path: &[Frame], id: NodeId, index: usize) -> bool {
-        let shape = self.shape;
-        let field = &shape[id].fields[index];
+        let tree = self.tree;
+        let field = &tree[id].fields[index];
         let swallows_errors = |this: &mut Self| {
-            let mut object = sample(shape, id).filter(Value::is_object)?;
-            object[&field.name] = shape[field.node].misfit(shape)?;
+            let mut object = sample(tree, id).filter(Value::is_object)?;
+            object[&field.name] = tree[field.node].misfit(tree)?;
             (this.ask(path, true.into()).is_err() && this.ask(path, object).is_ok()).then_some(0)
         };
         self.remembered(id, &format!("\0{index}"), swallows_errors).is_some()
     }
 
     fn remembered(&mut self, id: NodeId, name: &str, find: impl FnOnce(&mut Self) -> Option<usize>) -> Option<usize> {
-        if name.len() > LONGEST_NAME || self.shape.origin == crate::schema::Origin::Written {
+        if name.len() > LONGEST_NAME || self.tree.origin == crate::schema::Origin::Written {
             return None;
         }
         let question = (id, name.to_owned());
@@ -100,12 +100,12 @@ impl<'a> Aliases<'a> {
     /// Deserialises a sample of the whole type with `value` at `path`.
     fn ask(&mut self, path: &[Frame], mut value: Value) -> Result<(), serde_json::Error> {
         for Frame { node: id, step } in path.iter().rev() {
-            let node = &self.shape[*id];
-            let mut outer = sample(self.shape, *id).unwrap_or_default();
+            let node = &self.tree[*id];
+            let mut outer = sample(self.tree, *id).unwrap_or_default();
             let name = match step {
-                Step::Field(index) => &node.fields[*index].name,
-                Step::Key(key) => key,
-                Step::Item(index) => {
+                PathStep::Field(index) => &node.fields[*index].name,
+                PathStep::Key(key) => key,
+                PathStep::Item(index) => {
                     let mut items = outer.as_array().cloned().unwrap_or_default();
                     match items.get_mut(if *index < node.tuple.len() { *index } else { node.tuple.len() }) {
                         Some(item) => *item = value,

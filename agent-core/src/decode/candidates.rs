@@ -1,40 +1,40 @@
 //! Finds the one value in a reply that may also hold reasoning, prose and fences.
 
 use super::conform::Conformer;
-use super::parse::{Cause, Failure, Json, MAX_DEPTH, parse_prefix, parse_whole};
+use super::parse::{Cause, Json, MAX_DEPTH, ParseError, parse_prefix, parse_whole};
 use super::prose;
 use super::reasoning::{REASONING_TAGS, without_reasoning};
-use super::shape::{Kind, Shape};
+use super::tree::{Kind, SchemaTree};
 use super::{Accept, Invalid};
 use crate::text::excerpt;
 
 /// The clean JSON of the reply's only reading.
-pub(super) fn only_reading(shape: &Shape, text: &str, accept: Accept<'_>) -> Result<String, Invalid> {
-    let mut conformer = Conformer::new(shape, text.len(), accept);
+pub(super) fn only_reading(tree: &SchemaTree, text: &str, accept: Accept<'_>) -> Result<String, Invalid> {
+    let mut conformer = Conformer::new(tree, text.len(), accept);
     let text = without_reasoning(text).ok_or_else(unfinished_reasoning)?;
     let bare = unfenced(text);
     if let Some(value) = parse_whole(bare) {
         return conformer.conform(&value);
     }
-    if shape.choices(shape.root).any(|node| node.values.is_some())
+    if tree.choices(tree.root).any(|node| node.values.is_some())
         && let Ok(json) = conformer.conform(&Json::String(bare.into()))
     {
         return Ok(json);
     }
     let (mut reading, mut stray) = (None::<String>, None);
     let mut is_offered = false;
-    for Found { value, stands_alone } in scan(shape, text)? {
+    for Found { value, stands_alone } in scan(tree, text)? {
         match conformer.conform(&value) {
             Ok(json) if reading.as_ref().is_some_and(|earlier| *earlier != json) => {
                 return Err(Invalid::whole("the reply holds two different values; give exactly one"));
             }
             Ok(json) => (reading, is_offered) = (Some(json), is_offered || stands_alone),
             // It may be the model's last word, so a valid draft beside it does not win.
-            Err(invalid) if is_attempt(shape, &value) => return Err(invalid),
+            Err(invalid) if is_attempt(tree, &value) => return Err(invalid),
             Err(invalid) => stray = Some(invalid),
         }
     }
-    let expected = &shape[shape.root].expected;
+    let expected = &tree[tree.root].expected;
     if reading.is_some() && !is_offered {
         return Err(Invalid::whole("the JSON is only mentioned in a sentence; give it alone"));
     }
@@ -64,7 +64,7 @@ struct Found<'a> {
 }
 
 /// Every object and array that stands in the prose. No byte is parsed twice.
-fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Found<'a>>, Invalid> {
+fn scan<'a>(tree: &SchemaTree, text: &'a str) -> Result<Vec<Found<'a>>, Invalid> {
     let (mut values, mut broken, mut at) = (Vec::new(), None, 0);
     // Where a comma follows a value, as if it were an item of something larger.
     let mut first_comma = None;
@@ -87,7 +87,7 @@ fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Found<'a>>, Invalid> {
                         broken.get_or_insert_with(closed_early);
                     }
                     first_comma = first_comma.or(text[at..].starts_with(',').then_some(at));
-                    if follows_own_key(shape, before, &value) {
+                    if follows_own_key(tree, before, &value) {
                         broken.get_or_insert_with(|| {
                             Invalid::whole("only a part of the answer is JSON; write all of it as JSON")
                         });
@@ -110,7 +110,7 @@ fn scan<'a>(shape: &Shape, text: &'a str) -> Result<Vec<Found<'a>>, Invalid> {
                 }
                 Err(failure) => {
                     at += failure.at;
-                    if is_broken_attempt(shape, &failure) {
+                    if is_broken_attempt(tree, &failure) {
                         broken.get_or_insert_with(|| explain(&failure, rest));
                     } else if !failure.keys.is_empty() {
                         // Broken JSON of something else: what is nested in it is not the answer.
@@ -132,10 +132,10 @@ fn closed_early() -> Invalid {
 }
 
 /// Whether the value is that of one of the answer's own fields, as in `manager: {"name": "Bob"}`.
-fn follows_own_key(shape: &Shape, before: &str, value: &Json<'_>) -> bool {
+fn follows_own_key(tree: &SchemaTree, before: &str, value: &Json<'_>) -> bool {
     let kind = if matches!(value, Json::Array(_)) { Kind::Array } else { Kind::Object };
-    let fields = shape.choices(shape.root).flat_map(|node| &node.fields);
-    let mut nested = fields.filter(|field| shape.choices(field.node).any(|node| node.admits(kind)));
+    let fields = tree.choices(tree.root).flat_map(|node| &node.fields);
+    let mut nested = fields.filter(|field| tree.choices(field.node).any(|node| node.admits(kind)));
     prose::key_before(before).is_some_and(|key| nested.any(|field| field.name == key))
 }
 
@@ -146,7 +146,7 @@ fn continues(after: &str) -> bool {
     after_key.is_some_and(|rest| rest.starts_with("\":"))
 }
 
-fn explain(failure: &Failure<'_>, text: &str) -> Invalid {
+fn explain(failure: &ParseError<'_>, text: &str) -> Invalid {
     Invalid::whole(match failure.cause {
         Cause::CutOff => "the JSON is cut off; write all of it".to_owned(),
         Cause::TooDeep => format!("the JSON is nested deeper than the limit of {MAX_DEPTH} levels"),
@@ -157,26 +157,25 @@ fn explain(failure: &Failure<'_>, text: &str) -> Invalid {
     })
 }
 
-fn is_own_key(shape: &Shape, key: &str) -> bool {
-    shape
-        .choices(shape.root)
+fn is_own_key(tree: &SchemaTree, key: &str) -> bool {
+    tree.choices(tree.root)
         .any(|node| node.admits(Kind::Object) && (node.fields.is_empty() || node.field(key).is_some()))
 }
 
-fn wants_array(shape: &Shape) -> bool {
-    shape.choices(shape.root).any(|node| node.admits(Kind::Array))
+fn wants_array(tree: &SchemaTree) -> bool {
+    tree.choices(tree.root).any(|node| node.admits(Kind::Array))
 }
 
-fn is_broken_attempt(shape: &Shape, failure: &Failure<'_>) -> bool {
-    failure.keys.iter().any(|key| is_own_key(shape, key))
-        || (wants_array(shape) && (failure.has_values || !failure.keys.is_empty()))
+fn is_broken_attempt(tree: &SchemaTree, failure: &ParseError<'_>) -> bool {
+    failure.keys.iter().any(|key| is_own_key(tree, key))
+        || (wants_array(tree) && (failure.has_values || !failure.keys.is_empty()))
 }
 
 /// Whether a value was meant as the answer, and is not a quoted schema or some other JSON.
-fn is_attempt(shape: &Shape, value: &Json<'_>) -> bool {
+fn is_attempt(tree: &SchemaTree, value: &Json<'_>) -> bool {
     match value {
-        Json::Array(items) => wants_array(shape) || items.iter().any(|item| is_attempt(shape, item)),
+        Json::Array(items) => wants_array(tree) || items.iter().any(|item| is_attempt(tree, item)),
         _ if value.get("type").and_then(Json::as_str) == Some("object") && value.get("properties").is_some() => false,
-        _ => value.entries().iter().any(|(key, _)| is_own_key(shape, key) || (wants_array(shape) && key == "value")),
+        _ => value.entries().iter().any(|(key, _)| is_own_key(tree, key) || (wants_array(tree) && key == "value")),
     }
 }

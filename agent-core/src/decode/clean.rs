@@ -10,16 +10,16 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 
 use super::constraint::{Measured, Rule};
 use super::number::Number;
-use super::shape::{Field, Kind, Node, Others, Shape};
+use super::tree::{Field, Kind, Node, Others, SchemaTree};
 
-pub(super) fn is_clean(shape: &Shape, text: &str) -> bool {
+pub(super) fn is_clean(tree: &SchemaTree, text: &str) -> bool {
     let mut deserializer = serde_json::Deserializer::from_str(text);
-    Check { shape, node: &shape[shape.root] }.deserialize(&mut deserializer).is_ok() && deserializer.end().is_ok()
+    Check { tree, node: &tree[tree.root] }.deserialize(&mut deserializer).is_ok() && deserializer.end().is_ok()
 }
 
 #[derive(Clone, Copy)]
 struct Check<'a> {
-    shape: &'a Shape,
+    tree: &'a SchemaTree,
     node: &'a Node,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Check<'a> {
         let admits = |node: &&Node| kinds.iter().any(|kind| node.admits(*kind));
         let mut node = self.node;
         if !node.variants.is_empty() {
-            let mut fitting = node.variants.iter().map(|id| &self.shape[*id]).filter(admits);
+            let mut fitting = node.variants.iter().map(|id| &self.tree[*id]).filter(admits);
             node = fitting.next().unwrap_or(node);
             require(fitting.next().is_none() && node.variants.is_empty())?;
         }
@@ -95,10 +95,10 @@ impl<'de> Visitor<'de> for Check<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         let node = self.node_for(&[Kind::Array])?;
         // serde would give the list to a struct among the variants.
-        require(!self.node.variants.iter().any(|id| self.shape[*id].is_struct()))?;
+        require(!self.node.variants.iter().any(|id| self.tree[*id].is_struct()))?;
         require(node.contains.is_none() && !node.constraints.iter().any(|c| matches!(c.rule, Rule::Unique)))?;
         let mut count = 0;
-        while items.next_element_seed(Check { node: &self.shape[node.item(count)], ..self })?.is_some() {
+        while items.next_element_seed(Check { node: &self.tree[node.item(count)], ..self })?.is_some() {
             count += 1;
         }
         measure(node, Measured::Items(count))
@@ -121,7 +121,7 @@ impl<'de> Visitor<'de> for Check<'_> {
                 (None, _) => return require(false),
             };
             require(is_new)?;
-            entries.next_value_seed(Check { node: &self.shape[child], ..self })?;
+            entries.next_value_seed(Check { node: &self.tree[child], ..self })?;
         }
         let is_needed = |field: &Field| field.required || field.may_be_flattened;
         require(node.fields.iter().enumerate().all(|(index, field)| !is_needed(field) || seen >> index & 1 == 1))?;

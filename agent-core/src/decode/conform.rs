@@ -8,17 +8,17 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::alias::{Aliases, Frame, Step};
+use super::alias::{Aliases, Frame, PathStep};
 use super::constraint::{Measured, Rule};
 use super::number::{Decimal, Number};
 use super::parse::{Json, MAX_DEPTH, parse_whole};
-use super::shape::{Kind, Node, NodeId, Shape};
+use super::tree::{Kind, Node, NodeId, SchemaTree};
 use super::validator::canonical;
 use super::{Accept, Invalid, MOST_PROBLEMS_SHOWN, Problem};
 use crate::text::{excerpt, quote};
 
 pub(super) struct Conformer<'a> {
-    shape: &'a Shape,
+    tree: &'a SchemaTree,
     aliases: Aliases<'a>,
     path: Vec<Frame>,
     out: String,
@@ -49,10 +49,10 @@ struct Trial {
 }
 
 impl<'a> Conformer<'a> {
-    pub fn new(shape: &'a Shape, text_length: usize, accept: Accept<'a>) -> Self {
+    pub fn new(tree: &'a SchemaTree, text_length: usize, accept: Accept<'a>) -> Self {
         Self {
-            shape,
-            aliases: Aliases::new(shape, accept),
+            tree,
+            aliases: Aliases::new(tree, accept),
             path: Vec::new(),
             out: String::new(),
             problems: Vec::new(),
@@ -69,7 +69,7 @@ impl<'a> Conformer<'a> {
 
     pub fn conform(&mut self, value: &Json<'_>) -> Result<String, Invalid> {
         self.settled.clear();
-        let trial = self.trial(self.shape.root, value);
+        let trial = self.trial(self.tree.root, value);
         match trial.faults {
             0 => Ok(trial.out),
             _ if self.fuel == 0 => Err(Invalid::whole("the value fits too many variants to be read")),
@@ -116,9 +116,9 @@ impl<'a> Conformer<'a> {
         for Frame { node, step } in &self.path {
             let dot = if path.is_empty() { "" } else { "." };
             let _ = match step {
-                Step::Item(index) => write!(path, "[{index}]"),
-                Step::Field(index) => write!(path, "{dot}{}", self.shape[*node].fields[*index].name),
-                Step::Key(key) => write!(path, "{dot}{}", excerpt(key, 60)),
+                PathStep::Item(index) => write!(path, "[{index}]"),
+                PathStep::Field(index) => write!(path, "{dot}{}", self.tree[*node].fields[*index].name),
+                PathStep::Key(key) => write!(path, "{dot}{}", excerpt(key, 60)),
             };
         }
         self.problems.push(Problem { path, message: message() });
@@ -136,7 +136,7 @@ impl<'a> Conformer<'a> {
         });
     }
 
-    fn inside<T>(&mut self, node: NodeId, step: Step, work: impl FnOnce(&mut Self) -> T) -> T {
+    fn inside<T>(&mut self, node: NodeId, step: PathStep, work: impl FnOnce(&mut Self) -> T) -> T {
         self.path.push(Frame { node, step });
         let result = work(self);
         self.path.pop();
@@ -144,7 +144,7 @@ impl<'a> Conformer<'a> {
     }
 
     fn value(&mut self, id: NodeId, value: &Json<'_>) {
-        let node = &self.shape[id];
+        let node = &self.tree[id];
         self.fuel = self.fuel.saturating_sub(1);
         let is_nested = matches!(value, Json::Array(_) | Json::Object(_));
         if self.fuel == 0 || self.unions_entered > 2 * MAX_DEPTH || (is_nested && self.path.len() >= MAX_DEPTH) {
@@ -199,7 +199,7 @@ impl<'a> Conformer<'a> {
     }
 
     fn string(&mut self, id: NodeId, text: &str, value: &Json<'_>) {
-        let (node, mut text) = (&self.shape[id], text);
+        let (node, mut text) = (&self.tree[id], text);
         if let Some(values) = node.values.as_ref().filter(|values| !values.iter().any(|value| value == text)) {
             self.conversions += 1;
             let mut alike = values.iter().filter_map(Value::as_str).filter(|name| is_same_name(name, text));
@@ -215,7 +215,7 @@ impl<'a> Conformer<'a> {
 
     /// A string where the type wants something else.
     fn unquoted(&mut self, id: NodeId, text: &str, value: &Json<'_>) {
-        let node = &self.shape[id];
+        let node = &self.tree[id];
         self.conversions += 1;
         let truth = ["true", "false"].into_iter().find(|word| word.eq_ignore_ascii_case(text));
         if let Some(word) = truth.filter(|_| node.admits(Kind::Boolean)) {
@@ -237,14 +237,14 @@ impl<'a> Conformer<'a> {
     }
 
     fn array(&mut self, id: NodeId, items: &[Json<'_>], value: &Json<'_>) {
-        let node = &self.shape[id];
+        let node = &self.tree[id];
         self.measure(node, Measured::Items(items.len()), value);
         let is_set = node.constraints.iter().any(|constraint| matches!(constraint.rule, Rule::Unique));
         let mut seen = HashSet::new();
         self.out.push('[');
         for (index, item) in items.iter().enumerate() {
             self.out += if index == 0 { "" } else { "," };
-            self.inside(id, Step::Item(index), |this| {
+            self.inside(id, PathStep::Item(index), |this| {
                 let (start, faults) = (this.out.len(), this.faults);
                 this.value(node.item(index), item);
                 let written = |this: &Self| canonical(&super::from_checked(&this.out[start..]).unwrap_or_default());
@@ -257,7 +257,7 @@ impl<'a> Conformer<'a> {
         if let Some(wanted) = node.contains
             && !items.iter().any(|item| self.trial(wanted, item).faults == 0)
         {
-            self.mismatch(&format!("a list that contains {}", self.shape[wanted].expected), value);
+            self.mismatch(&format!("a list that contains {}", self.tree[wanted].expected), value);
         }
     }
 }

@@ -15,7 +15,7 @@ mod prose;
 pub(crate) mod reasoning;
 mod sample;
 mod serde_rules;
-mod shape;
+mod tree;
 mod validator;
 
 use std::fmt;
@@ -25,7 +25,7 @@ pub(crate) use candidates::unfenced;
 pub(crate) use parse::{Cause, Json, MAX_DEPTH, parse_prefix, parse_whole, unescape};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use shape::Shape;
+use tree::SchemaTree;
 use validator::Validator;
 
 use crate::Error;
@@ -77,7 +77,7 @@ impl fmt::Display for Invalid {
 
 #[derive(Debug)]
 pub(crate) struct Decoder {
-    shape: Shape,
+    tree: SchemaTree,
     /// For a schema that was written as JSON.
     validator: Option<Validator>,
 }
@@ -85,11 +85,11 @@ pub(crate) struct Decoder {
 impl Decoder {
     /// Compiles a schema in normal form. `original` is `None` for a Rust type's.
     pub(crate) fn new(schema: &Value, original: Option<Arc<Value>>) -> Result<Self, String> {
-        let shape = Shape::compile(schema, if original.is_some() { Origin::Written } else { Origin::Derived })?;
+        let tree = SchemaTree::compile(schema, if original.is_some() { Origin::Written } else { Origin::Derived })?;
         if original.is_none() {
-            serde_rules::check_variants(&shape)?;
+            serde_rules::check_variants(&tree)?;
         }
-        Ok(Self { shape, validator: original.map(Validator::new).transpose()? })
+        Ok(Self { tree, validator: original.map(Validator::new).transpose()? })
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str) -> Result<T, Invalid> {
@@ -117,10 +117,10 @@ impl Decoder {
     }
 
     fn repair(&self, text: &str, accept: Accept<'_>) -> Result<(), Invalid> {
-        if clean::is_clean(&self.shape, text) && accept(text).is_ok() {
+        if clean::is_clean(&self.tree, text) && accept(text).is_ok() {
             return Ok(());
         }
-        let json = candidates::only_reading(&self.shape, text, accept)?;
+        let json = candidates::only_reading(&self.tree, text, accept)?;
         // What remains is a rule of the type's own `Deserialize`, such as a parsed string.
         accept(&json).map_err(|error| {
             let read = if error.line() == 0 { "" } else { &json[..json.floor_char_boundary(error.column())] };
@@ -133,7 +133,7 @@ impl Decoder {
 
     /// The JSON of a small value that fits the schema, where no pattern stands in the way.
     pub(crate) fn sample(&self) -> String {
-        sample::sample(&self.shape, self.shape.root).unwrap_or_default().to_string()
+        sample::sample(&self.tree, self.tree.root).unwrap_or_default().to_string()
     }
 }
 

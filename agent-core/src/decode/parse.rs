@@ -83,7 +83,7 @@ pub(crate) enum Cause {
 }
 
 #[derive(Debug)]
-pub(crate) struct Failure<'a> {
+pub(crate) struct ParseError<'a> {
     pub cause: Cause,
     pub at: usize,
     /// The keys that were read with their colon, at any depth.
@@ -93,11 +93,11 @@ pub(crate) struct Failure<'a> {
 }
 
 /// The value at the start of `text`, and the bytes that it and the blanks after it take.
-pub(crate) fn parse_prefix(text: &str) -> Result<(Json<'_>, usize), Failure<'_>> {
+pub(crate) fn parse_prefix(text: &str) -> Result<(Json<'_>, usize), ParseError<'_>> {
     let mut parser = Parser { text, ..Parser::default() };
     match parser.value(0) {
         Ok(value) => Ok((value, text.len() - text[parser.at..].trim_start().len())),
-        Err(cause) => Err(Failure { cause, at: parser.at, keys: parser.keys, has_values: parser.has_values }),
+        Err(cause) => Err(ParseError { cause, at: parser.at, keys: parser.keys, has_values: parser.has_values }),
     }
 }
 

@@ -7,21 +7,21 @@ use serde_json::{Map, Value, json};
 use super::constraint::{Measured, Rule};
 use super::format::Format;
 use super::number::Number;
-use super::shape::{Kind, Node, NodeId, Shape};
+use super::tree::{Kind, Node, NodeId, SchemaTree};
 
 const LONGEST: usize = 4096;
 
 /// `None` for a type of which every value is infinite.
-pub(super) fn sample(shape: &Shape, id: NodeId) -> Option<Value> {
-    sample_avoiding(shape, id, &mut Vec::new())
+pub(super) fn sample(tree: &SchemaTree, id: NodeId) -> Option<Value> {
+    sample_avoiding(tree, id, &mut Vec::new())
 }
 
-fn sample_avoiding(shape: &Shape, id: NodeId, open: &mut Vec<NodeId>) -> Option<Value> {
+fn sample_avoiding(tree: &SchemaTree, id: NodeId, open: &mut Vec<NodeId>) -> Option<Value> {
     if open.contains(&id) {
         return None;
     }
     open.push(id);
-    let value = build(&shape[id], &mut |child| sample_avoiding(shape, child, open));
+    let value = build(&tree[id], &mut |child| sample_avoiding(tree, child, open));
     open.pop();
     value
 }

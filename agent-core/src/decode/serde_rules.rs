@@ -10,30 +10,30 @@ use super::constraint::{Constraint, Measured, Rule};
 use super::format::Format;
 use super::number::{Decimal, Number};
 use super::parse::Json;
-use super::shape::{Kind, Node, NodeId, Others, Shape};
+use super::tree::{Kind, Node, NodeId, Others, SchemaTree};
 
 const DEEPEST_COMPARISON: usize = 6;
 
 /// Whether serde would read `value` as this node.
-pub(super) fn takes(shape: &Shape, id: NodeId, value: &Json<'_>) -> bool {
-    Reader { shape, known: HashMap::new() }.takes(id, value)
+pub(super) fn takes(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {
+    Reader { tree, known: HashMap::new() }.takes(id, value)
 }
 
 /// An entry that `rival` fails on and that `chosen` passes over.
-pub(super) fn decoy(shape: &Shape, rival: NodeId, chosen: NodeId) -> Option<(String, Value)> {
-    let chosen = Some(&shape[chosen]).filter(|chosen| chosen.others == Others::Ignored)?;
+pub(super) fn decoy(tree: &SchemaTree, rival: NodeId, chosen: NodeId) -> Option<(String, Value)> {
+    let chosen = Some(&tree[chosen]).filter(|chosen| chosen.others == Others::Ignored)?;
     let mut own =
-        shape[rival].fields.iter().filter(|field| chosen.field(&field.name).is_none() && !field.may_be_flattened);
-    own.find_map(|field| Some((field.name.clone(), shape[field.node].misfit(shape)?)))
+        tree[rival].fields.iter().filter(|field| chosen.field(&field.name).is_none() && !field.may_be_flattened);
+    own.find_map(|field| Some((field.name.clone(), tree[field.node].misfit(tree)?)))
 }
 
 /// Refuses a type with a variant that serde would always read as an earlier one.
-pub(super) fn check_variants(shape: &Shape) -> Result<(), String> {
-    for union in shape.nodes() {
+pub(super) fn check_variants(tree: &SchemaTree) -> Result<(), String> {
+    for union in tree.nodes() {
         for (place, &later) in union.variants.iter().enumerate() {
             // Between plain values with the same rules, such as `f64` and `i64`, nothing is lost.
-            let matters = |id: NodeId| !shape[id].fields.is_empty() || has_unknown_rule(shape, id);
-            let hides = |&id: &NodeId| matters(id) && decoy(shape, id, later).is_none() && covers(shape, id, later, 0);
+            let matters = |id: NodeId| !tree[id].fields.is_empty() || has_unknown_rule(tree, id);
+            let hides = |&id: &NodeId| matters(id) && decoy(tree, id, later).is_none() && covers(tree, id, later, 0);
             if let Some(earlier) = union.variants[..place].iter().position(hides) {
                 let (earlier, later) = (earlier + 1, place + 1);
                 return Err(format!(
@@ -47,19 +47,19 @@ pub(super) fn check_variants(shape: &Shape) -> Result<(), String> {
     Ok(())
 }
 
-fn has_unknown_rule(shape: &Shape, id: NodeId) -> bool {
-    let node = &shape[id];
+fn has_unknown_rule(tree: &SchemaTree, id: NodeId) -> bool {
+    let node = &tree[id];
     let is_list_with_rule = node.kinds == [Kind::Array] && node.items != id && {
-        let items = &shape[node.items];
+        let items = &tree[node.items];
         !items.fields.is_empty() || known_rules(items).count() < items.constraints.len()
     };
     known_rules(node).count() < node.constraints.len() || is_list_with_rule
 }
 
 /// Whether serde reads every value of `later` as `earlier`. In doubt, it does not.
-fn covers(shape: &Shape, earlier: NodeId, later: NodeId, depth: usize) -> bool {
-    let (wide, narrow) = (&shape[earlier], &shape[later]);
-    let inner = |earlier, later| earlier == later || covers(shape, earlier, later, depth + 1);
+fn covers(tree: &SchemaTree, earlier: NodeId, later: NodeId, depth: usize) -> bool {
+    let (wide, narrow) = (&tree[earlier], &tree[later]);
+    let inner = |earlier, later| earlier == later || covers(tree, earlier, later, depth + 1);
     if depth > DEEPEST_COMPARISON {
         return false;
     }
@@ -119,14 +119,14 @@ fn known_rules(node: &Node) -> impl Iterator<Item = &Constraint> {
 }
 
 struct Reader<'a> {
-    shape: &'a Shape,
+    tree: &'a SchemaTree,
     /// By node and address, so that nested unions take no exponential time.
     known: HashMap<(NodeId, usize), bool>,
 }
 
 impl Reader<'_> {
     fn takes(&mut self, id: NodeId, value: &Json<'_>) -> bool {
-        let node = &self.shape[id];
+        let node = &self.tree[id];
         if node.variants.is_empty() {
             return self.takes_as(node, value);
         }

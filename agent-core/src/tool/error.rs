@@ -75,15 +75,15 @@ impl StdError for ModelRetry {
 ///
 /// assert_eq!(read_page(13).unwrap_err().retry_message(), Some("The last page is 12."));
 /// ```
-pub struct ToolError(pub(crate) Failure);
+pub struct ToolError(pub(crate) Cause);
 
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub(crate) enum Cause {
     Signal(Signal),
     Fatal(BoxError),
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Signal(signal) => signal.fmt(f),
@@ -93,7 +93,7 @@ impl fmt::Display for Failure {
 }
 
 // A signal travels through other errors as a source, where no wrapper can hide it.
-impl StdError for Failure {
+impl StdError for Cause {
     fn source(&self) -> Option<&(dyn StdError + 'static)> {
         match self {
             Self::Signal(signal) => Some(signal),
@@ -140,9 +140,9 @@ impl ToolError {
     /// The error in a box, for a function that returns one. A retry or a pause survives in it.
     pub fn boxed(self) -> Box<dyn StdError + Send + Sync> {
         match self.0 {
-            Failure::Signal(Signal::Retry(retry)) => Box::new(retry),
-            signal @ Failure::Signal(_) => Box::new(signal),
-            Failure::Fatal(error) => error,
+            Cause::Signal(Signal::Retry(retry)) => Box::new(retry),
+            signal @ Cause::Signal(_) => Box::new(signal),
+            Cause::Fatal(error) => error,
         }
     }
 
@@ -159,7 +159,7 @@ impl ToolError {
     /// The reason, if this is an [ordinary failure](Self::failed).
     pub fn failure_message(&self) -> Option<&str> {
         match &self.0 {
-            Failure::Signal(Signal::Failed(reason)) => Some(reason),
+            Cause::Signal(Signal::Failed(reason)) => Some(reason),
             _ => None,
         }
     }
@@ -169,28 +169,28 @@ impl ToolError {
     }
 
     pub(crate) fn signal(signal: Signal) -> Self {
-        Self(Failure::Signal(signal))
+        Self(Cause::Signal(signal))
     }
 
     /// The message for the model, if this error goes back to it.
     pub fn retry_message(&self) -> Option<&str> {
         match &self.0 {
-            Failure::Signal(Signal::Retry(retry)) => Some(retry.message()),
-            Failure::Signal(Signal::Malformed(message)) => Some(message),
+            Cause::Signal(Signal::Retry(retry)) => Some(retry.message()),
+            Cause::Signal(Signal::Malformed(message)) => Some(message),
             _ => None,
         }
     }
 
     /// Whether the call stopped for want of [approval](crate::RunContext::approved).
     pub fn awaits_approval(&self) -> bool {
-        matches!(self.0, Failure::Signal(Signal::NeedsApproval))
+        matches!(self.0, Cause::Signal(Signal::NeedsApproval))
     }
 
     fn from_boxed(error: BoxError) -> Self {
         let chain = std::iter::successors(Some(&*error as &dyn StdError), |&cause| cause.source());
         // What an inner agent's run ended on is not this run's to handle.
         let signal = chain.take_while(|cause| !cause.is::<Error>()).find_map(Signal::carried_by);
-        Self(signal.map_or(Failure::Fatal(error), Failure::Signal))
+        Self(signal.map_or(Cause::Fatal(error), Cause::Signal))
     }
 
     fn from_anyhow(error: anyhow::Error) -> Self {
@@ -205,7 +205,7 @@ impl ToolError {
     pub(crate) fn into_run_error(self, kind: ErrorKind, what: &str) -> Error {
         let message = format!("{what} failed: {self}");
         // A signal is not kept as the source: an outer run could take it for its own.
-        let Failure::Fatal(source) = self.0 else { return Error::new(kind, message) };
+        let Cause::Fatal(source) = self.0 else { return Error::new(kind, message) };
         // A limit that nested runs share is this run's limit too.
         let inner = source.downcast_ref::<Error>().map(Error::kind);
         let kind = inner.filter(|inner| *inner == ErrorKind::LimitExceeded).unwrap_or(kind);
@@ -232,8 +232,8 @@ impl Deref for ToolError {
 
     fn deref(&self) -> &Self::Target {
         match &self.0 {
-            Failure::Signal(_) => &self.0,
-            Failure::Fatal(error) => &**error,
+            Cause::Signal(_) => &self.0,
+            Cause::Fatal(error) => &**error,
         }
     }
 }
@@ -254,9 +254,9 @@ impl From<ToolError> for Box<dyn StdError> {
 impl From<ToolError> for anyhow::Error {
     fn from(error: ToolError) -> Self {
         match error.0 {
-            Failure::Signal(Signal::Retry(retry)) => Self::new(retry),
-            signal @ Failure::Signal(_) => Self::new(signal),
-            Failure::Fatal(error) => Self::from_boxed(error),
+            Cause::Signal(Signal::Retry(retry)) => Self::new(retry),
+            signal @ Cause::Signal(_) => Self::new(signal),
+            Cause::Fatal(error) => Self::from_boxed(error),
         }
     }
 }

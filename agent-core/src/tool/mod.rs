@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use call::{Arguments, guarded, run_blocking};
-pub(crate) use error::{Failure, Signal};
+pub(crate) use error::{Cause, Signal};
 pub use error::{ModelRetry, ToolError};
 use futures_util::future::BoxFuture;
 pub use render::IntoToolOutput;
@@ -245,8 +245,8 @@ impl<D: ?Sized + 'static> Tool<D> {
         let arguments =
             Arguments { spec: self.spec.clone(), text: arguments.into(), lacks_approval: true, only_repairs: true };
         match guarded(async { (self.function)(ctx, arguments).await }).await.err()?.0 {
-            Failure::Fatal(error) => Some(error.downcast::<call::Repaired>().ok()?.0),
-            Failure::Signal(_) => None,
+            Cause::Fatal(error) => Some(error.downcast::<call::Repaired>().ok()?.0),
+            Cause::Signal(_) => None,
         }
     }
 
@@ -269,7 +269,7 @@ impl std::error::Error for TimedOut {}
 
 impl ToolError {
     pub(crate) fn is_timeout(&self) -> bool {
-        matches!(&self.0, Failure::Fatal(error) if error.is::<TimedOut>())
+        matches!(&self.0, Cause::Fatal(error) if error.is::<TimedOut>())
     }
 }
 

@@ -38,21 +38,21 @@
 pub(crate) mod builder;
 mod change;
 mod checkpoint;
-mod engine;
 pub(crate) mod entry;
 mod error;
 mod event;
 pub(crate) mod held;
 pub(crate) mod key;
-mod lane;
 mod mermaid;
 pub(crate) mod node;
 mod outcome;
 mod recorder;
 mod run;
+mod scope;
 pub(crate) mod shape;
 pub(crate) mod steps;
 mod tally;
+mod walker;
 pub(crate) mod wiring;
 
 use std::fmt;

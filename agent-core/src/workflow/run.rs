@@ -10,11 +10,11 @@ use tokio::sync::{Mutex, mpsc};
 use tracing::Instrument;
 
 use super::checkpoint::Entry;
-use super::engine::{Engine, Events};
 use super::error::Stop;
 use super::held::Held;
-use super::lane::Lane;
 use super::recorder::Recorder;
+use super::scope::Scope;
+use super::walker::{Events, Walker};
 use super::{Checkpoint, Plan, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal, WorkflowResult};
 use crate::agent::block_on;
 use crate::{Budget, Dep, Error, ErrorKind, Limits};
@@ -84,7 +84,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let budget = Budget::nested(limits, checkpoint.usage(), None);
         let run_id = checkpoint.run_id().unwrap_or_else(crate::id::new_id);
         let recorder = Arc::new(Recorder { checkpoint: Mutex::new(checkpoint), journal, budget });
-        let engine = Engine {
+        let walker = Walker {
             setters: &plan.setters,
             run_id,
             deps,
@@ -93,7 +93,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             recorder: &recorder,
             events,
         };
-        let mut lane = Lane::new(Arc::new(state));
+        let mut scope = Scope::new(Arc::new(state));
 
         let name = plan.shape.name();
         let span = tracing::info_span!(
@@ -105,14 +105,14 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             error.type = tracing::field::Empty,
         );
         let walk = async {
-            begin(&plan, &engine, &lane.state, is_new).await.map_err(|error| Stop { step: None, error })?;
-            engine.walk(&plan.root, String::new(), &mut lane).await
+            begin(&plan, &walker, &scope.state, is_new).await.map_err(|error| Stop { step: None, error })?;
+            walker.walk(&plan.root, String::new(), &mut scope).await
         };
         let walked = walk.instrument(span.clone()).await;
         crate::agent::record_error(&span, walked.as_ref().err().map(|stop| &stop.error));
-        let state = Arc::unwrap_or_clone(lane.state);
+        let state = Arc::unwrap_or_clone(scope.state);
         match walked {
-            Ok(_) => Ok(WorkflowResult { state, usage: recorder.budget.usage(), loops: lane.loops }),
+            Ok(_) => Ok(WorkflowResult { state, usage: recorder.budget.usage(), loops: scope.loops }),
             Err(stop) => {
                 let mut checkpoint = std::mem::take(&mut *recorder.checkpoint.lock().await);
                 // An agent's run is still open here if the journal failed.
@@ -125,7 +125,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
 
 async fn begin<S: State, D>(
     plan: &Plan<S, D>,
-    engine: &Engine<'_, S, D>,
+    walker: &Walker<'_, S, D>,
     state: &Arc<S>,
     is_new: bool,
 ) -> Result<(), Error> {
@@ -138,8 +138,8 @@ async fn begin<S: State, D>(
     (plan.check_given)(state).map_err(|error| error.into_run_error(ErrorKind::Config, "the check of `given`"))?;
     let state = Held::new(Arc::clone(state), plan.is_same_state).for_record();
     let (workflow, outline) = (plan.shape.name().to_owned(), plan.shape.outline());
-    let (id, prompt) = (Arc::clone(&engine.run_id), engine.prompt.to_string());
-    engine.recorder.record(Entry::Started { id, workflow, outline, prompt, state }).await
+    let (id, prompt) = (Arc::clone(&walker.run_id), walker.prompt.to_string());
+    walker.recorder.record(Entry::Started { id, workflow, outline, prompt, state }).await
 }
 
 impl<S: State, D: Send + Sync + 'static> IntoFuture for WorkflowRun<S, D> {

@@ -66,7 +66,9 @@ async fn the_json_schema_test_suite_passes() {
     let mut failures = Vec::new();
     for case in cases.lines().map(|line| line.parse::<Value>().unwrap()) {
         let (schema, data) = (&case["schema"], &case["data"]);
-        let same = |reached: &Value| reached.to_string().replace(".0", "") == data.to_string().replace(".0", "");
+        let same = |reached: &Value| {
+            reached == data || reached.to_string().replace(".0", "") == data.to_string().replace(".0", "")
+        };
         // What is invalid may still be repaired, as `"1"` is for an integer.
         if reaching(schema, data).await.as_ref().is_some_and(same) != case["valid"] {
             failures.push(case.to_string());

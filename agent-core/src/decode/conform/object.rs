@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use super::Conformer;
-use crate::decode::alias::Step;
+use crate::decode::alias::PathStep;
 use crate::decode::constraint::Measured;
 use crate::decode::parse::Json;
-use crate::decode::shape::{Kind, NodeId, Others};
+use crate::decode::tree::{Kind, NodeId, Others};
 use crate::text::quote;
 
 impl Conformer<'_> {
     /// Writes fields in the schema's order, so that equal values give equal text.
     pub(super) fn object(&mut self, id: NodeId, object: &Json<'_>) {
-        let shape = self.shape;
-        let node = &shape[id];
+        let tree = self.tree;
+        let node = &tree[id];
         let decoys = std::mem::take(&mut self.decoys);
         let mut given: Vec<Option<&Json<'_>>> = vec![None; node.fields.len()];
         let (mut kept, mut first_seen, mut unknown) = (Vec::new(), HashMap::new(), Vec::new());
@@ -23,11 +23,11 @@ impl Conformer<'_> {
             match (field, patterned.map_or(node.others, |(_, child)| Others::Kept(*child))) {
                 (Some(index), _) => {
                     if let Some(earlier) = given[index].replace(value) {
-                        self.repeated(id, Step::Field(index), node.fields[index].node, [earlier, value]);
+                        self.repeated(id, PathStep::Field(index), node.fields[index].node, [earlier, value]);
                     }
                 }
                 (None, Others::Kept(child)) => match first_seen.insert(key, value) {
-                    Some(first) => self.repeated(id, Step::Key(key.to_string()), child, [first, value]),
+                    Some(first) => self.repeated(id, PathStep::Key(key.to_string()), child, [first, value]),
                     None => kept.push((key, child, value)),
                 },
                 (None, _) => unknown.push(key),
@@ -48,22 +48,22 @@ impl Conformer<'_> {
             fields.sort_by_key(|(_, (_, value))| matches!(value, Some(Json::Array(_) | Json::Object(_))));
         }
         for (index, (field, value)) in fields {
-            self.inside(id, Step::Field(index), |this| match value {
+            self.inside(id, PathStep::Field(index), |this| match value {
                 // Models write null for a defaulted field that they mean to leave out.
                 Some(Json::Null)
-                    if !field.required && !shape.choices(field.node).any(|node| node.admits(Kind::Null)) =>
+                    if !field.required && !tree.choices(field.node).any(|node| node.admits(Kind::Null)) =>
                 {
                     this.conversions += 1;
                 }
                 Some(value) => this.entry(&mut count, &field.name, field.node, value),
                 None if field.required => {
-                    this.fault(|| format!("this field is required; expected {}", shape[field.node].expected))
+                    this.fault(|| format!("this field is required; expected {}", tree[field.node].expected))
                 }
                 None => {}
             });
         }
         for (key, child, value) in kept {
-            self.inside(id, Step::Key(key.to_string()), |this| {
+            self.inside(id, PathStep::Key(key.to_string()), |this| {
                 if let Some(names) = node.key_names {
                     let trial = this.trial(names, &Json::String(key.clone()));
                     this.adopt(super::Trial { out: String::new(), ..trial });
@@ -80,7 +80,7 @@ impl Conformer<'_> {
             return;
         }
         for key in unknown {
-            self.inside(id, Step::Key(key.to_string()), |this| {
+            self.inside(id, PathStep::Key(key.to_string()), |this| {
                 this.fault(|| {
                     let fields = node.fields.iter().map(|field| field.name.clone());
                     let patterns = node.patterned.iter().map(|(pattern, _)| format!("/{}/", pattern.as_str()));
@@ -92,7 +92,7 @@ impl Conformer<'_> {
 
     /// A flattened `Option` with only some of its fields would become `None`, and lose the others.
     fn flattened_option(&mut self, id: NodeId, given: &[Option<&Json<'_>>]) {
-        let fields = &self.shape[id].fields;
+        let fields = &self.tree[id].fields;
         let is_given = |index: usize| given[index].is_some_and(|value| *value != Json::Null);
         for missing in (0..fields.len()).filter(|index| fields[*index].may_be_flattened && !is_given(*index)) {
             let mut optional = (0..fields.len()).filter(|index| !fields[*index].required && is_given(*index));
@@ -100,7 +100,7 @@ impl Conformer<'_> {
                 && let Some(partner) = optional.find(|index| self.aliases.is_flattened(&self.path, id, *index))
             {
                 let message = || format!("this field is required together with `{}`", fields[partner].name);
-                self.inside(id, Step::Field(missing), |this| this.fault(message));
+                self.inside(id, PathStep::Field(missing), |this| this.fault(message));
             }
         }
     }
@@ -111,7 +111,7 @@ impl Conformer<'_> {
         self.value(child, value);
     }
 
-    fn repeated(&mut self, id: NodeId, step: Step, child: NodeId, values: [&Json<'_>; 2]) {
+    fn repeated(&mut self, id: NodeId, step: PathStep, child: NodeId, values: [&Json<'_>; 2]) {
         if values[0] == values[1] {
             return;
         }

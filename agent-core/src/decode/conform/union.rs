@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{Conformer, Trial, is_same_name};
 use crate::decode::parse::{Json, parse_whole};
 use crate::decode::serde_rules::{self, decoy};
-use crate::decode::shape::{Field, Kind, Node, NodeId, Others, Shape};
+use crate::decode::tree::{Field, Kind, Node, NodeId, Others, SchemaTree};
 use crate::schema::Origin;
 use crate::text::quote;
 
@@ -35,20 +35,20 @@ impl Conformer<'_> {
     }
 
     pub(super) fn is_deep_in_unions(&self) -> bool {
-        self.shape.origin == Origin::Derived && self.unions_entered > SHALLOW
+        self.tree.origin == Origin::Derived && self.unions_entered > SHALLOW
     }
 
     /// Tries one variant, and makes sure that serde will read the result as that variant.
     fn variant(&mut self, union: &Node, id: NodeId, value: &Json<'_>) -> Trial {
-        let shape = self.shape;
+        let tree = self.tree;
         let earlier = union.variants.iter().copied().take_while(|earlier| *earlier != id);
         let is_rival = |earlier: &NodeId| {
-            let node = &shape[*earlier];
+            let node = &tree[*earlier];
             let takes_list = node.is_struct() && matches!(value, Json::Array(_));
-            takes_list || (node.kinds != [Kind::Null] && has_tags(shape, *earlier, value))
+            takes_list || (node.kinds != [Kind::Null] && has_tags(tree, *earlier, value))
         };
-        let rivals: Vec<_> = earlier.filter(|_| shape.origin == Origin::Derived).filter(is_rival).collect();
-        let decoy = |rival: &NodeId| decoy(shape, *rival, id).filter(|_| matches!(value, Json::Object(_)));
+        let rivals: Vec<_> = earlier.filter(|_| tree.origin == Origin::Derived).filter(is_rival).collect();
+        let decoy = |rival: &NodeId| decoy(tree, *rival, id).filter(|_| matches!(value, Json::Object(_)));
         if self.is_deep_in_unions() {
             // serde's own time doubles with each level, unless it gives up a wrong variant at once.
             self.decoys = rivals.iter().filter_map(decoy).collect::<BTreeMap<_, _>>().into_iter().collect();
@@ -59,7 +59,7 @@ impl Conformer<'_> {
             return trial;
         }
         for rival in rivals {
-            if !parse_whole(&trial.out).is_some_and(|written| serde_rules::takes(shape, rival, &written)) {
+            if !parse_whole(&trial.out).is_some_and(|written| serde_rules::takes(tree, rival, &written)) {
                 continue;
             }
             match decoy(&rival) {
@@ -77,23 +77,23 @@ impl Conformer<'_> {
     }
 
     fn choose(&mut self, id: NodeId, value: &Json<'_>) {
-        let shape = self.shape;
-        let node = &shape[id];
-        let mut variants: Vec<_> = node.variants.iter().copied().filter(|id| may_fit(&shape[*id], value)).collect();
+        let tree = self.tree;
+        let node = &tree[id];
+        let mut variants: Vec<_> = node.variants.iter().copied().filter(|id| may_fit(&tree[*id], value)).collect();
         if let Json::Object(_) = value {
             // Tags and required keys usually leave one variant, whose problems are the useful ones.
-            let is_declared = |key: &str| node.variants.iter().any(|id| shape[*id].field(key).is_some());
+            let is_declared = |key: &str| node.variants.iter().any(|id| tree[*id].field(key).is_some());
             // A variant must not win by dropping what is data to another.
             let keeps_data = |id: NodeId| {
-                let drops = |key: &str| shape[id].others == Others::Ignored && shape[id].field(key).is_none();
-                shape[id].fields.iter().any(|field| tag_of(shape, field).is_some())
+                let drops = |key: &str| tree[id].others == Others::Ignored && tree[id].field(key).is_none();
+                tree[id].fields.iter().any(|field| tag_of(tree, field).is_some())
                     || !value.entries().iter().any(|(key, _)| drops(key) && is_declared(key))
             };
             if !variants.is_empty() && !variants.iter().any(|id| keeps_data(*id)) {
                 return self.fault(|| format!("has the fields of more than one of: {}", node.expected));
             }
             let marks: [&dyn Fn(NodeId) -> bool; 3] =
-                [&keeps_data, &|id| has_tags(shape, id, value), &|id| has_required_keys(shape, id, value)];
+                [&keeps_data, &|id| has_tags(tree, id, value), &|id| has_required_keys(tree, id, value)];
             for has_mark in marks {
                 if variants.iter().any(|id| has_mark(*id)) {
                     variants.retain(|id| has_mark(*id));
@@ -140,23 +140,23 @@ fn may_fit(node: &Node, value: &Json<'_>) -> bool {
     }
 }
 
-fn tag_of<'a>(shape: &'a Shape, field: &Field) -> Option<&'a str> {
-    match shape[field.node].values.as_deref() {
+fn tag_of<'a>(tree: &'a SchemaTree, field: &Field) -> Option<&'a str> {
+    match tree[field.node].values.as_deref() {
         Some([Value::String(tag)]) if field.required => Some(tag),
         _ => None,
     }
 }
 
-fn has_tags(shape: &Shape, id: NodeId, value: &Json<'_>) -> bool {
-    shape[id].fields.iter().all(|field| {
+fn has_tags(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {
+    tree[id].fields.iter().all(|field| {
         let given = value.get(&field.name).and_then(Json::as_str);
-        tag_of(shape, field).is_none_or(|tag| given.is_some_and(|text| is_same_name(tag, text)))
+        tag_of(tree, field).is_none_or(|tag| given.is_some_and(|text| is_same_name(tag, text)))
     })
 }
 
-fn has_required_keys(shape: &Shape, id: NodeId, value: &Json<'_>) -> bool {
+fn has_required_keys(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {
     // With a key that is unknown to this variant, the missing one may be here under an alias.
-    let node = &shape[id];
+    let node = &tree[id];
     let is_open = node.others != Others::Denied;
     node.fields.iter().all(|field| !field.required || value.get(&field.name).is_some())
         || (is_open && value.entries().iter().any(|(key, _)| node.field(key).is_none()))

@@ -6,7 +6,7 @@ use super::key::{Setters, Undo};
 use super::{Change, LoopReport};
 use crate::Error;
 
-pub(super) struct Lane<S> {
+pub(super) struct Scope<S> {
     pub state: Arc<S>,
     pub loops: Vec<LoopReport>,
     /// What it changed since it forked.
@@ -17,7 +17,7 @@ pub(super) struct Lane<S> {
     undo: Undo<S>,
 }
 
-impl<S: Clone> Lane<S> {
+impl<S: Clone> Scope<S> {
     pub fn new(state: Arc<S>) -> Self {
         Self { state, loops: Vec::new(), changes: Vec::new(), in_loop: false, in_map: false, undo: Undo(Vec::new()) }
     }
@@ -30,7 +30,7 @@ impl<S: Clone> Lane<S> {
         Self { in_map: true, ..Self::new(state) }
     }
 
-    /// Changes the state, for now. It is copied only while another lane shares it.
+    /// Changes the state, for now. It is copied only while another scope shares it.
     pub fn try_out(&mut self, change: &Change, setters: &Setters<S>) -> Result<Undo<S>, Error> {
         if change.is_empty() { Ok(Undo(Vec::new())) } else { setters.apply(change, Arc::make_mut(&mut self.state)) }
     }
@@ -52,7 +52,7 @@ impl<S: Clone> Lane<S> {
         self.try_out(&change, setters).map(|undo| self.keep(change, undo))
     }
 
-    /// The state that an item's lane began with, for the next item, and the item's loops.
+    /// The state that an item's scope began with, for the next item, and the item's loops.
     pub fn rewind(mut self) -> (Arc<S>, Vec<LoopReport>) {
         let undo = std::mem::replace(&mut self.undo, Undo(Vec::new()));
         self.take_back(undo);

@@ -21,7 +21,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Debug)]
-pub(super) struct Shape {
+pub(super) struct SchemaTree {
     nodes: Vec<Node>,
     pub root: NodeId,
     pub origin: Origin,
@@ -92,10 +92,10 @@ impl Node {
     }
 
     /// A value that it does not take, if there is one.
-    pub fn misfit(&self, shape: &Shape) -> Option<Value> {
+    pub fn misfit(&self, tree: &SchemaTree) -> Option<Value> {
         let takes = |kind| match &self.variants[..] {
             [] => self.admits(kind),
-            variants => variants.iter().any(|id| shape[*id].admits(kind)),
+            variants => variants.iter().any(|id| tree[*id].admits(kind)),
         };
         let misfits = [(Kind::Boolean, Value::Bool(true)), (Kind::Array, Value::Array(vec![Value::Null]))];
         misfits.into_iter().find(|(kind, _)| !takes(*kind)).map(|(_, value)| value)
@@ -106,7 +106,7 @@ impl Node {
     }
 }
 
-impl std::ops::Index<NodeId> for Shape {
+impl std::ops::Index<NodeId> for SchemaTree {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {
@@ -114,7 +114,7 @@ impl std::ops::Index<NodeId> for Shape {
     }
 }
 
-impl Shape {
+impl SchemaTree {
     pub fn compile(root: &Value, origin: Origin) -> Result<Self, String> {
         let mut compiler = Compiler { root, origin, nodes: vec![Node::default()], definitions: HashMap::new() };
         let root = compiler.node(root)?;

@@ -15,9 +15,9 @@ use super::checkpoint::{Entry, Progress, StepResult};
 use super::error::Stop;
 use super::held::{Held, Typed};
 use super::key::Setters;
-use super::lane::Lane;
 use super::node::{Input, Mapping, Node, Reporter, Step};
 use super::recorder::{AgentJournal, Recorder};
+use super::scope::Scope;
 use super::steps::step_failure;
 use super::{Change, LoopEnd, LoopReport, State, StepReport, WorkflowError, WorkflowEvent};
 use crate::context::Position;
@@ -26,7 +26,7 @@ use crate::{Dep, Error, ErrorKind, RunContext, lock};
 
 pub(super) type Events<S> = mpsc::Sender<Result<WorkflowEvent<S>, WorkflowError<S>>>;
 
-pub(super) struct Engine<'a, S, D> {
+pub(super) struct Walker<'a, S, D> {
     pub setters: &'a Setters<S>,
     pub run_id: Arc<str>,
     pub deps: Dep<D>,
@@ -41,38 +41,38 @@ type Walked = Result<bool, Stop>;
 
 const MAP: &str = "map";
 
-impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
-    pub fn walk<'a>(&'a self, node: &'a Node<S, D>, path: String, lane: &'a mut Lane<S>) -> BoxFuture<'a, Walked> {
+impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
+    pub fn walk<'a>(&'a self, node: &'a Node<S, D>, path: String, scope: &'a mut Scope<S>) -> BoxFuture<'a, Walked> {
         Box::pin(async move {
             match node {
-                Node::Step(step) => self.step(step, &path, lane).await,
+                Node::Step(step) => self.step(step, &path, scope).await,
                 Node::Sequence(parts) => {
                     for (index, part) in parts.iter().enumerate() {
-                        if self.walk(part, child(&path, index), lane).await? {
+                        if self.walk(part, child(&path, index), scope).await? {
                             return Ok(true);
                         }
                     }
                     Ok(false)
                 }
-                Node::Parallel(branches) => self.parallel(branches, &path, lane).await,
-                Node::Repeat { name, max, body } => self.repeat(name, *max, body, path, lane).await,
+                Node::Parallel(branches) => self.parallel(branches, &path, scope).await,
+                Node::Repeat { name, max, body } => self.repeat(name, *max, body, path, scope).await,
                 Node::Branch { name, rule, arms } => {
-                    let state = Arc::clone(&lane.state);
+                    let state = Arc::clone(&scope.state);
                     let decide = guarded(async move {
                         let signal = rule(&state);
                         Ok(StepResult { content: Some(signal.to_string()), signal, ..StepResult::default() })
                     });
                     let decide = decide.map(|decided| decided.map_err(step_failure));
-                    let arm = usize::from(!self.once(name, &path, lane, decide).await?);
-                    self.walk(&arms[arm], child(&path, arm), lane).await
+                    let arm = usize::from(!self.once(name, &path, scope, decide).await?);
+                    self.walk(&arms[arm], child(&path, arm), scope).await
                 }
-                Node::Map(mapping, body) => self.map(mapping, body, &path, lane).await,
+                Node::Map(mapping, body) => self.map(mapping, body, &path, scope).await,
             }
         })
     }
 
-    async fn step(&self, step: &Step<S, D>, path: &str, lane: &mut Lane<S>) -> Walked {
-        let state = Arc::clone(&lane.state);
+    async fn step(&self, step: &Step<S, D>, path: &str, scope: &mut Scope<S>) -> Walked {
+        let state = Arc::clone(&scope.state);
         let work = async {
             let suspended = match self.progress.get(path) {
                 Some(Progress::Suspended(run)) => Some(run.clone()),
@@ -102,7 +102,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
                 Change::of(step.writes.iter().zip(outcome.value).map(|(key, value)| (key.name, key.hold(value))));
             Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
         };
-        Ok(self.once(&step.name, path, lane, work).await? && lane.in_loop)
+        Ok(self.once(&step.name, path, scope, work).await? && scope.in_loop)
     }
 
     /// Takes a step's result from its record, or else does the work and records it.
@@ -110,7 +110,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         &self,
         author: &str,
         path: &str,
-        lane: &mut Lane<S>,
+        scope: &mut Scope<S>,
         work: impl Future<Output = Result<StepResult, Error>>,
     ) -> Walked {
         let stop = |error| Stop { step: Some(author.to_owned()), error };
@@ -126,15 +126,15 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             },
         };
         // A change that does not fit is not saved, and one that cannot be saved leaves no trace.
-        let undo = lane.try_out(&result.change, self.setters).map_err(stop)?;
+        let undo = scope.try_out(&result.change, self.setters).map_err(stop)?;
         let finished = || Entry::Finished { path: path.to_owned(), result: result.for_record() };
         if !replayed && let Err(error) = self.recorder.record(finished()).await {
-            lane.take_back(undo);
+            scope.take_back(undo);
             return Err(stop(error));
         }
         let StepResult { content, change, signal } = result;
         self.emit(|| {
-            let change = if lane.in_map { Change::default() } else { change.clone() };
+            let change = if scope.in_map { Change::default() } else { change.clone() };
             WorkflowEvent::StepFinished(StepReport {
                 author: author.to_owned(),
                 path: path.to_owned(),
@@ -144,7 +144,7 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             })
         })
         .await;
-        lane.keep(change, undo);
+        scope.keep(change, undo);
         Ok(signal)
     }
 
@@ -168,18 +168,18 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
     }
 
     /// Every branch runs to its own end, so that one failure costs no other's work.
-    async fn parallel(&self, branches: &[Node<S, D>], path: &str, lane: &mut Lane<S>) -> Walked {
-        let mut forks: Vec<_> = branches.iter().map(|_| lane.fork()).collect();
+    async fn parallel(&self, branches: &[Node<S, D>], path: &str, scope: &mut Scope<S>) -> Walked {
+        let mut forks: Vec<_> = branches.iter().map(|_| scope.fork()).collect();
         let walks = branches.iter().zip(&mut forks).enumerate();
         let ends = join_all(walks.map(|(index, (branch, fork))| self.walk(branch, child(path, index), fork))).await;
         let (mut exits, mut first_stop) = (false, None);
-        // Their states go first, since one that shares this lane's would force a copy of it.
+        // Their states go first, since one that shares this scope's would force a copy of it.
         let forks: Vec<_> = forks.into_iter().map(|fork| (fork.changes, fork.loops)).collect();
         for ((changes, loops), end) in forks.into_iter().zip(ends) {
             for change in changes {
-                lane.apply(change, self.setters).map_err(|error| Stop { step: None, error })?;
+                scope.apply(change, self.setters).map_err(|error| Stop { step: None, error })?;
             }
-            lane.loops.extend(loops);
+            scope.loops.extend(loops);
             match end {
                 Ok(signal) => exits |= signal,
                 Err(stop) => stop.note(&mut first_stop),
@@ -188,32 +188,32 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
         first_stop.map_or(Ok(exits), Err)
     }
 
-    async fn repeat(&self, name: &str, max: u32, body: &Node<S, D>, path: String, lane: &mut Lane<S>) -> Walked {
-        let was_in_loop = std::mem::replace(&mut lane.in_loop, true);
+    async fn repeat(&self, name: &str, max: u32, body: &Node<S, D>, path: String, scope: &mut Scope<S>) -> Walked {
+        let was_in_loop = std::mem::replace(&mut scope.in_loop, true);
         let (mut passes, mut end) = (0, LoopEnd::Exhausted);
         while passes < max && end == LoopEnd::Exhausted {
             passes += 1;
-            if self.walk(body, format!("{path}#{passes}"), lane).await? {
+            if self.walk(body, format!("{path}#{passes}"), scope).await? {
                 end = LoopEnd::Exited;
             }
         }
-        lane.in_loop = was_in_loop;
+        scope.in_loop = was_in_loop;
         let report = LoopReport { name: name.to_owned(), path, passes, end };
         self.emit(|| WorkflowEvent::LoopEnded(report.clone())).await;
-        lane.loops.push(report);
+        scope.loops.push(report);
         Ok(false)
     }
 
-    async fn map(&self, mapping: &Mapping<S>, body: &Node<S, D>, path: &str, lane: &mut Lane<S>) -> Walked {
+    async fn map(&self, mapping: &Mapping<S>, body: &Node<S, D>, path: &str, scope: &mut Scope<S>) -> Walked {
         let stop = |error| Stop { step: Some(MAP.to_owned()), error };
-        let items = (mapping.items)(&lane.state).map_err(step_failure).map_err(stop)?;
+        let items = (mapping.items)(&scope.state).map_err(step_failure).map_err(stop)?;
         let has_failed = &AtomicBool::new(false);
         // Items take turns on a few copies of the state. One each would grow with the square of the list.
         let spare_states = Mutex::new(Vec::new());
-        let (outer, spare) = (&lane.state, &spare_states);
+        let (outer, spare) = (&scope.state, &spare_states);
         let run_item = |(index, item): (usize, Typed)| {
             let work = async move {
-                let mut fork = Lane::for_item(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
+                let mut fork = Scope::for_item(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
                 fork.apply(Change::of([(mapping.item.name, Held::unrecorded(item))]), self.setters).map_err(stop)?;
                 self.walk(body, format!("{path}[{index}]"), &mut fork).await?;
                 let result = (mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?;
@@ -237,15 +237,15 @@ impl<S: State, D: Send + Sync + 'static> Engine<'_, S, D> {
             match end {
                 Ok((result, loops)) => {
                     results.push(result);
-                    lane.loops.extend(loops);
+                    scope.loops.extend(loops);
                 }
                 Err(stop) => stop.note(&mut first_stop),
             }
         }
         first_stop.map_or(Ok(()), Err)?;
-        let results = (mapping.collect)(&lane.state, results);
+        let results = (mapping.collect)(&scope.state, results);
         let change = Change::of([(mapping.into.name, mapping.into.hold(results))]);
-        self.once(MAP, path, lane, async { Ok(StepResult { change, ..StepResult::default() }) }).await
+        self.once(MAP, path, scope, async { Ok(StepResult { change, ..StepResult::default() }) }).await
     }
 
     /// The path stands for a call's id, which gives each step an idempotency key that a resumption keeps.
