@@ -155,7 +155,7 @@ impl Reader<'_> {
             Json::String(text) if node.is_exact => Decimal::parse(text).is_some(),
             Json::String(text) => node.admits(Kind::String) && is_listed(text) && allows(Measured::Text(text)),
             Json::Array(items) if node.is_struct() => {
-                items.len() == node.fields.len()
+                node.fields.get(items.len()..).is_some_and(|rest| rest.iter().all(|field| field.has_default))
                     && node.fields.iter().zip(items).all(|(field, item)| self.takes(field.node, item))
             }
             Json::Array(items) => {

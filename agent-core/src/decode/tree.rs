@@ -60,6 +60,7 @@ pub(super) struct Field {
     pub required: bool,
     /// Optional with no default and no `null`, as the fields of a flattened `Option` are.
     pub may_be_flattened: bool,
+    pub has_default: bool,
 }
 
 /// What becomes of keys that are no field.
@@ -157,8 +158,9 @@ impl<'a> Compiler<'a> {
         let mut fields = Vec::new();
         for (name, field) in properties(schema) {
             let required = is_required(schema, name);
-            let may_be_flattened = is_derived && !required && !is_nullable(field) && field.get("default").is_none();
-            fields.push(Field { name: name.clone(), node: self.node(field)?, required, may_be_flattened });
+            let has_default = field.get("default").is_some();
+            let may_be_flattened = is_derived && !required && !is_nullable(field) && !has_default;
+            fields.push(Field { name: name.clone(), node: self.node(field)?, required, may_be_flattened, has_default });
         }
         let mut patterned = Vec::new();
         for (pattern, values) in schema["patternProperties"].as_object().into_iter().flatten() {
@@ -166,15 +168,22 @@ impl<'a> Compiler<'a> {
         }
         // A tagged variant that holds a `Value` has the schema of a unit variant. serde tells them apart.
         let is_tag_alone = fields.len() == 1 && properties(schema).all(|(_, field)| list(field, "enum").len() == 1);
+        let is_empty_struct = schema["type"] == "object" && schema.get("properties").is_none() && patterned.is_empty();
         let others = match &schema["additionalProperties"] {
             Value::Bool(false) => Others::Denied,
-            Value::Null if is_derived && !fields.is_empty() && !is_tag_alone => Others::Ignored,
+            Value::Null if is_derived && (!fields.is_empty() || is_empty_struct) && !is_tag_alone => Others::Ignored,
             others => Others::Kept(self.optional(others)?.unwrap_or(ANY)),
         };
         for name in list(schema, "required").iter().filter_map(Value::as_str) {
             if schema["properties"].get(name).is_none() {
                 let node = if let Others::Kept(node) = others { node } else { ANY };
-                fields.push(Field { name: name.to_owned(), node, required: true, may_be_flattened: false });
+                fields.push(Field {
+                    name: name.to_owned(),
+                    node,
+                    required: true,
+                    may_be_flattened: false,
+                    has_default: false,
+                });
             }
         }
         self.nodes[id] = Node {

@@ -163,3 +163,20 @@ fn whatever_is_accepted_equals_what_was_written() {
         Mixed { inner: Inner::Home(address), outer: Outer::Refund(partial), adjacent: Some(Adjacent::Count(1)) };
     check(&["order", "cents", "outer", "adjacent"], &[mixed]);
 }
+
+#[test]
+fn rarer_shapes_lose_nothing_either() {
+    data! {
+        struct OnlyFlattened { #[serde(flatten)] inner: Option<Inner> }
+        struct Paging { #[serde(default)] page: u8 }
+        #[serde(untagged)] enum OneOrMany { One(Paging), Many(Vec<Paging>) }
+        #[serde(untagged)] enum Price { Words(String), Amount(rust_decimal::Decimal) }
+        #[serde(tag = "type")] enum Capped { Refund { #[schemars(range(max = 100))] eur: u32 }, #[serde(untagged)] Other(Value) }
+    }
+    assert!(read::<OnlyFlattened>(r#"{"kind": "Away"}"#).is_err());
+    assert_eq!(read(r#"{"kind": "Away", "days": 2}"#), Ok(OnlyFlattened { inner: Some(Inner::Away { days: 2 }) }));
+    assert!(read::<OneOrMany>("[]").is_err());
+    assert_eq!(read(r#"[{"page": 2}]"#), Ok(OneOrMany::Many(vec![Paging { page: 2 }])));
+    assert_eq!(read("1.5"), Ok(Price::Amount("1.5".parse().unwrap())));
+    assert!(read::<Capped>(r#"{"type": "Refund", "eur": 5000}"#).is_err());
+}

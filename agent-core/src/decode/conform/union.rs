@@ -62,6 +62,13 @@ impl Conformer<'_> {
             if !parse_whole(&trial.out).is_some_and(|written| serde_rules::takes(tree, rival, &written)) {
                 continue;
             }
+            // As text, a decimal would go to an earlier `String`. As a number it must survive an `f64`.
+            let digits = trial.out.trim_matches('"').to_owned();
+            let survives = digits.parse::<f64>().is_ok_and(|number| number.to_string() == digits);
+            if tree[id].is_exact && survives && !serde_rules::takes(tree, rival, &Json::Number(&digits)) {
+                trial.out = digits;
+                continue;
+            }
             match decoy(&rival) {
                 Some((key, value)) => {
                     let comma = if trial.out == "{}" { "" } else { "," };
