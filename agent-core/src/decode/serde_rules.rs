@@ -148,8 +148,10 @@ impl Reader<'_> {
             Json::Bool(_) => node.admits(Kind::Boolean),
             Json::Number(digits) => Number::parse(digits).is_some_and(|number| {
                 let is_integer = matches!(number, Number::Integer(_)) && node.admits(Kind::Integer);
-                let is_listed =
-                    node.values.as_ref().is_none_or(|values| values.iter().any(|value| value.to_string() == **digits));
+                let is_listed = node
+                    .values
+                    .as_ref()
+                    .is_none_or(|values| values.iter().any(|value| value.as_f64() == Some(number.float())));
                 (is_integer || node.admits(Kind::Number)) && is_listed && allows(Measured::Number(number))
             }),
             Json::String(text) if node.is_exact => Decimal::parse(text).is_some(),

@@ -39,13 +39,10 @@ impl<O, E> Gives<O, Fallible> for Result<O, E> {}
 #[diagnostic::do_not_recommend]
 impl<O, F: Future<Output: Gives<O, Form>>, Form> Gives<O, Later<Form>> for F {}
 
-pub fn output_tool<D: 'static, O: Send + 'static, Fit, Parameters, Form>(
+pub fn output_tool<D: Send + Sync + 'static, O: Send + 'static, Fit, Parameters, Form>(
     builder: AgentBuilder<D, O>,
     tool: impl ToolsFor<D, Fit>,
     _function: impl Function<Parameters, Returned: Gives<O, Form>>,
-) -> AgentBuilder<D, O>
-where
-    D: Send + Sync,
-{
+) -> AgentBuilder<D, O> {
     builder.ending_tools(tool.toolset())
 }

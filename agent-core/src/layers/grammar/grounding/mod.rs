@@ -171,7 +171,8 @@ impl Check<'_> {
         if telling.is_empty() {
             // `A` or `+` can be meant, but nobody's order is called `order_id`.
             let is_symbol = !text.is_empty() && text.chars().count() <= 2 && self.sources.has_text(text);
-            return depth == Depth::Names && !is_symbol && !(pieces.is_empty() && !text.is_empty());
+            let is_punctuation = pieces.is_empty() && !text.is_empty();
+            return depth == Depth::Names && !is_symbol && !is_punctuation;
         }
         if is_id {
             let (digits, letters): (Vec<&String>, Vec<_>) =
