@@ -1,19 +1,21 @@
 //! Runs tasks with default settings, and prints what happened in each: `small_models MODEL < tasks.jsonl`.
 //!
 //! README.md has the form of a task. `TRANSCRIPT=1` adds the messages.
+//! With `RESUME=FOLDER`, a run that was interrupted goes on where it stopped.
 
 use std::sync::{Arc, Mutex};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use typed_agent::{Agent, AgentBuilder, AnyModel, ModelRetry, RunContext, Tool};
+use typed_agent_evals::{Case, Eval, Recorder, RunReport, Trace};
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 /// The calls that really ran.
 type Calls = Mutex<Vec<Value>>;
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Task {
     id: String,
     instructions: String,
@@ -22,7 +24,7 @@ struct Task {
     schema: Option<Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct TaskTool {
     name: String,
     description: String,
@@ -30,7 +32,7 @@ struct TaskTool {
     results: Option<Vec<Row>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Row {
     when: Value,
     result: Value,
@@ -47,23 +49,58 @@ fn tool(TaskTool { name, description, schema, results }: TaskTool) -> Tool<Calls
     })
 }
 
-async fn attempt<O>(builder: AgentBuilder<Calls, O>, task: Task) -> Result<Value>
+/// The calls are kept here as the tools decoded them. The eval's own trace has them as the model wrote them.
+#[derive(Serialize)]
+struct Outcome {
+    calls: Vec<Value>,
+    output: Value,
+    error: Option<String>,
+}
+
+async fn attempt<O>(builder: AgentBuilder<Calls, O>, task: &Task, recorder: Recorder) -> Result<Outcome>
 where
     O: DeserializeOwned + Into<Value> + Send + 'static,
 {
-    let builder = task.tools.into_iter().map(tool).fold(builder, AgentBuilder::tool);
-    let agent = builder.instructions(task.instructions).temperature(0.0).max_tokens(300).request_limit(10).build()?;
+    let builder = task.tools.iter().cloned().map(tool).fold(builder, AgentBuilder::tool);
+    let agent = builder.instructions(&task.instructions).temperature(0.0).max_tokens(300).request_limit(10).build()?;
     let calls = Arc::<Calls>::default();
-    let (output, usage, messages, error) = match agent.run_with(task.prompt, calls.clone()).await {
-        Ok(run) => (run.output.into(), run.usage, run.messages, None),
+    let (output, error) = match recorder.record(agent.run_with(&task.prompt, calls.clone())).await {
+        Ok(run) => (run.output.into(), None),
         Err(error) if error.usage().requests == 0 => return Err(error.into()),
-        Err(error) => (Value::Null, error.usage(), error.messages().to_vec(), Some(error.to_string())),
+        Err(error) => (Value::Null, Some(error.to_string())),
     };
-    let mut line = json!({"id": task.id, "calls": *calls, "output": output, "requests": usage.requests, "error": error});
+    let calls = calls.lock().expect("no tool panics").clone();
+    Ok(Outcome { calls, output, error })
+}
+
+async fn run_task(model: &AnyModel, task: &Task, recorder: Recorder) -> Result<Outcome> {
+    let outcome = match task.schema.clone() {
+        Some(schema) => {
+            attempt(Agent::<Calls, Value>::builder().output_schema(schema).model(model.clone()), task, recorder).await
+        }
+        None => attempt(Agent::<Calls, String>::builder().model(model.clone()), task, recorder).await,
+    };
+    // A model that was never reached must not be scored as one that failed.
+    outcome.inspect_err(|error| {
+        eprintln!("{}: {error}", task.id);
+        std::process::exit(1);
+    })
+}
+
+fn print_line(case: &Case<Task>, run: &RunReport) {
+    let Trace { calls, usage, messages, .. } = &run.trace;
+    let (calls, error) = match &run.error {
+        None => (run.output["calls"].clone(), run.output["error"].clone()),
+        // After a panic or a timeout, only the trace knows what ran.
+        Some(error) => (json!(calls), json!(error)),
+    };
+    let output = &run.output["output"];
+    let mut line =
+        json!({"id": case.name, "calls": calls, "output": output, "requests": usage.requests, "error": error});
     if std::env::var_os("TRANSCRIPT").is_some() {
         line["messages"] = json!(messages);
     }
-    Ok(line)
+    println!("{line}");
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -74,14 +111,17 @@ async fn main() -> Result<()> {
         Some(name) => typed_agent_local::LocalModel::from_hub(name).await?.into(),
         _ => AnyModel::from(&name),
     };
-    for line in std::io::stdin().lines() {
-        let mut task: Task = serde_json::from_str(&line?)?;
-        let id = task.id.clone();
-        let result = match task.schema.take() {
-            Some(schema) => attempt(Agent::<Calls, Value>::builder().output_schema(schema).model(model.clone()), task).await,
-            None => attempt(Agent::<Calls, String>::builder().model(model.clone()), task).await,
-        };
-        println!("{}", result.map_err(|error| format!("{id}: {error}"))?);
+    let mut cases = Vec::new();
+    for task in serde_json::Deserializer::from_reader(std::io::stdin().lock()).into_iter::<Task>() {
+        let task = task?;
+        cases.push(Case::new(task.id.clone(), task, ()));
     }
+
+    // score.py gives the verdicts, so that every client is held to the same ones.
+    let mut eval = Eval::new(cases).concurrency(1).on_run(print_line);
+    if let Some(folder) = std::env::var_os("RESUME") {
+        eval = eval.resume_in(folder);
+    }
+    eval.run_fn(&name, |task, recorder| run_task(&model, task, recorder)).await?;
     Ok(())
 }

@@ -4,11 +4,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Case;
 use crate::checks::Check;
+use crate::{Case, RunReport};
 
 const DEFAULT_CONCURRENCY: usize = 4;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+type Listener<I, E> = dyn Fn(&Case<I, E>, &RunReport) + Send + Sync;
 
 /// Cases with inputs `I` and expectations `E`, and the checks that an agent's output `O` must pass.
 ///
@@ -21,6 +23,7 @@ pub struct Eval<I, O, E = O> {
     pub(crate) concurrency: usize,
     pub(crate) timeout: Duration,
     pub(crate) resume_folder: Option<PathBuf>,
+    pub(crate) listener: Box<Listener<I, E>>,
 }
 
 impl<I, O, E> Eval<I, O, E> {
@@ -33,6 +36,7 @@ impl<I, O, E> Eval<I, O, E> {
             concurrency: DEFAULT_CONCURRENCY,
             timeout: DEFAULT_TIMEOUT,
             resume_folder: None,
+            listener: Box::new(|_, _| {}),
         }
     }
 
@@ -56,6 +60,11 @@ impl<I, O, E> Eval<I, O, E> {
     /// The file is deleted when the eval ends, and the next one measures afresh.
     pub fn resume_in(self, folder: impl Into<PathBuf>) -> Self {
         Self { resume_folder: Some(folder.into()), ..self }
+    }
+
+    /// Calls `listener` with each run as it ends. A resumed eval first calls it with the runs that were saved.
+    pub fn on_run(self, listener: impl Fn(&Case<I, E>, &RunReport) + Send + Sync + 'static) -> Self {
+        Self { listener: Box::new(listener), ..self }
     }
 
     pub(crate) fn check_names(&self) -> Vec<String> {

@@ -48,6 +48,9 @@ impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
             Some(file) => file.runs_for(&report, self.repeats)?,
             None => BTreeMap::new(),
         };
+        for ((case, _), run) in &finished {
+            (self.listener)(&self.cases[*case], run);
+        }
 
         let all = (0..self.repeats).flat_map(|repeat| (0..self.cases.len()).map(move |case| (case, repeat)));
         let missing: Vec<_> = all.filter(|key| !finished.contains_key(key)).collect();
@@ -59,6 +62,7 @@ impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
             if let Some(file) = &mut file {
                 file.save(&report, case, repeat, &run)?;
             }
+            bar.suspend(|| (self.listener)(&self.cases[case], &run));
             finished.insert((case, repeat), run);
             bar.inc(1);
         }

@@ -121,7 +121,10 @@ async fn an_interrupted_eval_goes_on_and_a_finished_one_starts_afresh() {
     std::fs::File::options().append(true).open(saved).unwrap().write_all(b"{\"case\": \"half a li").unwrap();
     interrupt(folder.path()).await;
 
-    assert_eq!(finish(numbers(4), folder.path()).await, [2, 3]);
+    let (heard, names) = std::sync::mpsc::channel();
+    let eval = numbers(4).on_run(move |case, _| heard.send(case.name.clone()).unwrap());
+    assert_eq!(finish(eval, folder.path()).await, [2, 3]);
+    assert_eq!(Vec::from_iter(names), ["0", "1", "2", "3"]);
     assert_eq!(finish(numbers(4), folder.path()).await, [0, 1, 2, 3]);
 }
 
