@@ -61,14 +61,18 @@ impl Model for Limited {
 /// Runs `work` under a permit that a task of its own holds, since nothing polls a stream whose reader has stopped.
 async fn while_read<T>(permits: Arc<Semaphore>, work: impl Future<Output = T>) -> T {
     let reader = Arc::new(Reader::default());
-    let (grant, granted) = oneshot::channel();
-    // Dropping `_is_under_way` ends the task, and so frees the permit.
-    let (_is_under_way, ended) = oneshot::channel::<()>();
-    let hold = hold_permit(permits, grant, reader.clone());
-    tokio::spawn(async { drop(futures_util::future::select(pin!(hold), ended).await) });
-
     let mut work = pin!(async {
-        let _ = granted.await;
+        // Dropping `place` ends the task, and so frees the permit.
+        let _place = loop {
+            let (grant, granted) = oneshot::channel();
+            let (place, left) = oneshot::channel::<()>();
+            let hold = hold_permit(permits.clone(), grant, reader.clone());
+            tokio::spawn(async { drop(futures_util::future::select(pin!(hold), left).await) });
+            // A request whose reader was away when its turn came queues again.
+            if granted.await.is_err() || !place.is_closed() {
+                break place;
+            }
+        };
         work.await
     });
     let waker = Waker::from(reader.clone());

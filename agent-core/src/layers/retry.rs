@@ -74,6 +74,13 @@ impl Backoff {
 
     /// Returns when the request should be sent again, or else gives the error back.
     pub async fn wait_after(&mut self, error: Error, sink: Option<&dyn Sink>) -> Result<(), Error> {
+        let wait = self.next_wait(error)?;
+        sink.inspect(|sink| sink.send(Delta::Restart));
+        Box::pin(tokio::time::sleep(wait)).await;
+        Ok(())
+    }
+
+    fn next_wait(&mut self, error: Error) -> Result<Duration, Error> {
         let growing = |first: f64, factor: f64, longest: f64| {
             let seconds = (first * factor.powi(self.done.min(32).cast_signed())).min(longest);
             Duration::from_secs_f64(seconds * (0.75 + fastrand::f64() / 4.0))
@@ -98,9 +105,7 @@ impl Backoff {
         }
         self.done += 1;
         tracing::warn!(error.type = ?error.kind(), status = error.status(), ?wait, "retrying a request");
-        sink.inspect(|sink| sink.send(Delta::Restart));
-        Box::pin(tokio::time::sleep(wait)).await;
-        Ok(())
+        Ok(wait)
     }
 }
 
@@ -115,5 +120,19 @@ impl Drop for Backoff {
         if self.done > 0 {
             tracing::Span::current().record("http.request.resend_count", i64::from(self.done));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+
+    #[test]
+    fn the_waits_after_a_rate_limit_outlast_a_minute_and_then_end() {
+        let mut backoff = Backoff::new(DEFAULT_RETRIES, "retries");
+        let waits = std::iter::from_fn(|| backoff.next_wait(Error::new(ErrorKind::Provider, "").with_status(429)).ok());
+        let total: Duration = waits.take(100).sum();
+        assert!((61..120).contains(&total.as_secs()), "{total:?}");
     }
 }

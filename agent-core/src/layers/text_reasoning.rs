@@ -80,7 +80,9 @@ fn split(response: &mut Response, request: &Request<'_>) -> bool {
     splitter.push(&text, request, &mut collect);
     splitter.flush(&mut collect);
     let streamed = answer.len();
-    if let Some((before, after)) = unopened_block(&answer, request).filter(|_| !splitter.has_seen_block) {
+    // A model reasons once. If that has been set apart already, a closing tag is a part of the answer.
+    let has_reasoned = splitter.has_seen_block || response.parts.iter().any(|part| part.as_thinking() > Some(""));
+    if let Some((before, after)) = unopened_block(&answer, request).filter(|_| !has_reasoned) {
         (reasoning, answer) = (before.to_owned(), after.to_owned());
     }
     if let Some(bare) = ANSWER_CLOSINGS.iter().find_map(|closing| answer.trim_end().strip_suffix(closing)) {
@@ -105,10 +107,20 @@ fn unopened_block<'a>(text: &'a str, request: &Request<'_>) -> Option<(&'a str, 
     REASONING_TAGS.iter().filter(|_| !is_data).find_map(|(open, close)| {
         let (before, after) = text.split_once(close).filter(|(before, _)| !before.contains(open))?;
         let is_alone = before.ends_with('\n') && after.starts_with('\n') && before.matches("```").count() % 2 == 0;
-        let is_a_word = before.ends_with(['`', '"', '\'', '(']) || (before.ends_with(' ') && !after.starts_with('\n'));
+        let is_a_word = before.ends_with(['`', '"', '\'', '(', '[', '*', '“', '‘'])
+            || before.matches("```").count() % 2 == 1
+            || (before.ends_with(' ') && !after.starts_with('\n'));
         let ends_reasoning = is_alone || !(is_a_word || after.trim().is_empty() || is_mentioned(close, request));
-        ends_reasoning.then(|| (before, after.trim_start()))
+        (ends_reasoning && !is_copied(before, close, request)).then(|| (before, after.trim_start()))
     })
+}
+
+/// Whether the tag stands after the same line in a prompt or a result, as in a file that the model repeats.
+fn is_copied(before: &str, tag: &str, request: &Request<'_>) -> bool {
+    let line_start = before.trim_end().rfind('\n').map_or(0, |end| end + 1);
+    let passage = [&before[line_start..], tag].concat();
+    let mut given = request.messages().iter().filter(|message| !matches!(message, Message::Assistant { .. }));
+    passage.trim() != tag && given.any(|message| message.as_text().contains(&passage))
 }
 
 fn is_mentioned(tag: &str, request: &Request<'_>) -> bool {

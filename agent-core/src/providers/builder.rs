@@ -226,7 +226,8 @@ impl HttpModelBuilder {
         if uses_environment {
             self.headers.splice(..0, credentials::headers_from_environment(provider));
         }
-        let values = self.headers.iter().map(|(_, value)| value).chain(key.as_ref().map(|key| &key.value));
+        let private = self.headers.iter().filter(|(name, _)| credentials::may_hold_key(name));
+        let values = private.map(|(_, value)| value).chain(key.as_ref().map(|key| &key.value));
         Ok(Transport {
             urls: [false, true].map(|is_streamed| provider.codec.url(base.clone(), model, is_streamed)),
             secrets: Secrets::new(values.map(String::as_str), base),
@@ -297,7 +298,7 @@ impl HttpModelBuilder {
             let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
                 return Err(Error::config(format!("the header `{name}` has a character that headers cannot hold")));
             };
-            value.set_sensitive(true);
+            value.set_sensitive(credentials::may_hold_key(name.as_str()));
             headers.insert(name, value);
         }
         Ok(headers)

@@ -1,12 +1,34 @@
 //! Finds a provider's credentials where its own tools do, and keeps them from other hosts and from messages.
 
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use super::catalog::Provider;
 
 /// A shorter value would match ordinary words.
 const SHORTEST_SECRET: usize = 6;
-const AZURE_DOMAINS: [&str; 4] = [".azure.com", ".azure.us", ".azure.cn", ".microsoft.com"];
+/// A piece of a header's value that is this long may be a key by itself.
+const SHORTEST_PIECE: usize = 12;
+/// Azure's model services. The rest of its domain is anybody's machines.
+const AZURE_DOMAINS: [&str; 6] = [
+    ".openai.azure.com",
+    ".openai.azure.us",
+    ".openai.azure.cn",
+    ".cognitiveservices.azure.com",
+    ".services.ai.azure.com",
+    ".api.cognitive.microsoft.com",
+];
+/// Headers that hold no key, and whose values errors and prompts may well repeat.
+const PLAIN_HEADERS: [&str; 8] = [
+    "accept",
+    "anthropic-beta",
+    "anthropic-version",
+    "content-type",
+    "http-referer",
+    "openai-beta",
+    "user-agent",
+    "x-title",
+];
 
 pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
@@ -47,6 +69,10 @@ pub(super) fn headers_from_environment(provider: &Provider) -> Vec<(String, Stri
     headers.filter_map(|(header, name)| Some((header.to_owned(), variable(name)?))).collect()
 }
 
+pub(super) fn may_hold_key(header: &str) -> bool {
+    !PLAIN_HEADERS.iter().any(|plain| plain.eq_ignore_ascii_case(header))
+}
+
 /// What must not appear in a message, though a server may echo it.
 pub(super) struct Secrets(Vec<String>);
 
@@ -55,12 +81,17 @@ impl Secrets {
 
     /// Any header of the user's may hold a key, and so may a URL.
     pub fn new<'a>(values: impl Iterator<Item = &'a str>, url: &Url) -> Self {
-        // The token in `Bearer token` is echoed alone too.
-        let values = values.flat_map(|value| [value, value.rsplit(' ').next().unwrap_or_default()]).map(str::to_owned);
-        let in_query = url.query_pairs().filter(|(name, _)| name != "api-version").map(|(_, value)| value.into_owned());
-        let mut secrets: Vec<_> = values.chain(in_query).chain(url.password().map(str::to_owned)).collect();
+        // The token in `Bearer token` or in `session=token; a=b` is echoed alone too.
+        let values = values.flat_map(|value| {
+            let pieces = value.split([' ', ';', ',', '=']).filter(|piece| piece.len() >= SHORTEST_PIECE);
+            pieces.chain([value, value.rsplit(' ').next().unwrap_or_default()])
+        });
+        let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+        let in_url = pairs.filter(|(name, _)| *name != "api-version").map(|(_, value)| value).chain(url.password());
+        let mut secrets: Vec<_> = values.chain(in_url).flat_map(spellings).collect();
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.sort_by(|one, other| (other.len(), other).cmp(&(one.len(), one)));
+        secrets.dedup();
         Self(secrets)
     }
 
@@ -76,4 +107,13 @@ impl Secrets {
         }
         text
     }
+}
+
+/// A secret as it may stand in a URL or in JSON.
+fn spellings(secret: &str) -> [String; 5] {
+    let decoded = percent_decode_str(secret).decode_utf8_lossy().into_owned();
+    let in_url = decoded.replace('+', "%2B").replace('/', "%2F").replace('=', "%3D");
+    let quoted = crate::text::quote(&decoded);
+    let in_json = quoted[1..quoted.len() - 1].to_owned();
+    [secret.to_owned(), in_url, in_json.replace('/', "\\/"), in_json, decoded]
 }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::catalog::{Effort, Quirks, Sampling};
 use super::codec::Target;
-use crate::Part;
 use crate::error::Parameter;
 use crate::model::{Request, Settings, Thinking};
+use crate::{Content, Message, Part, ToolCall};
 
 /// Anthropic's own client streams a request that may write more than this.
 const LONGEST_UNSTREAMED: u32 = 21_333;
@@ -39,8 +39,18 @@ pub(super) struct Draft<'a> {
     pub request: Request<'a>,
     pub instructions: Cow<'a, str>,
     pub options: Options,
+    pub omitted: Omissions,
+}
+
+/// What the server has refused of one run's conversation.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Omissions {
     /// This many of the first messages are sent without their thinking.
-    pub stale_thinking: usize,
+    pub thinking: usize,
+    /// In this many of the first messages, the files of results are only named.
+    pub files: usize,
+    /// The same for images.
+    pub images: usize,
 }
 
 /// The choices that do not depend on the protocol. A codec sends these, and not the request's settings.
@@ -70,7 +80,7 @@ impl<'a> Draft<'a> {
         request: Request<'a>,
         concessions: Concessions,
         context_size: Option<u32>,
-        stale_thinking: usize,
+        omitted: Omissions,
     ) -> Self {
         let (quirks, settings) = (&target.quirks, request.settings());
         let keeps = |parameter| concessions.keeps(parameter);
@@ -117,7 +127,7 @@ impl<'a> Draft<'a> {
             true => with_rule_to_call(&request).into(),
             false => request.instructions().into(),
         };
-        Self { target, request, instructions, options, stale_thinking }
+        Self { target, request, instructions, options, omitted }
     }
 
     /// Whether the request has this parameter, and can do without it.
@@ -139,14 +149,37 @@ impl<'a> Draft<'a> {
             // The user's own limit is sent under the field's other name. Ours is lowered.
             Parameter::MaxTokens => match quirks.default_max_tokens {
                 None => options.max_tokens.is_some() && options.max_tokens_field == quirks.max_tokens_field,
-                Some(_) => self.request.settings().max_tokens.is_none() && options.max_tokens > Some(MODEST_MAX_TOKENS),
+                Some(_) => self.has_own_limit() && options.max_tokens > Some(MODEST_MAX_TOKENS),
             },
             Parameter::EarlierThinking => {
-                let mut parts =
-                    self.request.messages().iter().skip(self.stale_thinking).flat_map(|message| message.parts());
-                parts.any(|part| matches!(part, Part::Thinking { replay: Some(_), .. }))
+                let mut parts = self.request.messages().iter().skip(self.omitted.thinking).flat_map(Message::parts);
+                parts.any(|part| match part {
+                    Part::Thinking { replay, .. } | Part::Text { replay, .. } | Part::Call(ToolCall { replay, .. }) => {
+                        replay.is_some()
+                    }
+                    Part::Citation(_) | Part::Opaque { .. } => false,
+                })
             }
         }
+    }
+
+    pub fn has_own_limit(&self) -> bool {
+        self.options.max_tokens.is_some() && self.request.settings().max_tokens.is_none()
+    }
+
+    /// The omissions to try after an attachment was refused. Files go first, since more models read images.
+    pub fn fewer_attachments(&self) -> Option<Omissions> {
+        let messages = self.request.messages();
+        let attachments = |omitted: usize| {
+            messages.iter().skip(omitted).flat_map(Message::results).flat_map(|result| &result.attachments)
+        };
+        let is_file =
+            |piece: &Content| matches!(piece, Content::Document(file) if self.target.provider.codec.takes_file(file));
+        if attachments(self.omitted.files).any(is_file) {
+            return Some(Omissions { files: messages.len(), ..self.omitted });
+        }
+        let has_image = attachments(self.omitted.images).any(|piece| matches!(piece, Content::Image(_)));
+        has_image.then_some(Omissions { images: messages.len(), ..self.omitted })
     }
 
     pub fn has_tools(&self) -> bool {

@@ -54,9 +54,46 @@ const BAD_VALUE_WORDS: [&str; 9] = [
     "range",
 ];
 
+const UNKNOWN_FIELD_WORDS: [&str; 6] =
+    ["unsupported", "not supported", "unrecognized", "unknown", "extra", "not permitted"];
+const ATTACHMENT_WORDS: [&str; 12] = [
+    "image input",
+    "image_url",
+    "image content",
+    "support image",
+    "support vision",
+    "multimodal",
+    "process image",
+    "does not contain a valid jpg",
+    "unknown variant `file`",
+    "unknown part type",
+    "unsupported content[].type",
+    ".content must be a string",
+];
+/// The reasoning of earlier turns is missing, as in a conversation that began elsewhere.
+const MISSING_THINKING_WORDS: [&str; 3] = ["expected `thinking`", "start with a thinking block", "must be passed back"];
+
+/// The model takes no such attachment. Those of results are then only named, and the user must remove a prompt's.
+pub(super) const NO_ATTACHMENTS: Remedy = Remedy::Advise("send this model the text of images and files instead");
+
 /// What a message calls each parameter. Of those that it names, the first that was sent is given up.
-const PARAMETERS: [(Parameter, &[&str]); 13] = [
-    (Parameter::EarlierThinking, &["bound to a different conversation", "invalid `signature`"]),
+const PARAMETERS: [(Parameter, &[&str]); 14] = [
+    (
+        Parameter::EarlierThinking,
+        &[
+            "bound to a different conversation",
+            "invalid `signature`",
+            "invalid signature",
+            "thought signature",
+            "`redacted_thinking` block",
+            "could not be verified",
+            "without its required",
+            "reasoning_content",
+            "reasoning_details",
+        ],
+    ),
+    // Such a message quotes the schema, whose fields may have the names of parameters.
+    (Parameter::Strict, &["invalid schema"]),
     (Parameter::Summary, &["reasoning.summary", "reasoning summaries"]),
     (Parameter::EncryptedReasoning, &["encrypted content is not supported", "reasoning.encrypted_content"]),
     (Parameter::ParallelCalls, &["parallel_tool"]),
@@ -77,7 +114,7 @@ const PARAMETERS: [(Parameter, &[&str]); 13] = [
     (Parameter::StreamOptions, &["stream_options"]),
     (Parameter::Caching, &["cache_control"]),
     (Parameter::Effort, &["effort", "think", "reasoning"]),
-    (Parameter::Strict, &["strict", "invalid schema", "grammar is too large", "too complex", "optional parameters"]),
+    (Parameter::Strict, &["strict", "grammar is too large", "too complex", "optional parameters"]),
 ];
 
 /// What the body of an error says.
@@ -129,14 +166,16 @@ impl Report {
         codes.iter().any(|code| self.codes.contains(code))
     }
 
-    fn classify(&self, status: Option<u16>) -> (ErrorKind, Remedy) {
+    fn classify(&self, status: Option<u16>, has_own_limit: bool) -> (ErrorKind, Remedy) {
         let mut violations = self.details.iter().flat_map(|detail| list(detail, "violations"));
         let is_daily = violations.any(|violation| string(&violation["quotaId"]).contains("PerDay"));
         let is_limited =
             status == Some(429) || self.has_code(&RATE_CODES) || (status.is_none() && self.says(&RATE_WORDS));
+        // No wait makes room for one request that is larger than a whole window's tokens.
+        let is_too_large = status == Some(413) || self.says(&["request too large for"]);
         let remedy = if status == Some(402) || is_daily || self.has_code(&QUOTA_CODES) || self.says(&QUOTA_WORDS) {
             return (ErrorKind::QuotaExceeded, Remedy::None);
-        } else if status == Some(413) || self.has_code(&OVERFLOW_CODES) || (!is_limited && self.says(&OVERFLOW_WORDS)) {
+        } else if is_too_large || self.has_code(&OVERFLOW_CODES) || (!is_limited && self.says(&OVERFLOW_WORDS)) {
             return (ErrorKind::ContextOverflow, Remedy::None);
         } else if self.has_code(&["content_filter"]) {
             return (ErrorKind::ContentFilter, Remedy::None);
@@ -146,8 +185,13 @@ impl Report {
             Remedy::ListTools
         } else if is_limited {
             Remedy::Wait(self.retry_delay())
-        } else if matches!(status, Some(400 | 404 | 422)) || self.has_code(&["invalid"]) {
-            self.refused_parameters()
+        } else if matches!(status, Some(400 | 404 | 422 | 500))
+            && self.says(&ATTACHMENT_WORDS)
+            && !self.says(&["schema"])
+        {
+            NO_ATTACHMENTS
+        } else if status.map_or(self.has_code(&["invalid"]), |status| matches!(status, 400 | 404 | 422)) {
+            self.refused_parameters(has_own_limit)
         } else if status.is_none() && (self.has_code(&PASSING_CODES) || self.says(&PASSING_WORDS)) {
             Remedy::RETRY
         } else {
@@ -156,8 +200,11 @@ impl Report {
         (ErrorKind::Provider, remedy)
     }
 
-    fn refused_parameters(&self) -> Remedy {
-        if self.says(&["/v1/responses"]) {
+    fn refused_parameters(&self, has_own_limit: bool) -> Remedy {
+        if self.says(&MISSING_THINKING_WORDS) {
+            return Remedy::Drop(vec![Parameter::Thinking, Parameter::EarlierThinking]);
+        }
+        if self.says(&["v1/responses"]) && self.says(&["chat/completions"]) {
             return Remedy::Advise(
                 "this needs the Responses API: write `openai:` or `azure:` in place of the `-chat:` prefix",
             );
@@ -173,7 +220,10 @@ impl Report {
                 other => Some(other),
             })
             .collect();
-        parameters.extend(self.says(&["max_tokens", "max_completion_tokens"]).then_some(Parameter::MaxTokens));
+        // A limit that is too high must not move to the other field, which the server may ignore.
+        let is_limit_refused = has_own_limit || self.says(&UNKNOWN_FIELD_WORDS);
+        let names_limit = self.says(&["max_tokens", "max_completion_tokens"]);
+        parameters.extend((names_limit && is_limit_refused).then_some(Parameter::MaxTokens));
         Remedy::Drop(parameters)
     }
 
@@ -183,22 +233,22 @@ impl Report {
         Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
     }
 
-    fn into_error(self, status: Option<u16>) -> Error {
-        let (kind, remedy) = self.classify(status);
+    fn into_error(self, status: Option<u16>, has_own_limit: bool) -> Error {
+        let (kind, remedy) = self.classify(status, has_own_limit);
         Error::new(kind, self.message).with_remedy(remedy)
     }
 }
 
-/// The error of a reply with this status.
-pub(super) fn refused(status: u16, body: &str) -> Error {
-    Report::read(body).into_error(Some(status)).answered_with(status)
+/// The error of a reply with this status. `has_own_limit` says that `max_tokens` is our choice, and not the user's.
+pub(super) fn refused(status: u16, body: &str, has_own_limit: bool) -> Error {
+    Report::read(body).into_error(Some(status), has_own_limit).answered_with(status)
 }
 
 /// An error inside a reply whose status was a success.
 pub(super) fn reported(body: &str) -> Error {
     let report = Report::read(body);
     let status = report.status;
-    report.into_error(status)
+    report.into_error(status, false)
 }
 
 /// The reply ended for a reason that is not known to be a success.

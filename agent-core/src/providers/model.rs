@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use super::HttpModelBuilder;
 use super::cache::{self, RequestStarts};
 use super::codec::Target;
-use super::draft::{Concessions, Draft};
+use super::draft::{Concessions, Draft, Omissions};
+use super::errors::NO_ATTACHMENTS;
 use super::ollama::ContextSize;
 use super::transport::Transport;
 use crate::error::{Parameter, Remedy};
@@ -41,9 +42,9 @@ pub(super) struct Situation {
     has_temperature: bool,
 }
 
-/// How many of a run's first messages have thinking that the server no longer takes back.
+/// What each model has refused of a run's conversation. A fallback shares the run.
 #[derive(Default)]
-struct StaleThinking(usize);
+struct RunOmissions(Vec<(u64, Omissions)>);
 
 impl HttpModel {
     /// Starts from a `provider:name` string, and from the provider's environment variables.
@@ -54,13 +55,33 @@ impl HttpModel {
     /// What a request is sent as, before the server has refused any part of it.
     pub(crate) fn first_body(&self, request: Request<'_>) -> Result<bytes::Bytes, Error> {
         let context_size = self.context_size.as_ref().and_then(ContextSize::current);
-        cache::request_body(&self.starts, &Draft::new(&self.target, request, Concessions::default(), context_size, 0))
+        let draft = Draft::new(&self.target, request, Concessions::default(), context_size, Omissions::default());
+        cache::request_body(&self.starts, &draft)
     }
 
-    fn learn(&self, situation: Situation, concessions: Concessions) {
+    /// Remembers what was given up on the way to a success, each with the words that it was refused in.
+    fn learn(&self, situation: Situation, mut concessions: Concessions, refusals: &[(Parameter, String)]) {
+        for (parameter, words) in refusals {
+            // If the same words came again until something else went, this was a wrong guess.
+            if refusals.iter().rfind(|(_, later)| later == words).is_some_and(|(last, _)| last == parameter) {
+                concessions.give_up(*parameter);
+            }
+        }
         let mut learned = lock(&self.learned);
         learned.retain(|(known, _)| *known != situation);
         learned.push((situation, concessions));
+    }
+
+    /// Calls `work` with what this model has refused of the request's run.
+    fn omissions<R>(&self, request: &Request<'_>, work: impl FnOnce(&mut Omissions) -> R) -> Option<R> {
+        let model = self.starts.model;
+        Some(request.memory()?.with(|RunOmissions(all)| {
+            let place = all.iter().position(|(known, _)| *known == model).unwrap_or_else(|| {
+                all.push((model, Omissions::default()));
+                all.len() - 1
+            });
+            work(&mut all[place].1)
+        }))
     }
 }
 
@@ -77,20 +98,20 @@ impl Model for HttpModel {
         let settings = request.settings();
         let situation = Situation { thinking: settings.thinking, has_temperature: settings.temperature.is_some() };
         let known = lock(&self.learned).iter().find(|(known, _)| *known == situation).map(|(_, known)| *known);
-        let mut concessions = known.unwrap_or_default();
-        let memory = request.memory().filter(|_| self.target.quirks.binds_thinking);
-        let mut stale_thinking = memory.map_or(0, |memory| memory.with(|stale: &mut StaleThinking| stale.0));
+        let known = known.unwrap_or_default();
+        let (mut concessions, mut refusals) = (known, Vec::new());
+        let mut omitted = self.omissions(&request, |omitted| *omitted).unwrap_or_default();
         let growable = self.context_size.as_ref().filter(|size| size.is_open(settings));
         loop {
             let context_size = self.context_size.as_ref().and_then(ContextSize::current);
-            let draft = Draft::new(&self.target, request, concessions, context_size, stale_thinking);
+            let draft = Draft::new(&self.target, request, concessions, context_size, omitted);
             let body = cache::request_body(&self.starts, &draft)?;
             let length = body.len();
             let error = match self.transport.exchange(&draft, body).await {
                 Ok(mut response) => {
                     // Only a request that succeeded shows that the guess was right.
-                    if concessions != known.unwrap_or_default() {
-                        self.learn(situation, concessions);
+                    if !refusals.is_empty() {
+                        self.learn(situation, known, &refusals);
                     }
                     growable.inspect(|size| size.grow_after_reply(&mut response, context_size, settings));
                     if draft.options.stop.is_empty() {
@@ -101,19 +122,23 @@ impl Model for HttpModel {
                 }
                 Err(error) => error,
             };
-            let refused = match error.remedy() {
-                Remedy::Drop(parameters) => parameters.iter().copied().find(|parameter| draft.sends(*parameter)),
-                _ => None,
-            };
+            let named = if let Remedy::Drop(parameters) = error.remedy() { &parameters[..] } else { &[] };
+            let refused = named.iter().copied().find(|parameter| draft.sends(*parameter));
+            let fewer = (*error.remedy() == NO_ATTACHMENTS).then(|| draft.fewer_attachments()).flatten();
             match refused {
-                Some(Parameter::EarlierThinking) => {
-                    stale_thinking = request.messages().len();
-                    memory.inspect(|memory| memory.with(|stale: &mut StaleThinking| stale.0 = stale_thinking));
+                Some(Parameter::EarlierThinking) => omitted.thinking = request.messages().len(),
+                Some(parameter) => {
+                    concessions.give_up(parameter);
+                    // What is wrong with one conversation says nothing about the next.
+                    if !named.contains(&Parameter::EarlierThinking) {
+                        refusals.push((parameter, error.to_string()));
+                    }
                 }
-                Some(parameter) => concessions.give_up(parameter),
+                None if let Some(fewer) = fewer => omitted = fewer,
                 None if growable.is_some_and(|size| size.grow_after_error(&error, context_size, length)) => {}
                 None => return Err(error),
             }
+            self.omissions(&request, |kept| *kept = omitted);
             tracing::info!(model = &*self.name, ?refused, "sending a request again, changed");
             request.sink().inspect(|sink| sink.send(Delta::Restart));
         }

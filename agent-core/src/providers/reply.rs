@@ -31,6 +31,10 @@ pub(super) struct Reply<'a> {
     pub fresh_tokens: u64,
     /// The streamed arguments of a tool that the provider runs itself.
     pub opaque_input: String,
+    /// Sources that were given ahead of their text.
+    pub early_sources: Vec<Value>,
+    /// The id of a call of which nothing else has come yet.
+    pub announced_id: Option<String>,
     /// How much text the sink is showing.
     text_shown: usize,
     pub size: usize,
@@ -131,13 +135,30 @@ impl<'a> Reply<'a> {
         let sink = self.sink;
         let Some((place, call)) = self.call(index) else { return };
         call.arguments += json;
-        if let Some(sink) = sink {
+        if let Some(sink) = sink.filter(|_| !call.name.is_empty() || !json.is_empty()) {
             sink.send(Delta::Arguments { call: place, name: &call.name, json });
         }
         self.size += json.len();
         if !json.is_empty() {
             self.last = Some((Piece::Arguments(index), json.len()));
         }
+    }
+
+    /// Takes back a call's arguments so far.
+    pub fn void_arguments(&mut self, index: Option<u64>) {
+        if let Some((_, call)) = self.call(index) {
+            call.arguments.clear();
+        }
+        if let Some(sink) = self.sink {
+            sink.send(Delta::Restart);
+            sink.send_parts(&self.parts);
+        }
+    }
+
+    /// Whether more of this piece can only continue it. What follows whole arguments may be another call's.
+    pub fn is_unfinished(&mut self, piece: Piece) -> bool {
+        let Piece::Arguments(index) = piece else { return true };
+        self.call(index).is_some_and(|(_, call)| !call.arguments.trim_end().ends_with('}'))
     }
 
     pub fn append(&mut self, piece: Piece, more: &str) {

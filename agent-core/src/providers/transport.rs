@@ -59,7 +59,8 @@ impl Transport {
         let mut recording = self.recording(url, &body);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());
-        let mut response = self.send(url, body, &mut silence, timer.as_mut(), &mut recording).await?;
+        let mut response =
+            self.send(url, body, draft.has_own_limit(), &mut silence, timer.as_mut(), &mut recording).await?;
         let status = response.status().as_u16();
 
         let codec = target.provider.codec;
@@ -119,7 +120,7 @@ impl Transport {
         let mut recording = self.recording(url, &body);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());
-        let mut response = self.send(url, body, &mut silence, timer.as_mut(), &mut recording).await?;
+        let mut response = self.send(url, body, false, &mut silence, timer.as_mut(), &mut recording).await?;
         let mut whole = Vec::new();
         while whole.len() <= MAX_EVENT {
             let chunk = silence.wait(timer.as_mut(), whole.len(), pin!(response.chunk())).await;
@@ -144,6 +145,7 @@ impl Transport {
         &self,
         url: &Url,
         body: Bytes,
+        has_own_limit: bool,
         silence: &mut SilenceTimer,
         mut timer: Pin<&mut Sleep>,
         recording: &mut Option<Box<Recording<'_>>>,
@@ -160,7 +162,7 @@ impl Transport {
             recording.status = Some(response.status().as_u16());
         }
         if !response.status().is_success() {
-            let mut refusal = Box::pin(refused(response, recording.take()));
+            let mut refusal = Box::pin(refused(response, recording.take(), has_own_limit));
             return Err(silence.wait(timer, 0, refusal.as_mut()).await.ok_or_else(|| self.silent())?);
         }
         Ok(response)
@@ -216,17 +218,18 @@ fn broken(error: reqwest::Error) -> Error {
             (ErrorKind::Connection, "the server cannot be reached", Remedy::Retry { at_most: CONNECT_RETRIES })
         }
         (false, true) => (ErrorKind::Timeout, "the client's own timeout passed", Remedy::None),
+        (false, false) if error.is_builder() => (ErrorKind::Config, "the request cannot be made", Remedy::None),
         (false, false) => (ErrorKind::Connection, "the connection broke", Remedy::RETRY),
     };
     Error::new(kind, format!("{what} ({})", cause.unwrap_or_default())).with_remedy(remedy)
 }
 
-async fn refused(mut response: reqwest::Response, recording: Option<Box<Recording<'_>>>) -> Error {
+async fn refused(mut response: reqwest::Response, recording: Option<Box<Recording<'_>>>, has_own_limit: bool) -> Error {
     let mut body = Vec::new();
     while let (true, Ok(Some(chunk))) = (body.len() < LONGEST_ERROR_BODY, response.chunk().await) {
         body.extend_from_slice(&chunk);
     }
-    let error = errors::refused(response.status().as_u16(), &String::from_utf8_lossy(&body));
+    let error = errors::refused(response.status().as_u16(), &String::from_utf8_lossy(&body), has_own_limit);
     if let Some(mut recording) = recording {
         recording.response = body;
     }

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::codec::{Codec, Target};
+use super::codec::Target;
 use super::draft::Draft;
 use crate::decode::parse_prefix;
 use crate::{Content, Error, Message, ToolResult};
@@ -14,13 +14,17 @@ use crate::{Content, Error, Message, ToolResult};
 /// The image formats that every provider reads.
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 
+/// Stands for a reply that said nothing, which many servers refuse.
+pub(super) const NO_REPLY: &str = "(no reply)";
+
 /// A message as one server gets it.
 #[derive(Clone, Copy)]
 pub(super) struct Turn<'a> {
     pub message: &'a Message,
     /// Whether this server wrote the reply, or the calls that these results answer.
     pub is_own: bool,
-    pub has_stale_thinking: bool,
+    /// Whether the server takes back the reasoning and the signatures that it put in the reply.
+    pub replays: bool,
 }
 
 /// Writes the request's message at this place, and whatever the server needs around it.
@@ -30,9 +34,8 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
     let (message, previous) = (&messages[place], messages[..place].last());
     let reply = previous.filter(|_| matches!(message, Message::Tool { .. })).unwrap_or(message);
     let is_own = matches!(reply, Message::Assistant { provider, .. } if provider.as_ref() == Some(&target.origin));
-    let mut write = |message: &Message| {
-        codec.message(target, Turn { message, is_own, has_stale_thinking: place < draft.stale_thinking }, out)
-    };
+    let replays = is_own && place >= draft.omitted.thinking;
+    let mut write = |message: &Message| codec.message(target, Turn { message, is_own, replays }, out);
     // Strict chat templates want a reply before each user message, and want it to say something.
     let is_strict = target.quirks.is_open && !codec.streams_lines();
     let filler = || Message::assistant("Understood.");
@@ -43,9 +46,9 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
             }
             write(message)
         }
-        Message::Assistant { .. } if is_strict && is_empty(message) => write(&Message::assistant("(no reply)")),
+        Message::Assistant { .. } if is_strict && is_empty(message) => write(&Message::assistant(NO_REPLY)),
         Message::Tool { results } if results.iter().any(|result| !result.attachments.is_empty()) => {
-            let mut results: Vec<_> = results.iter().map(|result| readable(result, codec)).collect();
+            let mut results: Vec<_> = results.iter().map(|result| readable(result, draft, place)).collect();
             let mut content = Vec::new();
             for result in results.iter_mut().filter(|_| !codec.takes_attachments_in_results()) {
                 let heading = || Content::Text(format!("Attached to the result of {}:", result.name));
@@ -67,12 +70,12 @@ pub(super) fn is_empty(reply: &Message) -> bool {
 }
 
 /// Files of text join the result's text. What the server would refuse is only named, or it would end the conversation.
-fn readable(result: &ToolResult, codec: &dyn Codec) -> ToolResult {
+fn readable(result: &ToolResult, draft: &Draft<'_>, place: usize) -> ToolResult {
     let mut result = result.clone();
     result.attachments.retain(|attachment| {
         let is_taken = match attachment {
-            Content::Image(image) => IMAGE_TYPES.contains(&&*image.media_type),
-            Content::Document(file) => codec.takes_file(file),
+            Content::Image(image) => place >= draft.omitted.images && IMAGE_TYPES.contains(&&*image.media_type),
+            Content::Document(file) => place >= draft.omitted.files && draft.target.provider.codec.takes_file(file),
             Content::Text(_) => false,
         };
         if !is_taken {
@@ -99,8 +102,11 @@ pub(super) fn arguments_object(arguments: &str) -> Cow<'_, RawValue> {
 
 /// A call's id as this server takes it: unchanged if the server made it or takes it, and else a digest of it.
 pub(super) fn legal_id<'a>(id: &'a str, target: &Target, turn: Turn<'_>) -> Cow<'a, str> {
-    let is_legal = if target.quirks.is_mistral {
-        id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    let is_legal = if target.quirks.wants_short_ids {
+        // The run numbers a call that came without an id, as one that was read from text does.
+        let is_numbered = id.strip_prefix("call_").is_some_and(|number| number.parse::<u32>().is_ok());
+        let is_servers = turn.is_own && !is_numbered && !target.quirks.is_mistral;
+        is_servers || (id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()))
     } else {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
         turn.is_own || ((1..=40).contains(&id.len()) && id.bytes().all(is_plain))

@@ -28,7 +28,9 @@ impl Tags<'_> {
             let key = key.split('"').next()?.trim();
             let rest =
                 if self.before_value.is_empty() { rest } else { rest.trim_start().strip_prefix(self.before_value)? };
-            let (value, rest) = rest.split_once(self.after_value)?;
+            // Where a closing tag was left out, the value would swallow the next argument.
+            let (value, rest) =
+                rest.split_once(self.after_value).filter(|(value, _)| !value.contains(self.before_key))?;
             // One line break at each end belongs to the tags.
             let value = value.strip_prefix('\n').unwrap_or(value);
             let value = value.strip_suffix('\n').unwrap_or(value);

@@ -11,7 +11,7 @@ use crate::Part;
 use crate::model::{ToolSpec, is_output_tool};
 
 /// What begins a call, or a list of calls, and is nothing else.
-const OPENINGS: [&str; 27] = [
+const OPENINGS: [&str; 28] = [
     "<tool_call>",
     "<tool_calls>",
     "<|tool_call|>",
@@ -40,8 +40,9 @@ const OPENINGS: [&str; 27] = [
     "<function=",
     "<invoke name=",
     "<|channel|>commentary to=",
+    "<|channel|>analysis to=",
 ];
-const PARTS_OF_A_CALL: usize = 3;
+const PARTS_OF_A_CALL: usize = 4;
 
 /// What else may stand between calls, and after the last.
 const PADDING: [&str; 29] = [

@@ -89,7 +89,8 @@ fn invoke_tag<'a>(text: &'a str, tools: &[Arc<ToolSpec>]) -> Read<'a, Part> {
 
 /// gpt-oss: `<|channel|>commentary to=functions.depth <|constrain|>json<|message|>{…}`
 fn harmony(text: &str) -> Read<'_, Part> {
-    let rest = text.strip_prefix("<|channel|>commentary").unwrap_or(text).trim_start();
+    let rest = ["<|channel|>commentary", "<|channel|>analysis"].iter().find_map(|channel| text.strip_prefix(channel));
+    let rest = rest.unwrap_or(text).trim_start();
     let (name, rest) = name_at(rest.strip_prefix("to=functions.")?)?;
     let (header, rest) = rest.split_once("<|message|>")?;
     let (arguments, rest) = object_at(rest).filter(|_| !header.contains('\n'))?;

@@ -163,12 +163,10 @@ fn write_media(kind: &str, media: &Media, out: &mut Vec<u8>) {
 fn write_part(part: &Part, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
     match part {
         Part::Text { text, .. } => write_text(text, out),
-        Part::Thinking { text, replay: Some(replay) } if turn.is_own && !turn.has_stale_thinking => {
-            match replay.strip_prefix(REDACTED) {
-                Some(data) => put!(out, r#"{"type":"redacted_thinking","data":"#, data, "},"),
-                None => put!(out, r#"{"type":"thinking","thinking":"#, text, r#","signature":"#, replay, "},"),
-            }
-        }
+        Part::Thinking { text, replay: Some(replay) } if turn.replays => match replay.strip_prefix(REDACTED) {
+            Some(data) => put!(out, r#"{"type":"redacted_thinking","data":"#, data, "},"),
+            None => put!(out, r#"{"type":"thinking","thinking":"#, text, r#","signature":"#, replay, "},"),
+        },
         Part::Opaque { json } if turn.is_own => write_opaque(json, out),
         Part::Thinking { .. } | Part::Citation(_) | Part::Opaque { .. } => {}
         Part::Call(call) => {

@@ -50,6 +50,8 @@ struct Counts {
     output_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
+    #[serde(default)]
+    output_tokens_details: Value,
 }
 
 pub(super) fn body(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -72,16 +74,22 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         ("content_block_start", _, Some(block), _) => read_block(block, event.index.unwrap_or(0), reply)?,
         ("content_block_delta", _, _, Some(delta)) => {
             read_words(delta, reply);
-            delta.citation.iter().for_each(|source| reply.cite(source));
+            if let Some(source) = &delta.citation {
+                reply.size += source.to_string().len();
+                reply.early_sources.push(source.clone());
+            }
             let json = text(&delta.partial_json);
             if let Some(Part::Opaque { .. }) = reply.parts.last() {
                 reply.opaque_input += json;
                 reply.size += json.len();
-            } else {
+            } else if !json.is_empty() {
                 reply.arguments(event.index, json);
             }
         }
-        ("content_block_stop", ..) => complete_opaque_block(reply)?,
+        ("content_block_stop", ..) => {
+            complete_opaque_block(reply)?;
+            std::mem::take(&mut reply.early_sources).iter().for_each(|source| reply.cite(source));
+        }
         ("message_delta", _, _, Some(delta)) => {
             read_usage(event.usage.as_ref(), reply);
             read_stop(text(&delta.stop_reason), reply)?;
@@ -158,6 +166,7 @@ fn read_usage(counts: Option<&Counts>, reply: &mut Reply<'_>) {
     usage.input_tokens =
         reply.fresh_tokens.saturating_add(usage.cache_write_tokens).saturating_add(usage.cached_tokens);
     usage.output_tokens = counts.output_tokens.unwrap_or(usage.output_tokens);
+    usage.reasoning_tokens = counts.output_tokens_details["thinking_tokens"].as_u64().unwrap_or(usage.reasoning_tokens);
 }
 
 fn read_stop(reason: &str, reply: &mut Reply<'_>) -> Result<(), Error> {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::request_start::{RequestStart, RequestStarts};
 use crate::Error;
-use crate::providers::draft::Draft;
+use crate::providers::draft::{Draft, Omissions};
 use crate::providers::json::close;
 use crate::providers::turns;
 
@@ -22,7 +22,7 @@ struct LastBody {
     messages: usize,
     /// Where the comma after the last message ends.
     end: usize,
-    stale_thinking: usize,
+    omitted: Omissions,
 }
 
 pub(in crate::providers) fn request_body(starts: &RequestStarts, draft: &Draft<'_>) -> Result<Bytes, Error> {
@@ -36,7 +36,7 @@ pub(in crate::providers) fn request_body(starts: &RequestStarts, draft: &Draft<'
             Some(bodies.swap_remove(place))
         })
     });
-    let (mut out, written) = match last.filter(|last| last.stale_thinking == draft.stale_thinking) {
+    let (mut out, written) = match last.filter(|last| last.omitted == draft.omitted) {
         Some(last) => {
             // This copies nothing, unless the last request still holds the buffer.
             let mut out = Vec::from(last.body);
@@ -59,8 +59,7 @@ pub(in crate::providers) fn request_body(starts: &RequestStarts, draft: &Draft<'
     close(&mut out, "]}");
     let body = Bytes::from(out);
     if let Some(memory) = memory.filter(|_| end > start.json.len()) {
-        let stale_thinking = draft.stale_thinking;
-        let last = LastBody { body: body.clone(), start, messages: messages.len(), end, stale_thinking };
+        let last = LastBody { body: body.clone(), start, messages: messages.len(), end, omitted: draft.omitted };
         memory.with(|LastBodies(bodies)| bodies.push(last));
     }
     Ok(body)

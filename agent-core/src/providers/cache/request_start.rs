@@ -16,7 +16,8 @@ const MOST_KEPT: usize = 8;
 
 /// The starts of a model's latest requests. An agent's next one is mostly the same.
 pub(in crate::providers) struct RequestStarts {
-    model: u64,
+    /// Tells this model from all others.
+    pub model: u64,
     latest: Mutex<VecDeque<Arc<RequestStart>>>,
 }
 

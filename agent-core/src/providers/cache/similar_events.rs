@@ -26,7 +26,7 @@ pub(in crate::providers) struct LastEvent {
 impl LastEvent {
     /// Reads the event if it fits.
     pub fn read(&mut self, event: &[u8], reply: &mut Reply<'_>) -> Option<()> {
-        let (start, piece) = self.piece?;
+        let (start, piece) = self.piece.filter(|(_, piece)| reply.is_unfinished(*piece))?;
         let (mut rest, mut done, mut string) = (unpadded(event)?, 0, None);
         for gap in &self.gaps {
             rest = rest.strip_prefix(&self.event[done..gap.start])?;
@@ -37,6 +37,8 @@ impl LastEvent {
             (rest, done) = (&rest[length..], gap.end);
         }
         match string.filter(|_| *rest == self.event[done..])? {
+            // A codec may read another field where this one is empty.
+            (r#""""#, _) => return None,
             (string, true) => reply.append(piece, string.strip_prefix('"')?.strip_suffix('"')?),
             (string, false) => reply.append(piece, &serde_json::from_str::<Str<'_>>(string).ok()?.0),
         }
@@ -53,6 +55,10 @@ impl LastEvent {
         let start = event.find(&string)?;
         // An event that names the tool may start another call, and a string that stands twice may be another field.
         if name.is_some_and(|name| event.contains(name)) || event.rfind(&string) != Some(start) {
+            return None;
+        }
+        // The server may have escaped the text in its own way, and what was found is then another field.
+        if event.contains("\\u") || event.contains("\\/") {
             return None;
         }
         let unread = UNREAD_KEYS.iter().filter_map(|key| Some(event.find(key)? + key.len()));

@@ -9,6 +9,9 @@ use crate::model::Profile;
 
 /// Models of up to this many billion parameters are small.
 const LARGEST_SMALL: f64 = 2.0;
+const OPEN_FAMILIES: [&str; 10] =
+    ["qwen", "llama", "deepseek", "gpt-oss", "gemma", "glm", "kimi", "minimax", "granite", "phi-"];
+const MISTRAL_FAMILIES: [&str; 6] = ["mistral", "ministral", "magistral", "devstral", "codestral", "mixtral"];
 
 /// A model's name, and whether its server is the provider's own.
 #[derive(Clone, Copy)]
@@ -43,7 +46,17 @@ impl Name<'_> {
     /// Another vendor's closed model, behind a gateway.
     fn is_hosted(self) -> bool {
         let bare = Self { model: self.model.rsplit('/').next().unwrap_or_default(), ..self };
-        bare.is_gpt() || bare.starts(&["claude", "gemini", "grok"])
+        bare.is_gpt() || self.has(&["claude", "gemini", "grok"])
+    }
+
+    fn has(self, words: &[&str]) -> bool {
+        let model = self.model.to_lowercase();
+        words.iter().any(|word| model.contains(word))
+    }
+
+    /// For a server that mostly has closed models, where only the name tells an open one.
+    fn open_or_usual(self) -> Quirks {
+        if self.has(&OPEN_FAMILIES) || self.has(&MISTRAL_FAMILIES) { open(self) } else { USUAL }
     }
 }
 
@@ -52,7 +65,7 @@ pub(super) fn openai_chat(name: Name<'_>) -> Quirks {
 }
 
 pub(super) fn openai(name: Name<'_>) -> Quirks {
-    let quirks = if name.is_at_home || name.is_gpt() { gpt(name) } else { USUAL };
+    let quirks = if name.is_at_home || name.is_gpt() { gpt(name) } else { name.open_or_usual() };
     Quirks { takes_stop: false, ..quirks }
 }
 
@@ -65,7 +78,7 @@ pub(super) fn azure_chat(name: Name<'_>) -> Quirks {
     if name.is_gpt() {
         gpt(name)
     } else {
-        Quirks { profile: EVERYTHING, max_tokens_field: "max_completion_tokens", ..USUAL }
+        Quirks { profile: EVERYTHING, max_tokens_field: "max_completion_tokens", ..name.open_or_usual() }
     }
 }
 
@@ -108,10 +121,9 @@ fn gpt(name: Name<'_>) -> Quirks {
 }
 
 pub(super) fn anthropic(name: Name<'_>) -> Quirks {
-    let protocol =
-        Quirks { default_max_tokens: Some(32_000), sampling: Sampling::UnlessThinking, binds_thinking: true, ..USUAL };
+    let protocol = Quirks { default_max_tokens: Some(32_000), sampling: Sampling::UnlessThinking, ..USUAL };
     if !name.is_at_home && !name.starts(&["claude"]) {
-        return protocol;
+        return Quirks { is_open: name.open_or_usual().is_open, ..protocol };
     }
     let newest = Quirks {
         profile: EVERYTHING,
@@ -134,19 +146,10 @@ pub(super) fn anthropic(name: Name<'_>) -> Quirks {
         }
         () if name.starts(&["claude-3-5"]) => Quirks { efforts: &[], ..third },
         () if name.starts(&["claude-3"]) => third,
-        () if name.is_claude(&[
-            "opus-4",
-            "opus-4-0",
-            "opus-4-1",
-            "opus-4-5",
-            "sonnet-4",
-            "sonnet-4-0",
-            "sonnet-4-5",
-            "haiku-4-5",
-        ]) =>
-        {
-            budgeted
+        () if name.starts(&["claude-4-"]) || name.is_claude(&["opus-4", "opus-4-0", "sonnet-4", "sonnet-4-0"]) => {
+            Quirks { profile: third.profile, ..budgeted }
         }
+        () if name.is_claude(&["opus-4-1", "opus-4-5", "sonnet-4-5", "haiku-4-5"]) => budgeted,
         () if name.is_claude(&["opus-4-6", "sonnet-4-6"]) => sampled,
         () if name.is_claude(&["opus-4-7", "opus-4-8"]) => adaptive,
         () if name.is_claude(&["opus-5", "sonnet-5", "haiku-5-5"]) => fifth,
@@ -193,7 +196,7 @@ pub(super) fn xai(name: Name<'_>) -> Quirks {
 
 pub(super) fn mistral(name: Name<'_>) -> Quirks {
     let older = [
-        "mistral-large",
+        "mistral-large-2",
         "ministral",
         "codestral",
         "devstral",
@@ -203,8 +206,13 @@ pub(super) fn mistral(name: Name<'_>) -> Quirks {
         "mistral-small-25",
         "mistral-medium-25",
     ];
-    let efforts: &[_] = if name.starts(&older) { &[] } else { &[Effort::None, Effort::High] };
-    Quirks { efforts, force: Some("any"), takes_stream_options: false, is_mistral: true, ..OPEN }
+    let efforts: &[_] = match () {
+        () if name.starts(&older) => &[],
+        () if name.starts(&["mistral-small", "mistral-medium", "magistral"]) => &[Effort::None, Effort::High],
+        () if name.starts(&["mistral-large"]) => LOW_TO_HIGH,
+        () => OFF_TO_HIGH,
+    };
+    Quirks { efforts, force: Some("any"), takes_stream_options: false, is_mistral: true, wants_short_ids: true, ..OPEN }
 }
 
 pub(super) fn deepseek(_: Name<'_>) -> Quirks {
@@ -224,11 +232,15 @@ pub(super) fn openrouter(name: Name<'_>) -> Quirks {
 
 /// A server of open models, which may also pass requests on to closed ones.
 pub(super) fn gateway(name: Name<'_>) -> Quirks {
-    if name.is_hosted() { USUAL } else { OPEN }
+    if name.is_hosted() { USUAL } else { open(name) }
 }
 
-pub(super) fn vllm(_: Name<'_>) -> Quirks {
-    Quirks { has_grammar: true, ..OPEN }
+fn open(name: Name<'_>) -> Quirks {
+    Quirks { wants_short_ids: name.has(&MISTRAL_FAMILIES), ..OPEN }
+}
+
+pub(super) fn vllm(name: Name<'_>) -> Quirks {
+    Quirks { has_grammar: true, ..open(name) }
 }
 
 pub(super) fn llama_cpp(name: Name<'_>) -> Quirks {
@@ -238,7 +250,7 @@ pub(super) fn llama_cpp(name: Name<'_>) -> Quirks {
         () if billions_of_parameters(&model).is_some_and(|size| size <= LARGEST_SMALL) => Help::Small,
         () => Help::Output,
     };
-    Quirks { has_grammar: true, help, ..OPEN }
+    Quirks { help, ..vllm(name) }
 }
 
 pub(super) fn ollama(name: Name<'_>) -> Quirks {

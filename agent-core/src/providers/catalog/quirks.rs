@@ -15,8 +15,6 @@ pub(in crate::providers) struct Quirks {
     pub thinks_by_default: bool,
     /// Thinking is asked for as a number of tokens.
     pub takes_thinking_budget: bool,
-    /// It takes its thinking back only while all before that is unchanged.
-    pub binds_thinking: bool,
     pub wants_reasoning_content: bool,
 
     pub sampling: Sampling,
@@ -29,8 +27,10 @@ pub(in crate::providers) struct Quirks {
     /// It caches instructions only if they are a message.
     pub wants_instructions_as_message: bool,
 
-    /// It has Mistral's own names for fields, and ids of nine characters.
+    /// It has Mistral's own names for fields.
     pub is_mistral: bool,
+    /// Its chat template takes only call ids of nine letters and digits.
+    pub wants_short_ids: bool,
     /// An open model's server: its template may want the roles to alternate, and its parser may leave markup in the text.
     pub is_open: bool,
     /// It enforces schemas with a grammar engine, which takes any shape of them.
@@ -93,7 +93,6 @@ pub(super) const USUAL: Quirks = Quirks {
     efforts: OFF_TO_HIGH,
     thinks_by_default: false,
     takes_thinking_budget: false,
-    binds_thinking: false,
     wants_reasoning_content: false,
     sampling: Sampling::Any,
     takes_stop: true,
@@ -103,6 +102,7 @@ pub(super) const USUAL: Quirks = Quirks {
     caches_on_request: false,
     wants_instructions_as_message: false,
     is_mistral: false,
+    wants_short_ids: false,
     is_open: false,
     has_grammar: false,
     help: Help::None,

@@ -1,5 +1,6 @@
 //! OpenAI's Chat Completions, and the servers that are compatible with it.
 
+mod calls;
 mod read;
 
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use super::codec::{Codec, Target, with_path};
 use super::draft::Draft;
 use super::json::{Fields, close};
 use super::reply::Reply;
-use super::turns::{Turn, arguments_object, data_url, legal_id, legal_name};
+use super::turns::{NO_REPLY, Turn, arguments_object, data_url, is_empty, legal_id, legal_name};
 use crate::model::ToolSpec;
 use crate::schema::dialect::{GRAMMAR, OPENAI_STRICT, strict_or_plain};
 use crate::{Content, Error, Message, Part};
@@ -72,7 +73,7 @@ impl Codec for Chat {
     }
 
     fn message(&self, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
-        let Turn { message, is_own, .. } = turn;
+        let Turn { message, replays, .. } = turn;
         let id = |id| legal_id(id, target, turn);
         match message {
             Message::User { content } if content.iter().any(|piece| piece.as_text().is_none()) => {
@@ -97,10 +98,12 @@ impl Codec for Chat {
             Message::Assistant { parts, .. } => {
                 put!(out, r#"{"role":"assistant","#);
                 let (text, has_calls) = (message.as_text(), message.calls().next().is_some());
-                if !text.is_empty() || !has_calls {
+                if is_empty(message) {
+                    put!(out, r#""content":"#, NO_REPLY, ",");
+                } else if !text.is_empty() {
                     put!(out, r#""content":"#, text, ",");
                 }
-                for (name, value) in echoed(parts, is_own, target.quirks.wants_reasoning_content) {
+                for (name, value) in echoed(parts, replays, target.quirks.wants_reasoning_content) {
                     put!(out, name, ":", value, ",");
                 }
                 if has_calls {
@@ -115,7 +118,7 @@ impl Codec for Chat {
                         );
                         put!(out, r#","arguments":"#, arguments_object(&call.arguments).get(), "}");
                         if let Some(extra) =
-                            call.replay.as_deref().filter(|_| is_own).and_then(|json| json.parse::<Value>().ok())
+                            call.replay.as_deref().filter(|_| replays).and_then(|json| json.parse::<Value>().ok())
                         {
                             put!(out, r#","extra_content":"#, extra);
                         }
@@ -161,13 +164,13 @@ fn piece(content: &Content, target: &Target) -> Value {
 }
 
 /// The fields that the server wants back on its own message. `reasoning_content` is stored as a mark alone.
-fn echoed(parts: &[Part], is_own: bool, wants_reasoning: bool) -> Map<String, Value> {
+fn echoed(parts: &[Part], replays: bool, wants_reasoning: bool) -> Map<String, Value> {
     let mut fields: Map<String, Value> = match parts.first() {
-        Some(Part::Thinking { replay: Some(json), .. }) if is_own => serde_json::from_str(json).unwrap_or_default(),
+        Some(Part::Thinking { replay: Some(json), .. }) if replays => serde_json::from_str(json).unwrap_or_default(),
         _ => Map::new(),
     };
     if wants_reasoning || fields.contains_key(read::REASONING_CONTENT) {
-        let reasoning: String = parts.iter().filter(|_| is_own).filter_map(Part::as_thinking).collect();
+        let reasoning: String = parts.iter().filter(|_| replays).filter_map(Part::as_thinking).collect();
         fields.insert(read::REASONING_CONTENT.into(), reasoning.into());
     }
     fields

@@ -5,11 +5,12 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::calls::{Call, read_call};
 use crate::model::Finish;
 use crate::providers::errors::{broken_off, reported};
-use crate::providers::json::{Str, arguments_text, parse, text, unreadable};
+use crate::providers::json::{Str, parse, text, unreadable};
 use crate::providers::reply::Reply;
-use crate::{Error, ToolCall, Usage};
+use crate::{Error, Usage};
 
 pub(super) const REASONING_CONTENT: &str = "reasoning_content";
 
@@ -49,22 +50,6 @@ struct Turn<'a> {
     extra_content: Option<&'a RawValue>,
     tool_calls: Option<Vec<Call<'a>>>,
     annotations: Option<Vec<Value>>,
-}
-
-#[derive(Deserialize)]
-struct Call<'a> {
-    index: Option<u64>,
-    #[serde(borrow)]
-    id: Option<Str<'a>>,
-    function: Option<Function<'a>>,
-    extra_content: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-struct Function<'a> {
-    #[serde(borrow)]
-    name: Option<Str<'a>>,
-    arguments: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -189,48 +174,6 @@ fn read_turn(turn: &Turn<'_>, is_whole: bool, reply: &mut Reply<'_>) -> Result<(
     reply.refuse(text(&turn.refusal));
     turn.tool_calls.iter().flatten().for_each(|call| read_call(call, is_whole, reply));
     Ok(())
-}
-
-fn read_call(call: &Call<'_>, is_whole: bool, reply: &mut Reply<'_>) {
-    let nothing = Function::default();
-    let function = call.function.as_ref().unwrap_or(&nothing);
-    let (id, name, arguments) = (text(&call.id), text(&function.name), arguments_text(function.arguments));
-    // A fragment that has no name continues a call, whatever its index and its id.
-    let is_indexed = call.index.is_some() && reply.call(call.index).is_some();
-    let index = call.index.filter(|_| is_indexed || !name.is_empty() || (arguments.is_empty() && !id.is_empty()));
-    let is_new = is_whole || reply.call(index).is_none_or(|(_, open)| starts_another(open, id, name, &arguments));
-    let index = if is_new { Some(call.index.unwrap_or(0)) } else { index };
-    if is_new {
-        reply.open_call(index.unwrap_or(0), id, name);
-    }
-    if let Some((_, open)) = reply.call(index) {
-        for (field, late) in [(&mut open.id, id), (&mut open.name, name)] {
-            if field.is_empty() {
-                *field += late;
-            }
-        }
-        if let Some(extra) = call.extra_content {
-            open.replay = Some(extra.get().to_owned());
-        }
-    }
-    reply.arguments(index, &arguments);
-}
-
-/// Servers give every call the index 0, or repeat the name on each fragment, or give each fragment a new id.
-fn starts_another(open: &ToolCall, id: &str, name: &str, arguments: &str) -> bool {
-    let is_other_id = !id.is_empty() && !open.id.is_empty() && id != open.id;
-    let so_far = open.arguments.trim_end();
-    let is_complete = || so_far.ends_with('}') && serde_json::from_str::<IgnoredAny>(so_far).is_ok();
-    match () {
-        // The name may follow the id.
-        () if name.is_empty() || open.name.is_empty() => {
-            is_other_id && is_complete() && !arguments.trim().starts_with('}')
-        }
-        () if name != open.name => true,
-        () if is_complete() => is_other_id || id.is_empty() || arguments.starts_with('{'),
-        () if so_far.is_empty() => is_other_id && arguments.is_empty(),
-        () => is_other_id && arguments.starts_with('{') && !so_far.ends_with([':', '[', ',']),
-    }
 }
 
 /// Joins the streamed fragments of `reasoning_details`, which hold signatures.

@@ -75,7 +75,8 @@ impl Codec for Gemini {
         put!(out, r#""contents":["#);
     }
 
-    fn message(&self, _: &Target, Turn { message, is_own, .. }: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
+    fn message(&self, _: &Target, turn: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
+        let message = turn.message;
         let start = out.len();
         let role = if matches!(message, Message::Assistant { .. }) { "model" } else { "user" };
         put!(out, r#"{"role":"#, role, r#","parts":["#);
@@ -96,7 +97,7 @@ impl Codec for Gemini {
                     put!(out, r#","response":{"#, key, ":", result.content, "}}},");
                 }
             }
-            Message::Assistant { parts, .. } => write_parts(parts, is_own, out),
+            Message::Assistant { .. } => write_parts(turn, out),
         }
         if out.len() == first_part {
             out.truncate(start)
@@ -119,19 +120,19 @@ impl Codec for Gemini {
     }
 }
 
-fn write_parts(parts: &[Part], is_own: bool, out: &mut Vec<u8>) {
+fn write_parts(turn: Turn<'_>, out: &mut Vec<u8>) {
     let mut is_first_call = true;
-    for part in parts {
+    for part in turn.message.parts() {
         let replay = match part {
             Part::Text { replay, .. } | Part::Thinking { replay, .. } => replay,
             Part::Call(call) => &call.replay,
-            Part::Opaque { json } if is_own => {
+            Part::Opaque { json } if turn.is_own => {
                 write_opaque(json, out);
                 continue;
             }
             Part::Citation(_) | Part::Opaque { .. } => continue,
         };
-        let mut signature = replay.as_deref().filter(|_| is_own);
+        let mut signature = replay.as_deref().filter(|_| turn.replays);
         match part {
             Part::Text { text, .. } if !text.is_empty() || signature.is_some() => put!(out, r#"{"text":"#, text),
             Part::Thinking { text, .. } if signature.is_some() => put!(out, r#"{"thought":true,"text":"#, text),

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 /// `OLLAMA_HOST` as Ollama reads it: the scheme, the host, the port and the path are each optional.
 pub(in crate::providers) fn host_url(given: &str) -> String {
-    let given = given.trim_matches(['"', '\'']).trim();
+    let given = given.trim().trim_matches(['"', '\'']).trim();
     let (scheme, rest, default_port) = match given.split_once("://") {
         None if given == "ollama.com" => ("https", given, 443),
         None => ("http", given, 11434),

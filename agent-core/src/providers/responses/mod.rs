@@ -111,11 +111,11 @@ fn piece(content: &Content) -> Value {
 }
 
 fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
-    let (parts, is_own) = (turn.message.parts(), turn.is_own);
+    let (parts, replays) = (turn.message.parts(), turn.replays);
     // A reasoning item is refused without the item that followed it.
     let end = parts.iter().rposition(|part| part.as_thinking().is_none()).map_or(0, |last| last + 1);
     let stored =
-        |replay: &Option<String>| replay.as_deref().filter(|_| is_own).and_then(|json| json.parse::<Value>().ok());
+        |replay: &Option<String>| replay.as_deref().filter(|_| replays).and_then(|json| json.parse::<Value>().ok());
     for part in &parts[..end] {
         match part {
             // A conversation that began on Azure's Chat Completions holds other data here.
@@ -125,7 +125,7 @@ fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
                     .filter(|item| item["type"] == "reasoning")
                     .for_each(|item| put!(out, item, ","));
             }
-            Part::Opaque { json } if is_own => write_opaque(json, out),
+            Part::Opaque { json } if turn.is_own => write_opaque(json, out),
             Part::Citation(_) | Part::Opaque { .. } => {}
             Part::Text { text, replay } => match stored(replay).filter(|item| item["id"].is_string()) {
                 Some(mut item) => {
@@ -142,7 +142,7 @@ fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
                     r#","name":"#,
                     legal_name(&call.name)
                 );
-                if let Some(id) = call.replay.as_ref().filter(|id| is_own && !id.starts_with('{')) {
+                if let Some(id) = call.replay.as_ref().filter(|id| replays && !id.starts_with('{')) {
                     put!(out, r#","id":"#, id);
                 }
                 put!(out, r#","arguments":"#, arguments_object(&call.arguments).get(), "},");
