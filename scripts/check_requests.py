@@ -103,6 +103,7 @@ def check_ollama(body: Json) -> list[str]:
 
 CHECKS: dict[str, Callable[[Json], list[str]]] = {
     "openai": lambda body: problems(ResponseCreateParams, body, ""),
+    "azure": lambda body: problems(ResponseCreateParams, body, ""),
     "anthropic": check_anthropic,
     "google": check_gemini,
     "ollama": check_ollama,

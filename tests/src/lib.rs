@@ -7,6 +7,7 @@ pub mod reexport {
 
 pub mod fixtures;
 pub mod server;
+pub mod support;
 
 /// Compiles and runs the Rust blocks of the manual and of the macros. The integrations do so for their own pages.
 #[cfg(doctest)]

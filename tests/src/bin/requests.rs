@@ -6,14 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use typed_agent::model::Thinking;
-use typed_agent::{Agent, AgentBuilder, Message, OutputMode, Prompt, tool};
+use typed_agent::{Agent, AgentBuilder, Message, OutputMode, Prompt, ToolOutput, tool};
 use typed_agent_tests::fixtures::{PROTOCOLS, Protocol};
 use typed_agent_tests::server::Server;
 
 /// Adds two numbers.
 #[tool]
-async fn add(a: i64, #[schemars(range(min = 1))] b: Option<i64>) -> i64 {
-    a + b.unwrap_or(1)
+async fn add(a: i64, #[schemars(range(min = 1))] b: Option<i64>) -> ToolOutput {
+    let sum = ToolOutput::text((a + b.unwrap_or(1)).to_string());
+    if a == 1 { sum.image("image/png", b"png").file("application/pdf", b"pdf") } else { sum }
 }
 
 /// Counts labels.
@@ -29,11 +30,11 @@ enum Answer {
     Unknown,
 }
 
-fn tuned<O: Send + 'static>(builder: AgentBuilder<(), O>, has_stop: bool) -> AgentBuilder<(), O> {
+fn tuned<O: Send + 'static>(builder: AgentBuilder<(), O>) -> AgentBuilder<(), O> {
     builder.temperature(0.5).max_tokens(4000).settings(|settings| {
         (settings.top_p, settings.seed, settings.parallel_tool_calls) = (Some(0.9), Some(7), Some(false));
         settings.thinking = Some(Thinking::Low);
-        settings.stop.extend(has_stop.then(|| "END".to_owned()));
+        settings.stop.push("END".into());
     })
 }
 
@@ -64,10 +65,10 @@ async fn record<O: Send + 'static>(
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let models: [&[&str]; 5] = [
-        &["openai-chat:gpt-5", "openai-chat:gpt-4o", "azure:deployment", "vllm:m"],
-        &["openai:gpt-5", "openai:gpt-4o"],
-        &["anthropic:claude-sonnet-4-6", "anthropic:claude-haiku-4-5"],
-        &["google:gemini-3-pro", "google:gemini-2.5-flash"],
+        &["openai-chat:gpt-5", "openai-chat:gpt-4o", "azure-chat:deployment", "xai:grok-4.7", "vllm:m"],
+        &["openai:gpt-5", "openai:gpt-4o", "openai:gpt-6.2-sol", "azure:deployment"],
+        &["anthropic:claude-sonnet-4-6", "anthropic:claude-haiku-4-5", "anthropic:claude-opus-5-5"],
+        &["google:gemini-3.1-pro-preview", "google:gemini-2.5-flash"],
         &["ollama:m"],
     ];
     // Each protocol continues the conversation of the one before.
@@ -79,7 +80,7 @@ async fn main() {
             for mode in [OutputMode::Tool, OutputMode::Native, OutputMode::Prompted] {
                 let builder = || Agent::<(), Answer>::builder().output_mode(mode);
                 record(protocol, model, builder(), &earlier).await;
-                record(protocol, model, tuned(builder(), !model.starts_with("openai:")), &[]).await;
+                record(protocol, model, tuned(builder()), &[]).await;
             }
         }
     }

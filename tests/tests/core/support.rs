@@ -1,21 +1,15 @@
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use typed_agent::model::Response;
 use typed_agent::testing::{FunctionModel, ScriptedModel};
-use typed_agent::{Agent, AgentBuilder, Error, ErrorKind, Event, Message, RunStream, tool};
-use typed_agent_tests::server::Reply;
+use typed_agent::{Agent, AgentBuilder, ErrorKind};
+pub use typed_agent_tests::support::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sum {
     pub total: i64,
-}
-
-/// Adds two numbers.
-#[tool]
-pub async fn add(a: i64, b: i64) -> i64 {
-    a + b
 }
 
 pub fn add_call() -> Response {
@@ -45,48 +39,4 @@ pub fn read_with<O: Send + 'static>(agent: &Agent<(), O>, text: &str) -> Result<
 
 pub fn read<O: DeserializeOwned + JsonSchema + Send + 'static>(text: &str) -> Result<O, String> {
     read_with(&echo_agent(), text)
-}
-
-pub fn results(messages: &[Message]) -> Vec<&str> {
-    messages.iter().flat_map(Message::results).map(|result| &*result.content).collect()
-}
-
-#[track_caller]
-pub fn assert_mentions(text: impl ToString, words: &[&str]) {
-    let text = text.to_string();
-    for word in words {
-        assert!(text.contains(word), "no `{word}` in: {text}");
-    }
-}
-
-pub async fn events<O: 'static>(mut stream: RunStream<O>) -> Result<Vec<Event<O>>, Error> {
-    let mut events = Vec::new();
-    while let Some(event) = stream.next().await {
-        events.push(event?);
-    }
-    Ok(events)
-}
-
-pub fn streamed_text<O>(events: &[Event<O>]) -> String {
-    let mut shown = String::new();
-    for event in events {
-        match event {
-            Event::Text(more) | Event::Output(more) => shown += more,
-            Event::Retry(_) => shown.clear(),
-            _ => {}
-        }
-    }
-    shown
-}
-
-pub fn chat_reply(message: Value) -> Reply {
-    Reply::json(200, json!({"choices": [{"message": message, "finish_reason": "stop"}]}))
-}
-
-pub fn chat_text(text: &str) -> Reply {
-    chat_reply(json!({"content": text}))
-}
-
-pub fn chat_delta(delta: Value) -> String {
-    json!({"choices": [{"delta": delta}]}).to_string()
 }

@@ -1,10 +1,14 @@
+//! What each protocol is sent, and how its streams are read.
+
 use serde_json::{Value, json};
 use typed_agent::providers::HttpModel;
 use typed_agent::{Agent, Event, Message, Prompt, RunResult};
 use typed_agent_tests::fixtures::{PROTOCOLS, Protocol};
 use typed_agent_tests::server::{Reply, Seen, Server};
 
-use crate::support::{add, assert_mentions, chat_delta, chat_reply, chat_text, events, results, streamed_text};
+use typed_agent_tests::support::{
+    add, assert_mentions, chat_delta, chat_reply, chat_text, events, results, streamed_text,
+};
 
 fn agent(server: &Server, name: &str) -> Agent {
     Agent::builder().model(server.model(name).build().unwrap()).tool(add {}).instructions("Add.").build().unwrap()

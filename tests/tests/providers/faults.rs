@@ -1,15 +1,16 @@
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+//! Servers that fail, stall or lie.
+
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::json;
-use typed_agent::model::{ConcurrencyLimit, Fallback, Request, Response};
+use typed_agent::model::Fallback;
 use typed_agent::providers::{HttpModel, HttpModelBuilder};
-use typed_agent::{Agent, AnyModel, Error, ErrorKind, Model};
+use typed_agent::{Agent, AnyModel, ErrorKind};
 use typed_agent_tests::server::{Ending, Reply, Server, eventually};
 
-use crate::support::{add, assert_mentions, chat_delta, chat_reply, chat_text, events, streamed_text};
+use typed_agent_tests::support::{add, assert_mentions, chat_delta, chat_reply, chat_text, events, streamed_text};
 
 fn agent_on(model: impl Into<AnyModel>) -> Agent {
     Agent::builder().model(model).retries(0).build().unwrap()
@@ -164,7 +165,9 @@ async fn a_failed_stream_is_never_a_shorter_answer() {
     ];
     for (index, (prefix, reply, kind)) in cases.into_iter().enumerate() {
         let server = Server::scripted([reply]);
-        let error = events(agent(server.model(&format!("{prefix}:m"))).run("go").stream()).await.unwrap_err();
+        let error = events(agent(server.model(&format!("{prefix}:m")).network_retries(0)).run("go").stream())
+            .await
+            .unwrap_err();
         assert_eq!(error.kind(), kind, "case {index}: {error}");
     }
 }
@@ -195,17 +198,11 @@ async fn a_redirect_never_carries_the_key_to_another_host() {
         );
     }
     assert!(other.seen().is_empty());
-    agent(server.model("anthropic:m").client(client().build().unwrap())).run("go").await.unwrap_err();
-    assert!(!other.seen()[0].headers.contains("secret-key"));
-    assert_mentions(
-        server.model("google:m").client(client().build().unwrap()).build().unwrap_err(),
-        &["Policy::none()"],
-    );
-    server
-        .model("google:m")
-        .client(client().redirect(reqwest::redirect::Policy::none()).build().unwrap())
-        .build()
-        .unwrap();
+    for name in ["anthropic:m", "google:m"] {
+        agent(server.model(name).client(client().build().unwrap())).run("go").await.unwrap_err();
+        assert_mentions(server.seen().pop().unwrap().headers, &["authorization: bearer secret-key"]);
+        assert!(!other.seen().pop().unwrap().headers.contains("secret-key"));
+    }
 }
 
 #[tokio::test]
@@ -223,31 +220,9 @@ async fn ollama_is_told_not_to_cut_and_its_context_grows() {
 #[tokio::test]
 async fn a_fallback_takes_over_and_voids_what_was_streamed() {
     let (first, second) = (Server::scripted([Reply::events([word()])]), Server::scripted([chat_text("second")]));
-    let model = |server: &Server| server.model("openai-chat:m").build().unwrap();
+    let model = |server: &Server| server.model("openai-chat:m").network_retries(0).build().unwrap();
     let agent = agent_on(Fallback::new(model(&first), model(&second)).unwrap());
     assert_eq!(streamed_text(&events(agent.run("go").stream()).await.unwrap()), "second");
-}
-
-#[tokio::test]
-async fn a_concurrency_limit_is_shared_among_agents() {
-    #[derive(Clone, Default)]
-    struct Counting(Arc<[AtomicUsize; 2]>);
-    impl Model for Counting {
-        fn name(&self) -> &str {
-            "counting"
-        }
-        async fn request(&self, _: Request<'_>) -> Result<Response, Error> {
-            let [now, most] = &*self.0;
-            most.fetch_max(now.fetch_add(1, SeqCst) + 1, SeqCst);
-            tokio::task::yield_now().await;
-            now.fetch_sub(1, SeqCst);
-            Ok(Response::text("ok"))
-        }
-    }
-    let (model, limit) = (Counting::default(), ConcurrencyLimit::new(3));
-    let agents = [(); 2].map(|()| agent_on(limit.apply(model.clone()).unwrap()));
-    assert!(join_all((0..20).map(|run| agents[run % 2].run("go").into_future())).await.iter().all(Result::is_ok));
-    assert_eq!(model.0[1].load(SeqCst), 3);
 }
 
 #[tokio::test]

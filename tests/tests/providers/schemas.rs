@@ -1,3 +1,5 @@
+//! Schemas in the dialect of each provider.
+
 #![expect(dead_code, reason = "only the types' schemas are used")]
 
 use std::collections::HashMap;
@@ -6,10 +8,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use typed_agent::model::{Request, ToolSpec};
 use typed_agent::{Agent, Error, OutputMode};
 use typed_agent_tests::server::{Reply, Server};
 
-use crate::support::assert_mentions;
+use typed_agent_tests::support::assert_mentions;
 
 #[derive(Deserialize, JsonSchema)]
 struct Review {
@@ -40,8 +43,10 @@ struct Tree {
 /// The body that asks `model` for an `O` in Native mode.
 async fn sent<O: DeserializeOwned + JsonSchema + Send + 'static>(model: &str) -> Result<Value, Error> {
     let server = Server::scripted([Reply::json(400, json!({}))]);
-    let agent =
-        Agent::<(), O>::builder().model(server.model(model).build()?).output_mode(OutputMode::Native).build()?;
+    let agent = Agent::<(), O>::builder()
+        .model(server.model(model).grammar(false).build()?)
+        .output_mode(OutputMode::Native)
+        .build()?;
     let error = agent.run("go").await.err().unwrap();
     server.seen().pop().map(|seen| seen.body).ok_or(error)
 }
@@ -106,4 +111,20 @@ async fn a_tool_is_one_object_whose_arrays_have_items() {
     let schema = &server.seen()[0].body["tools"][0]["parameters"];
     assert_eq!((schema.get("anyOf"), &schema["required"]), (None, &json!(["to"])));
     assert_eq!(schema["properties"]["at"]["items"], json!({}));
+}
+
+#[tokio::test]
+async fn a_schema_past_the_limits_of_strict_mode_is_sent_open() {
+    let codes = Vec::from_iter((0..1001).map(|number| format!("c{number}")));
+    let many_values = json!({"type": "object", "properties": {"code": {"enum": codes}}, "required": ["code"]});
+    let fields = serde_json::Map::from_iter(codes.into_iter().take(25).map(|name| (name, json!({"type": "string"}))));
+    let many_optional = json!({"type": "object", "properties": fields});
+    let small = json!({"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]});
+    for (name, large) in [("openai:gpt-5", many_values), ("anthropic:claude-opus-5", many_optional)] {
+        let server = Server::scripted([Reply::json(401, json!({}))]);
+        let tools = [&large, &small].map(|schema| ToolSpec::new("t", "", schema).unwrap().into());
+        let model = server.model(name).strict_tools(true).build().unwrap();
+        model.request(Request::new("", &[]).with_tools(&tools)).await.unwrap_err();
+        assert_eq!([0, 1].map(|tool| server.seen()[0].body["tools"][tool]["strict"] == true), [false, true], "{name}");
+    }
 }
