@@ -58,11 +58,21 @@ async fn a_model_that_takes_no_images_is_told_of_a_results_and_fails_on_a_prompt
         });
         let agent = text_agent(&server, model).tool(look {}).build().unwrap();
         let run = agent.run("go").await.unwrap();
-        assert_mentions(json!(turns(&server.seen()[2])), &["image/png, which this model cannot read"]);
+        assert_mentions(json!(turns(&server.seen()[3])), &["image/png, which this model cannot read"]);
         assert_eq!(run.messages[2].results()[0].attachments.len(), 5);
 
         let error = agent.run(Prompt::from("go").image("image/png", b"png")).await.unwrap_err();
         assert_mentions(error, &[words, "the text of images"]);
-        assert_eq!(server.seen().len(), 4);
+        assert_eq!(server.seen().len(), 5);
     }
+}
+
+#[tokio::test]
+async fn a_refused_file_does_not_cost_a_result_its_image() {
+    let server = Server::start(|seen| match seen.body.to_string().contains(PDF) {
+        true => refuse(400, "Unknown part type: file"),
+        false => say(seen, look_once(seen)),
+    });
+    text_agent(&server, "vllm:m").tool(look {}).build().unwrap().run("go").await.unwrap();
+    assert_mentions(&server.seen()[2].body, &[PNG, "application/pdf, which this model cannot read"]);
 }
