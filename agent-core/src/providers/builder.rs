@@ -215,6 +215,7 @@ impl HttpModelBuilder {
             None => credentials::key_from_environment(provider).filter(|_| uses_environment),
         };
         let key_advice = match uses_environment {
+            _ if key.is_some() && self.api_key.is_some() => "check the key that `api_key` is given".to_owned(),
             true => format!("set {}, or call `api_key`", provider.key_variable),
             false => {
                 format!("call `api_key`: {} is not sent to a `base_url` that is set in code", provider.key_variable)

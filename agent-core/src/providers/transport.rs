@@ -201,12 +201,11 @@ impl Transport {
         };
         let status = error.status().filter(|status| *status >= 300).map(|status| format!(" (HTTP {status})"));
         let server = self.urls[0].origin().ascii_serialization();
-        let error = error.with_message(format!(
-            "{}:{model} at {server}{}: {message}",
-            provider.prefix,
-            status.unwrap_or_default()
-        ));
-        advice.iter().fold(error, |error, advice| error.with_advice(advice))
+        // The provider's sentence stays whole, so that a search finds it.
+        let advice =
+            advice.map(|advice| if message.ends_with('.') { format!(" ({advice})") } else { format!("; {advice}") });
+        let [status, advice] = [status, advice].map(Option::unwrap_or_default);
+        error.with_message(format!("{}:{model} at {server}{status}: {message}{advice}", provider.prefix))
     }
 }
 

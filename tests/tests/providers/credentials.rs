@@ -105,3 +105,12 @@ async fn a_configured_client_keeps_the_providers_header_and_follows_no_redirect(
     assert_mentions(&server.seen()[0].headers, &["user-agent: mine", "x-goog-api-key: secret-key-123"]);
     assert!(other.seen().is_empty());
 }
+
+#[tokio::test]
+async fn a_refused_key_is_traced_to_where_it_came_from() {
+    let server = Server::scripted([refuse(401, "API key is invalid.")]);
+    let given = agent(server.model("groq:m")).run("go").await.unwrap_err();
+    assert_mentions(given, &["API key is invalid.", "check the key that `api_key` is given"]);
+    let none = agent(HttpModel::builder("groq:m").base_url(&server.url)).run("go").await.unwrap_err();
+    assert_mentions(none, &["GROQ_API_KEY is not sent"]);
+}
