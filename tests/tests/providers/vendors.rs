@@ -1,6 +1,7 @@
 //! What hosted models refuse, from their vendors' documentation, public reports and pydantic-ai's live trials.
 //!
-//! None of it is taken from our own catalog. Last checked on 2027-01-04.
+//! None of it is taken from our own catalog. Last checked on 2027-01-04. The rules of future names, of deployments and
+//! of OpenRouter's models are made up from the same kinds of refusal, and some messages are paraphrased.
 
 use serde_json::{Value, json};
 use typed_agent_tests::server::{Reply, Seen};
@@ -13,7 +14,7 @@ use crate::support::{Protocol, refuse, turns};
 /// - `no-sampling`, `cold-thinking`, `one-sampler`: it takes no `temperature` ever, while it thinks, or beside `top_p`.
 /// - `no-force`, `no-stop`, `no-summary`: it refuses a forced call, `stop`, or a summary of its reasoning.
 /// - `unlisted`: no table can know its rules, so it may refuse a first run's requests.
-pub const HOSTS: [(&str, &str, &str); 48] = [
+const HOSTS: [(&str, &str, &str); 48] = [
     ("anthropic:claude-haiku-4-5", "disabled enabled", "cold-thinking one-sampler"),
     ("anthropic:claude-sonnet-4-5-20250929", "disabled enabled", "cold-thinking one-sampler"),
     ("anthropic:claude-sonnet-4-6", "disabled enabled adaptive", "cold-thinking one-sampler"),
@@ -58,7 +59,7 @@ pub const HOSTS: [(&str, &str, &str); 48] = [
     ("mistral:zai-glm-5-3", "low high", "thinks unlisted"),
     ("groq:openai/gpt-oss-120b", "low medium high", "thinks unlisted"),
     ("groq:llama-3.3-70b-versatile", "", "unlisted"),
-    ("deepseek:deepseek-v4-flash", "none low medium high", "thinks no-force"),
+    ("deepseek:deepseek-v4-flash", "disabled low medium high", "thinks no-force"),
     ("openrouter:anthropic/claude-opus-5.5", "low medium high", "thinks no-sampling no-force unlisted"),
     ("openrouter:z-ai/glm-5", "none minimal low medium high", "no-force unlisted"),
     ("openrouter:someone/next-year", "low high", "thinks no-stop cold-thinking unlisted"),

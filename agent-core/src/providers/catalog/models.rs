@@ -217,7 +217,7 @@ pub(super) fn mistral(name: Name<'_>) -> Quirks {
 
 pub(super) fn deepseek(_: Name<'_>) -> Quirks {
     let profile = Profile { schema: false, ..USUAL.profile };
-    Quirks { profile, force: None, wants_reasoning_content: true, ..OPEN }
+    Quirks { profile, force: None, wants_reasoning_content: true, has_thinking_switch: true, ..OPEN }
 }
 
 pub(super) fn openrouter(name: Name<'_>) -> Quirks {

@@ -16,6 +16,8 @@ pub(in crate::providers) struct Quirks {
     /// Thinking is asked for as a number of tokens.
     pub takes_thinking_budget: bool,
     pub wants_reasoning_content: bool,
+    /// On Chat Completions, thinking is turned off in a field of its own.
+    pub has_thinking_switch: bool,
 
     pub sampling: Sampling,
     pub takes_stop: bool,
@@ -94,6 +96,7 @@ pub(super) const USUAL: Quirks = Quirks {
     thinks_by_default: false,
     takes_thinking_budget: false,
     wants_reasoning_content: false,
+    has_thinking_switch: false,
     sampling: Sampling::Any,
     takes_stop: true,
     takes_stream_options: true,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use reqwest::Url;
 use serde_json::{Map, Value, json};
 
-use super::catalog::Help;
+use super::catalog::{Effort, Help};
 use super::codec::{Codec, Target, with_path};
 use super::draft::Draft;
 use super::json::{Fields, close};
@@ -37,6 +37,7 @@ impl Codec for Chat {
         });
         // llama.cpp can be started with a penalty, which damages the values that a model copies.
         let no_penalty = (quirks.help != Help::None && (format.is_some() || draft.has_tools())).then_some(1);
+        let is_switched_off = quirks.has_thinking_switch && options.effort == Some(Effort::None);
         Ok(Fields::default()
             .set("model", &*draft.target.model)
             .set("stream", options.is_streamed.then_some(true))
@@ -47,7 +48,8 @@ impl Codec for Chat {
             .set(options.max_tokens_field, options.max_tokens)
             .set(if quirks.is_mistral { "random_seed" } else { "seed" }, options.seed)
             .set("stop", options.stop.clone())
-            .set("reasoning_effort", options.effort.map(|effort| effort.name()))
+            .set("reasoning_effort", options.effort.filter(|_| !is_switched_off).map(Effort::name))
+            .set("thinking", is_switched_off.then(|| json!({"type": "disabled"})))
             .set("cache_control", options.asks_for_caching.then(|| json!({"type": "ephemeral"})))
             .set("response_format", format)
             .set("tool_choice", quirks.force.filter(|_| options.forces_call))
