@@ -91,7 +91,7 @@ fn split(response: &mut Response, request: &Request<'_>) -> bool {
     let is_late = answer.len() != streamed;
     if answer != text {
         let place = response.parts.iter().position(|part| part.as_text().is_some()).unwrap_or_default();
-        let thinking = (!reasoning.is_empty()).then(|| Part::Thinking { text: reasoning, replay: None });
+        let thinking = (!reasoning.is_empty()).then(|| Part::thinking(reasoning));
         response.parts.retain(|part| part.as_text().is_none());
         response
             .parts
