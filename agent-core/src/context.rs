@@ -101,6 +101,8 @@ pub(crate) struct Position {
     pub budget: Option<Budget>,
     /// Set in a streamed run.
     pub events: Option<Arc<dyn Reporter>>,
+    /// Set for a call of an agent. Only the driver knows its type.
+    pub nesting: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 /// Where a tool's progress goes.

@@ -53,7 +53,9 @@ pub mod workflow;
 
 #[doc(inline)]
 pub use __private::Provides;
-pub use agent::{Agent, AgentBuilder, Event, InnerEvent, NoDeps, NoOutput, Run, RunOutcome, RunResult, RunStream};
+pub use agent::{
+    Agent, AgentBuilder, Event, InnerEvent, NoDeps, NoOutput, Run, RunOutcome, RunResult, RunStream, Steering,
+};
 pub use context::{Dep, IntoDeps, RunContext};
 pub use error::{Error, ErrorKind};
 pub use hook::Hook;

@@ -19,3 +19,13 @@ pub(crate) fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
 pub(crate) fn quote(text: &str) -> String {
     serde_json::to_string(text).expect("a string serialises")
 }
+
+/// `TechSupport` becomes `tech_support`.
+pub(crate) fn snake_case(text: &str) -> String {
+    let mut snake = String::new();
+    for (before, letter) in " ".chars().chain(text.chars()).zip(text.chars()) {
+        snake.extend((before.is_lowercase() && letter.is_uppercase()).then_some('_'));
+        snake.extend(letter.to_lowercase());
+    }
+    snake
+}

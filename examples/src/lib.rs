@@ -31,6 +31,7 @@ pub async fn watch<D: Send + Sync + 'static, O: Send + 'static>(run: Run<D, O>) 
         match events.next().await.context("the run ended without a result")?? {
             Event::ToolCall(call) => eprintln!("-> {} {}", printable(&call.name), printable(&call.arguments)),
             Event::ToolResult(result) => eprintln!("<- {}", printable(&result.content)),
+            Event::HandedOff(agent) => eprintln!("== {agent}"),
             Event::Retry(reason) => eprintln!("   again: {}", printable(&reason)),
             Event::Done(result) => {
                 eprintln!("Requests: {}, tokens: {}", result.usage.requests, result.usage.total_tokens());

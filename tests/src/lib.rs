@@ -27,6 +27,7 @@ mod manual {
         providers: "docs/providers.md",
         small_models: "docs/small-models.md",
         streaming: "docs/streaming.md",
+        teams: "docs/teams.md",
         testing: "docs/testing.md",
         tools: "docs/tools.md",
         workflows: "docs/workflows.md",

@@ -22,6 +22,12 @@ fn hook_failed(error: ToolError) -> Error {
 
 impl Driver {
     pub(super) async fn ask(&mut self) -> Result<(), Error> {
+        if self.follow_transfers(self.state.messages.len() - 1)? {
+            Box::pin(self.take_over()).await?;
+        }
+        if self.steering.is_some() {
+            Box::pin(self.take_steering()).await?;
+        }
         let blueprint = self.blueprint.clone();
         let has_hooks = !blueprint.definition.hooks.is_empty();
         if has_hooks {
@@ -53,6 +59,15 @@ impl Driver {
         self.commit(Record::Replied { response, policies }).await?;
         // The reply's tokens may have overdrawn the budget.
         self.state.reserve(&Action::Check, self.budget.as_ref())
+    }
+
+    /// The agent that was handed the conversation brings its own rules, and its own view of the history.
+    async fn take_over(&mut self) -> Result<(), Error> {
+        for record in self.state.handover(self.blueprint.rules.clone()) {
+            self.commit(record).await?;
+        }
+        self.emit(|| Event::HandedOff(self.blueprint.name.clone())).await;
+        Ok(())
     }
 
     async fn request(&mut self, blueprint: &Blueprint, offer: &Offer) -> Result<Response, Error> {
@@ -160,6 +175,7 @@ fn policy(name: &str, blueprint: &Blueprint, offer: &Offer) -> CallPolicy {
         retries: options.and_then(|options| options.retries).unwrap_or(blueprint.tool_retries()),
         is_sequential: options.is_some_and(|options| options.is_sequential),
         is_idempotent: options.is_none_or(|options| options.is_idempotent),
+        is_agent: options.is_some_and(|options| options.is_agent),
         ends_run: blueprint.definition.ending_tools.contains(name),
     }
 }

@@ -63,6 +63,9 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
             parse: |json| Ok(Box::new(decode::from_checked::<O>(json)?)),
             from_text: None,
             ending_tools: BTreeSet::new(),
+            handoffs: Vec::new(),
+            adjustments: Vec::new(),
+            largest_result: None,
             mode: OutputMode::default(),
             validators: Vec::new(),
             hooks: Vec::new(),
@@ -73,7 +76,15 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
             settings: Settings::default(),
             traces_content: false,
         };
+        Self::from_definition(definition)
+    }
+
+    pub(super) fn from_definition(definition: Definition) -> Self {
         Self { definition, mistake: None, types: PhantomData }
+    }
+
+    pub(super) fn into_definition(self) -> Result<Definition, Error> {
+        self.mistake.map_or(Ok(self.definition), Err)
     }
 
     pub(super) fn with(mut self, change: impl FnOnce(&mut Definition)) -> Self {
@@ -220,6 +231,11 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| agent.limits = agent.limits.tokens(tokens))
     }
 
+    /// Keeps aside what a result has beyond this many bytes. The model gets its start, and a tool to read or search the rest.
+    pub fn result_limit(self, bytes: usize) -> Self {
+        self.with(|agent| agent.largest_result = Some(bytes))
+    }
+
     /// The sampling temperature.
     pub fn temperature(self, temperature: f64) -> Self {
         self.settings(|settings| settings.temperature = Some(temperature))
@@ -242,10 +258,7 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
 
     /// Checks the definition and the model's configuration. Nothing is sent.
     pub fn build(self) -> Result<Agent<D, O>, Error> {
-        if let Some(mistake) = self.mistake {
-            return Err(mistake);
-        }
-        Ok(Agent { blueprint: Arc::new(Blueprint::new(self.definition)?), types: PhantomData })
+        Ok(Agent { blueprint: Arc::new(Blueprint::new(self.into_definition()?)?), types: PhantomData })
     }
 }
 

@@ -1,17 +1,21 @@
 //! One batch of tool calls.
 
+use std::task::Poll;
+
 use futures_util::StreamExt;
+use futures_util::future::{Either, poll_fn};
 use futures_util::stream::FuturesUnordered;
 use tracing::Instrument;
 
 use super::definition::{Blueprint, Offer};
 use super::driver::Driver;
+use super::nested::Unfinished;
 use super::{Erased, Event, trace};
 use crate::decode::MAX_TEXT;
 use crate::hook::Moment;
 use crate::run::{Action, CallOutcome, Record};
 use crate::text::excerpt;
-use crate::tool::{Cause, Signal};
+use crate::tool::{Cause, Signal, large_results};
 use crate::{Error, ErrorKind, OutputMode, RunContext, Tool, ToolCall, ToolError};
 
 impl Driver {
@@ -35,23 +39,50 @@ impl Driver {
             self.state.reserve(&Action::Call(indices.clone()), self.budget.as_ref())?;
         }
         self.commit(Record::Started(indices.clone())).await?;
-        let [index] = indices[..] else { return Box::pin(self.call_together(&offer, indices)).await };
+        let index = match indices[..] {
+            [index] if !self.is_agent(index) => index,
+            _ => return Box::pin(self.call_together(&offer, indices, None)).await,
+        };
         let ctx = self.context_of(Some(index));
         let outcome = answer(&self.blueprint, &offer, self.mode, ctx, self.started(index)).await?;
         self.end_call(index, &offer, outcome).await
     }
 
-    async fn call_together(&mut self, offer: &Offer, indices: Vec<usize>) -> Result<(), Error> {
+    /// Does one action of the run inside a call, for an engine that drives both.
+    pub(super) async fn step_inside(&mut self, index: usize, action: Action) -> Result<(), Error> {
+        if self.state.inner(index).is_none() {
+            return Err(Error::config(format!("call {index} has no run inside it")));
+        }
+        let offer = self.current_offer().await?;
+        self.call_together(&offer, vec![index], Some(action)).await
+    }
+
+    async fn call_together(&mut self, offer: &Offer, indices: Vec<usize>, inner: Option<Action>) -> Result<(), Error> {
         let (blueprint, mode) = (&*self.blueprint.clone(), self.mode);
+        let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
         let start = |index| {
-            let (ctx, call) = (self.context_of(Some(index)), self.started(index).clone());
+            let (mut ctx, call) = (self.context_of(Some(index)), self.started(index).clone());
+            if self.is_agent(index) {
+                self.nest(&mut ctx, index, inner.clone(), &sender);
+            }
             async move { (index, answer(blueprint, offer, mode, ctx, &call).await) }
         };
         let mut running: FuturesUnordered<_> = indices.into_iter().map(start).collect();
-        while let Some((index, outcome)) = running.next().await {
-            self.end_call(index, offer, outcome?).await?;
+        loop {
+            let next = poll_fn(|context| match reports.poll_recv(context) {
+                Poll::Ready(Some(report)) => Poll::Ready(Either::Left(report)),
+                _ => running.poll_next_unpin(context).map(Either::Right),
+            });
+            match next.await {
+                Either::Left(report) => self.save_inner(report).await?,
+                Either::Right(Some((index, outcome))) => self.end_call(index, offer, outcome?).await?,
+                Either::Right(None) => return Ok(()),
+            }
         }
-        Ok(())
+    }
+
+    fn is_agent(&self, index: usize) -> bool {
+        self.state.call(index).is_some_and(|(_, policy)| policy.is_agent)
     }
 
     fn started(&self, index: usize) -> &ToolCall {
@@ -109,8 +140,9 @@ async fn run_one(
     let handle = |error: ToolError| {
         outcome_of(&error).ok_or_else(|| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name)))
     };
+    let is_under_way = super::nested::is_under_way(&ctx);
     let result = async {
-        for hook in hooks {
+        for hook in hooks.iter().filter(|_| !is_under_way) {
             hook.run(&ctx, Moment::BeforeTool(call)).await?;
         }
         tool.run(ctx.clone(), &call.arguments).await
@@ -118,6 +150,11 @@ async fn run_one(
     let mut outcome = match result.await {
         Ok(output) => CallOutcome::Returned(output),
         Err(error) if error.is_timeout() => return Ok(None),
+        Err(ToolError(Cause::Fatal(error))) if error.is::<Unfinished>() => return Ok(None),
+        // An engine decides by the error's own kind whether to try the step again.
+        Err(ToolError(Cause::Fatal(error))) if super::nested::is_one_step(&ctx) && error.is::<Error>() => {
+            return Err(*error.downcast().expect("it is one"));
+        }
         Err(error) => handle(error)?,
     };
     for hook in hooks {
@@ -137,6 +174,9 @@ async fn run_one(
     if matches!(&outcome, CallOutcome::Returned(output) if output.size() > MAX_TEXT) {
         let message = format!("the result of `{}` is longer than the limit of {} MiB", call.name, MAX_TEXT >> 20);
         return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    if let (CallOutcome::Returned(output), Some(limit)) = (&mut outcome, blueprint.definition.largest_result) {
+        large_results::keep_aside(output, call, limit);
     }
     Ok(Some(outcome))
 }

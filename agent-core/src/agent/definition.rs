@@ -8,6 +8,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::Erased;
+use super::team::{self, Adjustment, Handoff, Member};
 use crate::hook::ErasedHook;
 use crate::model::{Settings, ToolSpec};
 use crate::output::Output;
@@ -37,6 +38,9 @@ pub(super) struct Definition {
     pub from_text: Option<Box<dyn Fn(String) -> AnyOutput + Send + Sync>>,
     /// The tools whose return value is the output.
     pub ending_tools: BTreeSet<String>,
+    pub handoffs: Vec<Handoff>,
+    pub adjustments: Vec<Adjustment>,
+    pub largest_result: Option<usize>,
     pub mode: OutputMode,
     pub validators: Vec<Callback<AnyOutput, AnyOutput>>,
     pub hooks: Vec<Box<dyn ErasedHook>>,
@@ -59,6 +63,8 @@ pub(super) struct Blueprint {
     pub offer: Arc<Offer>,
     pub is_offer_constant: bool,
     pub rules: Arc<Rules>,
+    /// The other agents that a conversation can be handed to. Empty in those agents themselves.
+    pub team: Vec<Member>,
 }
 
 /// The tools of one step.
@@ -84,6 +90,10 @@ impl Offer {
 
 impl Blueprint {
     pub fn new(mut definition: Definition) -> Result<Self, Error> {
+        let team = team::gather(&mut definition)?;
+        if let Some(limit) = definition.largest_result {
+            definition.toolset = definition.toolset.with(crate::tool::large_results::reader(limit));
+        }
         let output = definition.schema.take().map(|(schema, origin)| Output::new(&schema, origin)).transpose()?;
         let (tools, is_offer_constant) = definition.toolset.fixed()?;
         let offer = Arc::new(Offer::new(tools, output.as_ref()));
@@ -112,6 +122,7 @@ impl Blueprint {
             offer,
             is_offer_constant,
             rules: Arc::new(rules),
+            team,
         };
         blueprint.mode_for(&blueprint.model, false)?;
         Ok(blueprint)

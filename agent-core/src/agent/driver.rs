@@ -9,7 +9,7 @@ use tracing::Instrument;
 use super::definition::{AnyOutput, Blueprint, Offer};
 use super::event_queue::EventQueue;
 use super::setup::{Additions, Setup};
-use super::{Erased, Event, InnerEvent, trace};
+use super::{Erased, Event, InnerEvent, Steering, trace};
 use crate::context::{Position, SharedState};
 use crate::model::RunMemory;
 use crate::run::{Action, Journal, Record, Terms};
@@ -18,10 +18,14 @@ use crate::{AnyModel, Budget, Dep, Error, ErrorKind, OutputMode, RunContext, Run
 pub(super) struct Finished {
     pub output: AnyOutput,
     pub state: RunState,
+    pub agent: Arc<Blueprint>,
 }
 
 pub(super) struct Driver {
+    /// The agent in charge.
     pub blueprint: Arc<Blueprint>,
+    /// Set if the run's agent has hand-offs.
+    first: Option<Box<FirstAgent>>,
     pub model: AnyModel,
     pub state: RunState,
     /// `None` for text output.
@@ -35,10 +39,21 @@ pub(super) struct Driver {
     shared_state: Option<SharedState>,
     pub budget: Option<Budget>,
     /// What agents inside the current step draw on.
-    inner_budget: Option<Budget>,
+    pub inner_budget: Option<Budget>,
     journal: Option<Arc<dyn Journal>>,
     /// What a resumed run is to go on under.
     new_terms: Option<Terms>,
+    pub steering: Option<Steering>,
+    pub is_stepwise: bool,
+}
+
+/// What the run was started with, to come back to after a hand-off.
+struct FirstAgent {
+    blueprint: Arc<Blueprint>,
+    model: AnyModel,
+    mode: Option<OutputMode>,
+    deps: Dep<Erased>,
+    additions: Option<Box<Additions>>,
 }
 
 pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Error>> {
@@ -61,7 +76,7 @@ pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Err
         }
         trace::end_run(&span, &driver.state, outcome.as_ref().err());
         match outcome {
-            Ok(output) => Ok(Finished { output, state: driver.state }),
+            Ok(output) => Ok(Finished { output, state: driver.state, agent: driver.blueprint }),
             Err(error) => Err(error.with_state(driver.state)),
         }
     })
@@ -84,8 +99,18 @@ pub(super) async fn perform(mut setup: Setup, action: Action) -> Result<Vec<Reco
 
     let collector = Arc::new(Collector::default());
     setup.journal = Some(collector.clone());
-    Driver::new(setup)?.step(action).await?;
+    step_once(setup, Some(action)).await?;
     Ok(std::mem::take(&mut *lock(&collector.0)))
+}
+
+/// Saves the run's start if it is new, and then does `action`.
+pub(super) async fn step_once(mut setup: Setup, action: Option<Action>) -> Result<(), Error> {
+    setup.is_stepwise = true;
+    let mut driver = Driver::new(setup)?;
+    match action {
+        Some(action) => driver.step(action).await.map(drop),
+        None => driver.state.catch_up(driver.journal.as_deref()).await,
+    }
 }
 
 impl Driver {
@@ -99,8 +124,18 @@ impl Driver {
             Ok(mode) => mode,
             Err(error) => return Err(error.with_state(state)),
         };
-        Ok(Box::new(Self {
-            new_terms: is_resumed.then(|| setup.terms(state.own_limits())),
+        let first = (!setup.blueprint.team.is_empty()).then(|| FirstAgent {
+            blueprint: setup.blueprint.clone(),
+            model: setup.model.clone(),
+            mode,
+            deps: setup.deps.clone(),
+            additions: setup.additions.clone(),
+        });
+        let mut driver = Box::new(Self {
+            new_terms: is_resumed.then(|| setup.terms(state.messages(), state.own_limits())),
+            first: first.map(Box::new),
+            steering: setup.steering,
+            is_stepwise: setup.is_stepwise,
             blueprint: setup.blueprint,
             model: setup.model,
             additions: setup.additions,
@@ -114,7 +149,29 @@ impl Driver {
             budget: setup.budget,
             inner_budget: None,
             journal: setup.journal,
-        }))
+        });
+        match driver.follow_transfers(0) {
+            Ok(_) => Ok(driver),
+            Err(error) => Err(error.with_state(driver.state)),
+        }
+    }
+
+    /// Puts in charge the agent that the last transfer from message `start` on names, and says whether there is one.
+    pub fn follow_transfers(&mut self, start: usize) -> Result<bool, Error> {
+        let Some(first) = &self.first else { return Ok(false) };
+        let Some(member) = first.blueprint.last_transfer(&self.state.messages[start..]) else { return Ok(false) };
+        self.model =
+            member.filter(|member| member.has_own_model).map_or(&first.model, |member| &member.blueprint.model).clone();
+        self.mode = member.map_or(Ok(first.mode), |member| member.blueprint.mode_for(&self.model, false))?;
+        self.blueprint = member.map_or(&first.blueprint, |member| &member.blueprint).clone();
+        self.deps = member.map_or_else(|| first.deps.clone(), |member| (member.narrow)(&first.deps));
+        self.additions = first.additions.clone();
+        // The run's tools are made for the first agent's deps, and its settings from that agent's.
+        if let Some(additions) = self.additions.as_mut().filter(|_| member.is_some()) {
+            (additions.toolset, additions.settings) = (None, None);
+        }
+        self.memory = RunMemory::default();
+        Ok(true)
     }
 
     async fn run(&mut self) -> Result<AnyOutput, Error> {
@@ -124,8 +181,14 @@ impl Driver {
         }
         loop {
             let action = self.state.next().inspect_err(|_| self.report_pause())?;
-            if let Some(output) = self.step(action).await? {
+            // A message that came too late for the answer makes the run go on.
+            if let Some(output) = self.step(action).await?
+                && (self.steering.as_ref().is_none_or(Steering::close_if_empty))
+            {
                 return Ok(output);
+            }
+            if self.state.is_done() {
+                Box::pin(self.take_steering()).await?;
             }
         }
     }
@@ -152,6 +215,7 @@ impl Driver {
         let outcome = match action {
             Action::Ask => self.ask().await.map(|()| None),
             Action::Call(calls) => self.call(calls).await.map(|()| None),
+            Action::Inner(index, action) => Box::pin(self.step_inside(index, *action)).await.map(|()| None),
             Action::Check => Box::pin(self.check()).await,
             Action::Finish => Box::pin(self.recheck()).await.map(Some),
         };
@@ -209,6 +273,7 @@ impl Driver {
             state: self.shared_state.clone(),
             budget: Some(budget.clone()),
             events: self.events.clone().map(|events| events as _),
+            nesting: None,
         };
         RunContext { deps: self.deps.clone(), position: Arc::new(position) }
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RunResult;
 use crate::run::PendingCall;
-use crate::{ToolCall, ToolResult, Usage};
+use crate::{Message, ToolCall, ToolResult, Usage};
 
 /// An event that is not a run's end, and so does not depend on the output's type.
 pub type InnerEvent = Event<NoOutput>;
@@ -74,6 +74,10 @@ pub enum Event<O = String> {
         /// What happened there. It is never `Nested` or `Done`.
         event: Box<InnerEvent>,
     },
+    /// The agent of this name has taken the conversation over.
+    HandedOff(String),
+    /// A message that was [sent into the run](crate::Steering) has joined the conversation.
+    Steered(Message),
     /// These calls wait for a decision. The error of the kind `Paused`, which has the run's state, follows.
     Paused(Vec<PendingCall>),
     /// The run succeeded. This is the last event.
@@ -95,6 +99,8 @@ impl<O> Event<O> {
             Self::ToolResult(result) => Event::ToolResult(result),
             Self::Retry(reason) => Event::Retry(reason),
             Self::Nested { path, event } => Event::Nested { path, event },
+            Self::HandedOff(agent) => Event::HandedOff(agent),
+            Self::Steered(message) => Event::Steered(message),
             Self::Paused(calls) => Event::Paused(calls),
             Self::Done(result) => return Err(result),
         })

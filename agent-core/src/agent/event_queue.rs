@@ -182,7 +182,13 @@ impl EventQueue {
                     }
                 }
                 Message::Correction { text } => lock(&self.inner).retry(text),
-                Message::User { .. } => {}
+                Message::User { .. } => {
+                    let mut inner = lock(&self.inner);
+                    if inner.has_output {
+                        inner.retry("The user has said more.");
+                    }
+                    inner.events.push_back(Event::Steered(message.clone()));
+                }
             }
         }
     }

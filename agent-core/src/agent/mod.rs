@@ -9,11 +9,15 @@ mod definition;
 mod driver;
 mod event;
 mod event_queue;
+mod handoffs;
 mod model_name;
+mod nested;
 mod output_options;
 mod run;
 mod setup;
+mod steering;
 mod stream;
+mod team;
 mod trace;
 mod wake_flag;
 
@@ -24,15 +28,16 @@ pub(crate) use blocking::block_on;
 pub use builder::AgentBuilder;
 use definition::Blueprint;
 pub use event::{Event, InnerEvent, NoOutput};
+pub use handoffs::Target;
 pub use run::{Run, RunOutcome, RunResult};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+pub use steering::Steering;
 pub use stream::RunStream;
 pub(crate) use trace::record_error;
 
 pub(crate) use crate::context::Erased;
-use crate::{AnyModel, Dep, IntoDeps, Message, Prompt, RunContext, RunState, Tool};
+use crate::{AnyModel, Dep, IntoDeps, Message, Prompt, RunState, Tool};
 
 pub(crate) fn narrow<D: 'static>(deps: &Erased) -> &D {
     deps.downcast_ref::<Dep<D>>().expect("a run is given the deps of its agent")
@@ -109,37 +114,8 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
 
     /// Whether any tool that is known before a run has an approval rule.
     pub fn needs_approval(&self) -> bool {
-        self.blueprint.offer.tools.iter().any(Tool::needs_approval)
-    }
-
-    /// This agent as another's tool, on the same dependencies, usage and limits.
-    ///
-    /// If it pauses, the outer run fails, and the waiting call is not run.
-    pub fn as_tool(&self, name: impl Into<String>, description: impl Into<String>) -> Tool<D>
-    where
-        O: Serialize,
-    {
-        #[derive(Deserialize, JsonSchema)]
-        struct Delegation {
-            /// The task, with all that is needed to do it.
-            prompt: String,
-        }
-        let (agent, name) = (self.clone(), name.into());
-        let own_name = name.clone();
-        let delegate = move |ctx: RunContext<D>, Delegation { prompt }| {
-            let name = own_name.clone();
-            let mut run = agent.run_with(prompt, ctx.deps.clone()).budget(&ctx.budget());
-            run.setup.state.clone_from(&ctx.position.state);
-            async move {
-                match event_queue::EventQueue::of(&ctx) {
-                    None => Ok(run.await?.output),
-                    Some(events) => Ok(run.stream().forward(|event| events.nest(&name, event)).await?),
-                }
-            }
-        };
-        // The inner run has limits on its own waits.
-        let tool = Tool::new(name, description, delegate).timeout(std::time::Duration::MAX);
-        if self.needs_approval() { tool.may_need_approval() } else { tool }
+        let team = self.blueprint.team.iter().map(|member| &member.blueprint);
+        team.chain([&self.blueprint]).flat_map(|agent| &agent.offer.tools).any(Tool::needs_approval)
     }
 }
 

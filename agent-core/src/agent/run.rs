@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
+use super::Steering;
 use super::definition::AnyOutput;
 use super::driver::{self, Finished};
 use super::setup::{Setup, Start};
@@ -42,6 +43,8 @@ pub struct RunResult<O = String> {
     pub usage: Usage,
     /// The whole conversation, to give to [`Run::history`].
     pub messages: Vec<Message>,
+    /// The name of the agent that answered, which after a hand-off is not the one that was run.
+    pub agent: String,
     first_new: usize,
 }
 
@@ -61,9 +64,10 @@ impl<O: 'static> RunResult<O> {
         self.messages.get(self.first_new..).unwrap_or_default()
     }
 
-    pub(super) fn new(Finished { output, state }: Finished) -> Self {
+    pub(super) fn new(Finished { output, state, agent }: Finished) -> Self {
         Self {
             output: typed(output),
+            agent: agent.name.clone(),
             usage: state.usage(),
             first_new: state.first_new,
             messages: Arc::unwrap_or_clone(state.messages),
@@ -149,6 +153,12 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
     /// Unlike dropping the run, this keeps its messages and usage.
     pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
         self.setup.cancel = Some(Box::pin(signal));
+        self
+    }
+
+    /// Lets `steering` send the user's messages into the run while it is under way.
+    pub fn steering(mut self, steering: &Steering) -> Self {
+        self.setup.steering = Some(steering.reopened());
         self
     }
 

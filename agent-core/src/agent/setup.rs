@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::Erased;
 use super::definition::Blueprint;
 use super::event_queue::EventQueue;
+use super::{Erased, Steering};
 use crate::context::SharedState;
 use crate::model::Settings;
 use crate::run::{Journal, Past, Record, Terms};
@@ -18,7 +18,7 @@ pub(super) enum Start {
 }
 
 /// What one run has besides, or in place of, what its agent has.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Additions {
     pub settings: Option<Settings>,
     pub instructions: Vec<String>,
@@ -40,6 +40,9 @@ pub(super) struct Setup {
     pub journal: Option<Arc<dyn Journal>>,
     pub cancel: Option<BoxFuture<'static, ()>>,
     pub events: Option<Arc<EventQueue>>,
+    pub steering: Option<Steering>,
+    /// An engine drives the run, and so also the runs inside it, one action at a time.
+    pub is_stepwise: bool,
 }
 
 impl Setup {
@@ -58,6 +61,8 @@ impl Setup {
             journal: None,
             cancel: None,
             events: None,
+            steering: None,
+            is_stepwise: false,
         }
     }
 
@@ -82,9 +87,18 @@ impl Setup {
         matches!(self.start, Some(Start::Resume(_)))
     }
 
-    /// The agent's rules and limits, under the limits that the run has been given now or else `earlier`.
-    pub fn terms(&self, earlier: Limits) -> Terms {
-        Terms::new(self.blueprint.rules.clone(), self.blueprint.definition.limits, self.limits.unwrap_or(earlier))
+    /// The agent that is in charge of a conversation.
+    pub fn in_charge(&self, messages: &[Message]) -> &Blueprint {
+        self.blueprint.last_transfer(messages).flatten().map_or(&self.blueprint, |member| &member.blueprint)
+    }
+
+    /// Its rules, and the first agent's limits under those that the run has been given now or else `earlier`.
+    pub fn terms(&self, messages: &[Message], earlier: Limits) -> Terms {
+        Terms::new(
+            self.in_charge(messages).rules.clone(),
+            self.blueprint.definition.limits,
+            self.limits.unwrap_or(earlier),
+        )
     }
 
     pub fn begin(&mut self) -> Result<RunState, Error> {
@@ -92,9 +106,10 @@ impl Setup {
             Start::Prompt(prompt) => {
                 let mut past = std::mem::take(&mut self.past);
                 past.extend(std::mem::take(&mut self.history))?;
-                let mut state = RunState::new(self.terms(Limits::default()), past.messages, prompt);
+                let has_hooks = !self.in_charge(&past.messages).definition.hooks.is_empty();
+                let mut state = RunState::new(self.terms(&past.messages, Limits::default()), past.messages, prompt);
                 // An agent with no hook is sent the whole conversation.
-                if let Some(summarised) = past.summarised.filter(|_| !self.blueprint.definition.hooks.is_empty()) {
+                if let Some(summarised) = past.summarised.filter(|_| has_hooks) {
                     state.start_from(summarised);
                 }
                 state

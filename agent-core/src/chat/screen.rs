@@ -29,6 +29,7 @@ impl Screen {
                 self.glimpse(&format!("<- {}{mark}: {}", result.name, result.content))
             }
             Event::Retry(reason) => self.glimpse(&format!("Trying again: {reason}")),
+            Event::HandedOff(agent) => self.glimpse(&format!("{agent} takes over")),
             Event::Done(result) => self.output(&result.output),
             Event::ToolProgress { message, .. } => self.glimpse(&format!("   {message}")),
             _ => Ok(()),

@@ -101,7 +101,7 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
 
     /// Whether the user decided on every pending call, and did not cancel the turn.
     async fn decide_all(&mut self, state: &mut RunState) -> io::Result<bool> {
-        for PendingCall { call, waiting } in state.pending() {
+        for PendingCall { call, waiting, .. } in state.pending() {
             let (need, prompt) = match waiting {
                 Waiting::Result => ("needs a result from you", "Result: "),
                 Waiting::Approval | Waiting::Interrupted => ("needs approval", "Allow it? [y/N, or say why not] "),

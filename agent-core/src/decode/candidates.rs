@@ -23,12 +23,12 @@ pub(super) fn only_reading(tree: &SchemaTree, text: &str, accept: Accept<'_>) ->
     }
     let (mut reading, mut stray) = (None::<String>, None);
     let mut is_offered = false;
-    for Found { value, stands_alone } in scan(tree, text)? {
+    for Found { value, before, after } in scan(tree, text)? {
         match conformer.conform(&value) {
             Ok(json) if reading.as_ref().is_some_and(|earlier| *earlier != json) => {
                 return Err(Invalid::whole("the reply holds two different values; give exactly one"));
             }
-            Ok(json) => (reading, is_offered) = (Some(json), is_offered || stands_alone),
+            Ok(json) => (reading, is_offered) = (Some(json), is_offered || prose::stands_alone(&value, before, after)),
             // It may be the model's last word, so a valid draft beside it does not win.
             Err(invalid) if is_attempt(tree, &value) => return Err(invalid),
             Err(invalid) => stray = Some(invalid),
@@ -59,8 +59,8 @@ fn unfinished_reasoning() -> Invalid {
 
 struct Found<'a> {
     value: Json<'a>,
-    /// Whether it is given as the answer, and not only mentioned.
-    stands_alone: bool,
+    before: &'a str,
+    after: &'a str,
 }
 
 /// Every object and array that stands in the prose. No byte is parsed twice.
@@ -94,7 +94,7 @@ fn scan<'a>(tree: &SchemaTree, text: &'a str) -> Result<Vec<Found<'a>>, Invalid>
                     }
                     let after = &text[before.len() + rest[..length].trim_end().len()..];
                     if !prose::is_punctuation(&value, before, after) {
-                        values.push(Found { stands_alone: prose::stands_alone(&value, before, after), value });
+                        values.push(Found { value, before, after });
                     }
                 }
                 Err(failure) if failure.cause != Cause::Syntax => return Err(explain(&failure, rest)),

@@ -38,8 +38,8 @@ pub(super) fn key_before(before: &str) -> Option<&str> {
 pub(super) fn broken_object(text: &str) -> Option<usize> {
     let inside = text.strip_prefix('{')?;
     let start = &inside[..inside.floor_char_boundary(NEAR)];
-    let (key, _) = start.split_once([':', '=', '\u{ff1a}'])?;
-    (key.split_whitespace().count() <= 3 && !key.contains(['{', '}', '['])).then(|| bracketed(text))
+    let (key, rest) = start.split_at(start.find([':', '=', '\u{ff1a}', '{', '}', '['])?);
+    (key.split_whitespace().count() <= 3 && !rest.starts_with(['{', '}', '['])).then(|| bracketed(text))
 }
 
 /// The length up to the bracket that closes the first one, or else of all the text.

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::callbacks::{Argument, Callback, NoArgument};
 use super::provides::{Shareable, Supplies};
+use crate::agent::Target;
 use crate::error::BoxError;
 use crate::{AgentBuilder, Error, Hook, RunContext, ToolError};
 
@@ -79,6 +80,21 @@ impl<D: 'static, O: Send + 'static, F: Hook<D>> Addition<D, O, F, ()> {
         self.0.hook(self.1)
     }
 }
+
+impl<D: 'static, O: Send + 'static, F: Target<D, O>> Addition<D, O, F, ()> {
+    pub fn handoff(self) -> AgentBuilder<D, O> {
+        self.0.handoff(self.1)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "an agent with the output `{O}` cannot hand off to one with the output `{Self}`",
+    label = "whichever agent answers, the run returns a `{O}`"
+)]
+pub trait SameOutput<O> {}
+
+#[diagnostic::do_not_recommend]
+impl<O> SameOutput<O> for O {}
 
 #[diagnostic::on_unimplemented(
     message = "these are not instructions for an agent whose deps are `{D}`",
@@ -164,6 +180,15 @@ pub trait AddedOnPart<D: 'static, O: Send + 'static, F, Route>: Sized {
     {
         let (builder, hook) = self.parts();
         hook.add_to(builder)
+    }
+
+    fn handoff<Part: 'static, Own>(self) -> AgentBuilder<D, O>
+    where
+        F: Target<Part, Own>,
+        D: Supplies<Part, Route>,
+        Own: SameOutput<O> + Send + 'static,
+    {
+        self.parts().0.handoff_on_part::<F, Part, Own>(D::supply)
     }
 }
 

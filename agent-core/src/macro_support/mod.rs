@@ -45,6 +45,7 @@ pub(crate) use self::returns::{Caller, on_blocking_thread};
 pub use self::tools::{async_tool, listed, sync_tool};
 pub use self::unbuilt::{UnbuiltAgent, UnbuiltWorkflow};
 pub use crate::IntoToolset;
+pub use crate::agent::Target;
 pub use crate::workflow::builder::{DeclaredAgent, Parts, workflow_builder};
 pub use crate::workflow::entry::{Built, Entry, Invalid, ShapeOn, Shaped, StepOn, Unnamed, inherited, shape_of};
 pub use crate::workflow::key::{Writable, key};

@@ -17,6 +17,9 @@ pub struct PendingCall {
     pub call: ToolCall,
     /// What it waits for.
     pub waiting: Waiting,
+    /// The names of the agent tools that it is inside, outermost first.
+    #[serde(default)]
+    pub path: Vec<String>,
 }
 
 impl PendingCall {
@@ -45,7 +48,7 @@ fn waiting(slot: &Slot) -> Option<Waiting> {
     match slot.status {
         Status::Ran(CallOutcome::NeedsApproval) => Some(Waiting::Approval),
         Status::Ran(CallOutcome::Deferred) => Some(Waiting::Result),
-        Status::Running if !slot.policy.is_idempotent => Some(Waiting::Interrupted),
+        Status::Running if !slot.policy.is_idempotent && !slot.policy.is_agent => Some(Waiting::Interrupted),
         _ => None,
     }
 }
@@ -53,8 +56,12 @@ fn waiting(slot: &Slot) -> Option<Waiting> {
 impl RunState {
     /// The calls that need a decision before the run can go on.
     pub fn pending(&self) -> Vec<PendingCall> {
-        let pending = |(call, slot): (&ToolCall, _)| Some(PendingCall { waiting: waiting(slot)?, call: call.clone() });
-        self.open_calls().filter_map(pending).collect()
+        let mut pending = Vec::new();
+        for (index, (call, slot)) in self.open_calls().enumerate() {
+            pending.extend(waiting(slot).map(|waiting| PendingCall { waiting, call: call.clone(), path: Vec::new() }));
+            pending.extend(self.pending_inside(index));
+        }
+        pending
     }
 
     /// Lets a pending call run when the run resumes.
@@ -85,6 +92,9 @@ impl RunState {
     }
 
     pub(super) fn decided(&mut self, call_id: &str, decision: Decision) -> Result<(), Error> {
+        if let Some(decided) = self.decided_inside(call_id, &decision) {
+            return decided;
+        }
         let index = self.open_calls().position(|(call, slot)| call.id == call_id && waiting(slot).is_some());
         let (Some(index), Phase::Answering(slots)) = (index, &mut self.phase) else {
             return Err(Error::config(format!("no call with the id `{call_id}` waits for a decision")));
@@ -131,7 +141,7 @@ impl RunState {
     }
 
     pub(super) fn paused(&self) -> Error {
-        let describe = |PendingCall { call, waiting }| match waiting {
+        let describe = |PendingCall { call, waiting, .. }| match waiting {
             Waiting::Approval => format!("`{}` needs approval", call.name),
             Waiting::Result => format!("`{}` waits for its result", call.name),
             Waiting::Interrupted => {

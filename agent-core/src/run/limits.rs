@@ -24,7 +24,7 @@ impl RunState {
                     calls.iter().filter(|call| self.slots().get(**call).is_some_and(|slot| !slot.has_started));
                 Usage { tool_calls: unstarted.count() as u32, ..Usage::default() }
             }
-            Action::Check | Action::Finish => Usage::default(),
+            Action::Inner(..) | Action::Check | Action::Finish => Usage::default(),
         }
     }
 }
@@ -81,6 +81,12 @@ impl Budget {
         if let Some(parent) = &self.0.parent {
             parent.charge(usage);
         }
+    }
+
+    /// Notes that the run has learnt of this much in another way.
+    pub(crate) fn mark_reported(&self, usage: Usage) {
+        let mut spent = lock(&self.0.spent);
+        spent.unreported = spent.unreported.since(usage);
     }
 
     /// What was spent since the last call.

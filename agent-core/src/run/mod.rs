@@ -7,6 +7,7 @@
 mod conversation;
 mod decide;
 pub(crate) mod history;
+mod inner;
 mod journal;
 mod limits;
 mod record;
@@ -104,6 +105,8 @@ pub enum Action {
     Ask,
     /// Run these calls of the last reply, by index, concurrently.
     Call(Vec<usize>),
+    /// Do this in the [inner](RunState::inner) run of the call with this index. [`RunState::next`] never asks for it.
+    Inner(usize, Box<Action>),
     /// Decode and validate the output in the last reply.
     Check,
     /// The output has been accepted.
@@ -173,6 +176,11 @@ impl RunState {
         match (record, &mut self.phase) {
             (Record::Resumed(terms), _) => self.resumed(terms),
             (Record::Repaired { call_id, arguments }, Phase::Answering(_)) => self.set_arguments(&call_id, &arguments),
+            (Record::Steered(message), Phase::Asking | Phase::Done) => {
+                self.phase = Phase::Asking;
+                self.push(message);
+            }
+            (Record::Inner { call, record }, Phase::Answering(_)) => self.fold_inner(call, *record)?,
             (Record::Spent(usage), _) => self.usage += usage,
             (Record::Rewritten { replaced, messages }, Phase::Asking) => {
                 let sent = self.sent_messages();
@@ -195,6 +203,7 @@ impl RunState {
                 if slots.get(call).is_some_and(|slot| matches!(slot.status, Status::Running)) =>
             {
                 slots[call].status = Status::Ran(outcome);
+                slots[call].inner = None;
                 self.settle();
             }
             (Record::Checked(outcome), Phase::Answering(slots)) if !slots.iter().any(Slot::is_open) => {
@@ -204,6 +213,10 @@ impl RunState {
             _ => return Err(misplaced("a record")),
         }
         Ok(())
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self.phase, Phase::Done)
     }
 
     /// The run's unique id.

@@ -52,6 +52,15 @@ pub enum Record {
     Spent(Usage),
     /// The run went on after it had failed, or under other rules or limits.
     Resumed(Terms),
+    /// The user said more while the run was under way.
+    Steered(Message),
+    /// Something happened in the run of the agent that a call has started.
+    Inner {
+        /// The call's index in the reply.
+        call: usize,
+        /// What happened there.
+        record: Box<Record>,
+    },
     /// A call's arguments were repaired, so that an approver sees what will run.
     Repaired {
         /// The call's id.
@@ -122,4 +131,7 @@ pub struct CallPolicy {
     /// What it returns is the run's output.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ends_run: bool,
+    /// Its tool is an agent, whose steps are recorded in this run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_agent: bool,
 }

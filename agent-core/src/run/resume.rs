@@ -52,6 +52,14 @@ impl RunState {
         Ok((!is_unchanged || matches!(self.phase, Phase::Failed(..))).then_some(Record::Resumed(terms)))
     }
 
+    /// The records with which another agent takes the run over, within the same limits.
+    pub(crate) fn handover(&self, rules: Arc<Rules>) -> Vec<Record> {
+        let is_changed = rules != self.rules;
+        let terms = Terms { rules, limits: self.limits, own_limits: self.own_limits() };
+        let whole = self.window.as_ref().map(|window| Record::rewritten(window, self.messages.to_vec()));
+        is_changed.then_some(Record::Resumed(terms)).into_iter().chain(whole).collect()
+    }
+
     pub(super) fn resumed(&mut self, Terms { rules, limits, own_limits }: Terms) {
         self.missing_tools = rules.required_tools.iter().filter(|name| !self.has_returned(name)).cloned().collect();
         (self.rules, self.limits, self.own_limits) = (rules, limits, Some(own_limits));

@@ -28,6 +28,9 @@ pub(super) struct Slot {
     pub status: Status,
     pub is_approved: bool,
     pub has_started: bool,
+    /// The run of the agent that is its tool, until the call ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inner: Option<Box<RunState>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,7 +62,11 @@ impl Slot {
     }
 
     pub fn is_runnable(&self) -> bool {
-        matches!(self.status, Status::Ready) || (matches!(self.status, Status::Running) && self.policy.is_idempotent)
+        match self.status {
+            Status::Running if self.policy.is_agent => !self.inner.as_deref().is_some_and(RunState::is_paused),
+            Status::Running => self.policy.is_idempotent,
+            ref status => matches!(status, Status::Ready),
+        }
     }
 
     pub fn into_result(self, call: &ToolCall) -> ToolResult {
@@ -122,7 +129,7 @@ impl RunState {
         let slot = |(call, policy): (&ToolCall, CallPolicy)| {
             let is_output = self.rules.has_output_tools && is_output_tool(&call.name);
             let status = if is_output { Status::Output } else { Status::Ready };
-            Slot { policy, status, is_approved: false, has_started: false }
+            Slot { policy, status, is_approved: false, has_started: false, inner: None }
         };
         self.phase = Phase::Answering(reply.calls().zip(policies).map(slot).collect());
         if let Finish::SentBack(note) = finish {

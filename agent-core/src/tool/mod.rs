@@ -2,7 +2,9 @@
 
 mod call;
 mod error;
+pub(crate) mod large_results;
 mod render;
+mod search;
 mod set;
 
 use std::sync::Arc;
@@ -48,6 +50,8 @@ pub struct Tool<D: ?Sized = ()> {
 pub(crate) struct Options {
     pub is_sequential: bool,
     pub is_idempotent: bool,
+    /// It runs an agent, which records its steps in the outer run and bounds its own waits.
+    pub is_agent: bool,
     pub retries: Option<u32>,
     timeout: Option<Duration>,
     always_needs_approval: bool,
@@ -151,6 +155,8 @@ impl<D: ?Sized + 'static> Tool<D> {
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.options.timeout = Some(timeout);
+        // A limit on the whole call makes it one step.
+        self.options.is_agent = false;
         self
     }
 

@@ -17,7 +17,7 @@ pub trait WorkflowJournal: Send + Sync + 'static {
 
 pub(super) struct Recorder {
     pub checkpoint: Mutex<Checkpoint>,
-    pub journal: Option<Box<dyn WorkflowJournal>>,
+    pub journals: Vec<Box<dyn WorkflowJournal>>,
     pub budget: Budget,
 }
 
@@ -25,7 +25,7 @@ impl Recorder {
     pub async fn record(&self, entry: Entry) -> Result<(), Error> {
         let mut checkpoint = self.checkpoint.lock().await;
         let record = checkpoint.next_record(entry, self.budget.usage());
-        if let Some(journal) = &self.journal {
+        for journal in &self.journals {
             record.check_storable()?;
             journal.append(&record).await?;
         }

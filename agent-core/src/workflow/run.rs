@@ -29,7 +29,7 @@ pub struct WorkflowRun<S, D = ()> {
     checkpoint: Checkpoint,
     deps: Dep<D>,
     limits: Limits,
-    journal: Option<Box<dyn WorkflowJournal>>,
+    journals: Vec<Box<dyn WorkflowJournal>>,
 }
 
 type Ended<S> = Result<WorkflowResult<S>, WorkflowError<S>>;
@@ -44,7 +44,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
     ) -> Self {
         // Loops and lists are finite and each agent has its own limits, so every run ends without one here.
         let limits = Limits::default().requests(u32::MAX);
-        Self { workflow, prompt, state, checkpoint, deps, limits, journal: None }
+        Self { workflow, prompt, state, checkpoint, deps, limits, journals: Vec::new() }
     }
 
     /// Limits on all the agents together, counting what was spent before a resumption. By default
@@ -55,8 +55,9 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
 
     /// Saves each step before the workflow goes on. The journal of a resumed run receives only the
     /// records after those of its checkpoint.
-    pub fn journal(self, journal: impl WorkflowJournal) -> Self {
-        Self { journal: Some(Box::new(journal)), ..self }
+    pub fn journal(mut self, journal: impl WorkflowJournal) -> Self {
+        self.journals.push(Box::new(journal));
+        self
     }
 
     /// Runs it as a stream that ends with [`WorkflowEvent::Done`] or an error. The workflow
@@ -79,11 +80,11 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
     }
 
     async fn drive(self, events: Option<&Events<S>>) -> Ended<S> {
-        let Self { workflow: Workflow(plan), prompt, state, checkpoint, deps, limits, journal } = self;
+        let Self { workflow: Workflow(plan), prompt, state, checkpoint, deps, limits, journals } = self;
         let (progress, is_new) = (checkpoint.progress(), checkpoint.records().is_empty());
         let budget = Budget::nested(limits, checkpoint.usage(), None);
         let run_id = checkpoint.run_id().unwrap_or_else(crate::id::new_id);
-        let recorder = Arc::new(Recorder { checkpoint: Mutex::new(checkpoint), journal, budget });
+        let recorder = Arc::new(Recorder { checkpoint: Mutex::new(checkpoint), journals, budget });
         let walker = Walker {
             setters: &plan.setters,
             run_id,

@@ -78,7 +78,7 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
                 Some(Progress::Suspended(run)) => Some(run.clone()),
                 _ => None,
             };
-            let journal = self.recorder.journal.is_some().then(|| AgentJournal {
+            let journal = (!self.recorder.journals.is_empty()).then(|| AgentJournal {
                 recorder: Arc::clone(self.recorder),
                 path: path.to_owned(),
                 author: step.name.clone(),

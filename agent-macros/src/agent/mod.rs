@@ -18,6 +18,7 @@ use self::tools::Tools;
 use crate::declaration::Declaration;
 use crate::emit::{blame, local, shareable};
 use crate::keys::Conditional;
+use crate::tool::docs::Docs;
 use crate::{item, rustdoc};
 
 pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
@@ -30,6 +31,7 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
         agent.require(&deps, &shareable());
         agent.require(&output, &quote!(::core::marker::Send + 'static));
         let tools = Tools::read(&agent, &options, errors);
+        let description = Docs::of(&item.attrs).for_model().unwrap_or_else(|| quote!(""));
         let links = tools.rustdoc().map(|section| {
             section.append_to(&mut item.attrs);
             rustdoc::allow_loose_links()
@@ -41,13 +43,14 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
         };
         let constructors = agent.implement(&constructors(&item.vis, &body, &options));
         let step = step::generate(&agent, &options, errors.is_empty());
+        let target = target(&agent, &description, &options);
         let unbuilt = agent.unbuilt(&quote!(UnbuiltAgent), &options.runtime);
         quote! {
             #links
             #item
             const _: () = {
                 use #private::fallbacks::*;
-                #items #constructors #step #unbuilt
+                #items #constructors #step #target #unbuilt
             };
         }
     })
@@ -60,6 +63,21 @@ fn checks_and_items(agent: &Declaration, tools: &Tools, options: &Options) -> To
     });
     let tools = tools.items();
     quote!(#instructions #tools)
+}
+
+/// Lets other agents hand off to this one.
+fn target(agent: &Declaration, description: &TokenStream, options: &Options) -> TokenStream {
+    let (runtime, deps, output, owner) = (&options.runtime, options.deps(), options.output(), &agent.ty);
+    let private = runtime.private();
+    let members = quote! {
+        const DESCRIPTION: &'static str = #description;
+
+        fn declared() -> #runtime::AgentBuilder<#deps, #output> {
+            Self::builder()
+        }
+    };
+    let implementation = agent.generics.implement(&quote!(#private::Target<#deps, #output> for #owner), &members);
+    quote!(#[doc(hidden)] #implementation)
 }
 
 fn constructors(visibility: &Visibility, body: &TokenStream, options: &Options) -> TokenStream {
@@ -102,6 +120,11 @@ fn builder_body(agent: &Declaration, tools: &Tools, options: &Options) -> TokenS
         let statement = add("hook", value, quote!(#value));
         quote!(#(#cfgs)* #statement)
     });
+    let handoffs = options.handoffs.iter().map(|Conditional { cfgs, value }| {
+        let target = quote_spanned!(value.span()=> ::core::marker::PhantomData::<#value>);
+        let statement = add("handoff", &Expr::Verbatim(quote!(#value)), target);
+        quote!(#(#cfgs)* #statement)
+    });
     let output_tools = options.output_tools.iter().map(|Conditional { cfgs, value }| {
         let statement =
             quote_spanned!(value.span()=> let #builder = #private::output_tool(#builder, #value {}, #value););
@@ -115,6 +138,7 @@ fn builder_body(agent: &Declaration, tools: &Tools, options: &Options) -> TokenS
             #instructions
             #(#validators)*
             #(#hooks)*
+            #(#handoffs)*
             #tools
             #(#output_tools)*
             ::core::result::Result::Ok(#builder)

@@ -24,12 +24,14 @@ const KEYS: &[&str] = &[
     "instructions",
     "validators",
     "hooks",
+    "handoffs",
     "retries",
     "tool_retries",
     "output_retries",
     "request_limit",
     "tool_call_limit",
     "token_limit",
+    "result_limit",
     "temperature",
     "max_tokens",
     "name",
@@ -73,6 +75,7 @@ pub struct Options {
     pub output_tools: Vec<Conditional<syn::Path>>,
     pub validators: Vec<Conditional<Expr>>,
     pub hooks: Vec<Conditional<Expr>>,
+    pub handoffs: Vec<Conditional<syn::Type>>,
     pub instructions: Option<Instructions>,
     output_mode: Option<Expr>,
     /// Keys that are a method of the builder, with its argument.
@@ -96,6 +99,7 @@ impl Options {
                 "text_output" => options.plain.push((key.name.clone(), key.value("Reply::Chat")?)),
                 "validators" => options.validators = key.list("check_output")?,
                 "hooks" => options.hooks = key.list("FirstHook")?,
+                "handoffs" => options.handoffs = key.list("OtherAgent")?,
                 "instructions" => {
                     let value = key.value("\"You are ...\"")?;
                     options.instructions = Some(match text_of(&value) {

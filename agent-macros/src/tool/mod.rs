@@ -5,7 +5,7 @@ mod arguments;
 mod constraints;
 mod construction;
 mod definition;
-mod docs;
+pub mod docs;
 mod markdown;
 mod name;
 mod options;

@@ -51,7 +51,7 @@ impl Activities {
             let (performer, state) = self.prepare(&ctx, position).await?;
             let mut records = performer.perform(state, action).await.map_err(run_failed)?;
             // The workflow recorded the start before it scheduled this.
-            records.retain(|record| !matches!(record, Record::Started(_)));
+            records.retain(|record| !is_start(record));
             Versioned::checked(records, "a reply or a tool's result").map_err(run_failed)
         })
         .await
@@ -69,6 +69,13 @@ impl Activities {
             Versioned::checked(performer.finish(state).await.map_err(run_failed)?, "the output").map_err(run_failed)
         })
         .await
+    }
+}
+
+fn is_start(record: &Record) -> bool {
+    match record {
+        Record::Inner { record, .. } => is_start(record),
+        _ => matches!(record, Record::Started(_)),
     }
 }
 

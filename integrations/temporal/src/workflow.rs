@@ -99,6 +99,10 @@ impl AgentWorkflow {
         self.state.as_ref().expect("the first activity begins the run")
     }
 
+    fn run_at(&self, path: &[usize]) -> Option<&RunState> {
+        path.iter().try_fold(self.run_state(), |run, call| run.inner(*call))
+    }
+
     fn waiting_calls(&self) -> Vec<PendingCall> {
         let pending = self.state.iter().filter(|_| !self.has_ended).flat_map(RunState::pending);
         pending.filter(|pending| !self.running.contains(&pending.call.id)).collect()
@@ -133,44 +137,64 @@ async fn drive(ctx: &Context, Start { opening, patience }: Start) -> WorkflowRes
                 let finish = ctx.execute_activity(Activities::finish, step, options(patience, "output"));
                 return finish.await.map_err(step_failed);
             }
-            Ok(_) if ctx.state(|this| this.bytes) > MOST_BYTES || ctx.history_length() > MOST_EVENTS => {
-                let limits = format!("{} MiB of records or {MOST_EVENTS} events", MOST_BYTES >> 20);
-                let message = format!("the run has passed {limits}, the limit on Temporal; split it into several");
-                return Err(run_failed(&Error::new(ErrorKind::LimitExceeded, message)));
-            }
-            Ok(Action::Call(calls)) => {
-                ctx.state_mut(|this| this.record(Record::Started(calls.clone())));
-                let calls: Vec<_> = calls.into_iter().map(|index| call(ctx, patience, position, index)).collect();
-                join_all(calls).await.into_iter().collect::<WorkflowResult<()>>()?;
-            }
-            Ok(action) => {
-                let options = options(patience, if action == Action::Ask { "model" } else { "check" });
-                let step = Versioned::new(Step { position, action });
-                let records = ctx.execute_activity(Activities::perform, step, options).await.map_err(step_failed)?;
-                ctx.state_mut(|this| this.record_all(records));
-            }
+            Ok(action) => step(ctx, patience, &[], action).await?,
         }
     }
 }
 
-async fn call(ctx: &Context, patience: Patience, position: usize, index: usize) -> WorkflowResult<()> {
-    let (call, policy) = ctx.state(|this| {
-        let (call, policy) = this.run_state().call(index).expect("the state asked for this call");
-        (call.clone(), policy)
+/// Does an action of the run at `path`: the indices of the calls that it is inside, outermost first.
+async fn step(ctx: &Context, patience: Patience, path: &[usize], action: Action) -> WorkflowResult<()> {
+    if ctx.state(|this| this.bytes) > MOST_BYTES || ctx.history_length() > MOST_EVENTS {
+        let limits = format!("{} MiB of records or {MOST_EVENTS} events", MOST_BYTES >> 20);
+        let message = format!("the run has passed {limits}, the limit on Temporal; split it into several");
+        return Err(run_failed(&Error::new(ErrorKind::LimitExceeded, message)));
+    }
+    let position = ctx.state(|this| this.records.len());
+    if let Action::Call(calls) = action {
+        let wrap = |record, call: &usize| Record::Inner { call: *call, record: Box::new(record) };
+        ctx.state_mut(|this| this.record(path.iter().rev().fold(Record::Started(calls.clone()), wrap)));
+        let calls: Vec<_> = calls.into_iter().map(|index| call(ctx, patience, position, path, index)).collect();
+        return join_all(calls).await.into_iter().collect();
+    }
+    let options = options(patience, if action == Action::Ask { "model" } else { "check" });
+    let activity = ctx.execute_activity(Activities::perform, step_at(position, path, action), options);
+    let records = activity.await.map_err(step_failed)?;
+    ctx.state_mut(|this| this.record_all(records));
+    Ok(())
+}
+
+fn step_at(position: usize, path: &[usize], action: Action) -> Versioned<Step> {
+    let action = path.iter().rev().fold(action, |action, call| Action::Inner(*call, Box::new(action)));
+    Versioned::new(Step { position, action })
+}
+
+async fn call(ctx: &Context, patience: Patience, position: usize, path: &[usize], index: usize) -> WorkflowResult<()> {
+    let path_inside = [path, &[index]].concat();
+    let calls: Vec<_> = ctx.state(|this| {
+        let call = |depth: usize| this.run_at(&path_inside[..depth])?.call(path_inside[depth]);
+        (0..=path.len()).filter_map(call).map(|(call, policy)| (call.clone(), policy)).collect()
     });
-    ctx.state_mut(|this| this.running.insert(call.id.clone()));
-    let attempts = if policy.is_idempotent { patience.attempts } else { 1 };
+    let (call, policy) = calls.last().expect("the state asked for this call");
+    let id = calls.iter().map(|(call, _)| &*call.id).collect::<Vec<_>>().join("/");
+    ctx.state_mut(|this| this.running.insert(id.clone()));
+    // An agent's own activity only begins or ends its run.
+    let may_repeat = policy.is_idempotent || policy.is_agent;
+    let attempts = if may_repeat { patience.attempts } else { 1 };
     // The model chose the name, and Temporal limits a summary's size.
     let summary: String = "tool ".chars().chain(call.name.chars()).take(48).collect();
-    let step = Versioned::new(Step { position, action: Action::Call(vec![index]) });
-    match ctx.execute_activity(Activities::perform, step, options(Patience { attempts, ..patience }, &summary)).await {
+    let options = options(Patience { attempts, ..patience }, &summary);
+    match ctx.execute_activity(Activities::perform, step_at(position, path, Action::Call(vec![index])), options).await {
         Ok(records) => ctx.state_mut(|this| this.record_all(records)),
         // With no result, the state has the call as interrupted, and pauses for a decision.
-        Err(ActivityExecutionError::Failed(lost))
-            if !policy.is_idempotent && !lost.cause().is_some_and(failure::is_final) => {}
+        Err(ActivityExecutionError::Failed(lost)) if !may_repeat && !lost.cause().is_some_and(failure::is_final) => {}
         Err(error) => return Err(step_failed(error)),
     }
-    ctx.state_mut(|this| this.running.remove(&call.id));
+    ctx.state_mut(|this| this.running.remove(&id));
+    // Once the inner run has ended or failed, the outer one asks for this call again.
+    let next = |this: &AgentWorkflow| this.run_at(&path_inside)?.next().ok().filter(|action| *action != Action::Finish);
+    while let Some(action) = ctx.state(next) {
+        Box::pin(step(ctx, patience, &path_inside, action)).await?;
+    }
     Ok(())
 }
 

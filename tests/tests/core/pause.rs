@@ -74,7 +74,10 @@ async fn no_entry_point_runs_a_call_unapproved() {
     assert_eq!(events(run().stream()).await.unwrap_err().kind(), ErrorKind::Paused);
     let blocking = run();
     assert_eq!(std::thread::spawn(|| blocking.blocking()).join().unwrap().unwrap_err().kind(), ErrorKind::Paused);
-    assert_mentions(agent("inner").run_with("go", ledger.clone()).await.unwrap_err(), &["needs approval"]);
+    assert_mentions(
+        agent("inner").run_with("go", ledger.clone()).await.unwrap_err(),
+        &["paused", "`refund` needs approval"],
+    );
     assert!(ledger.lock().unwrap().is_empty());
 }
 

@@ -80,7 +80,11 @@ fn prompt(turn: &Turn<'_>, give_up: &str) -> (String, Vec<Message>) {
     }
     let mut messages = transcript::folded(turn.request.messages());
     if turn.functions.is_empty() {
-        let rule = format!("Reply with {ask}\n\nOnly if the task is impossible, reply {{\"{give_up}\": \"why\"}}.");
+        let mut rule = format!("Reply with {ask}");
+        // A choice makes nothing up, and a model that is told of the way out takes it for one more choice.
+        if !turn.outputs.iter().all(|output| is_choice(output.schema())) {
+            rule += &format!("\n\nOnly if the task is impossible, reply {{\"{give_up}\": \"why\"}}.");
+        }
         return (listed::with_instructions(turn.request, &rule), messages);
     }
     // Told of the way out right after its facts, a small model takes it half of the time.
@@ -135,6 +139,16 @@ fn require_null_objects(schema: &mut Value, note: &str) {
         if is_object && schema::is_nullable(field) && note.contains(&format!("{}: null", quote(name))) {
             *field = json!({"type": "null"});
         }
+    }
+}
+
+/// Whether a value is only picked from what the schema lists.
+fn is_choice(schema: &Value) -> bool {
+    match schema["type"].as_str() {
+        Some("object") => properties(schema).all(|(_, field)| is_choice(field)),
+        Some("array") => is_choice(&schema["items"]),
+        Some("boolean") => true,
+        _ => schema.get("enum").is_some(),
     }
 }
 

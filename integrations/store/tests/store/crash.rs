@@ -105,6 +105,27 @@ fn buyer(world: &World) -> Agent<World, Vec<String>> {
     Buyer::builder().model(model(world)).build().unwrap()
 }
 
+#[agent(deps = World, output = Vec<String>, handoffs = [Manager])]
+struct Reception;
+
+#[agent(deps = World, output = Vec<String>)]
+struct Manager;
+
+/// Hands off to a manager, whose tool is the buyer.
+fn department(world: &World) -> Agent<World, Vec<String>> {
+    let (model_world, buyer) = (world.clone(), buyer(world));
+    let model = FunctionModel::new(move |request| {
+        model_world.note(format!("lead {}", request.messages().len()));
+        Ok(match &results(request.messages())[..] {
+            [] => Response::call("transfer_to_manager", "{}"),
+            [_] => Response::call("buy", json!({ "prompt": "Buy." })),
+            [.., bought] => Response::output(format!(r#"{{"value": {bought}}}"#)),
+        })
+    });
+    let reception = Reception::builder().model(model);
+    reception.target(Manager, move |manager| manager.tool(buyer.as_tool("buy", "Buys."))).build().unwrap()
+}
+
 fn shopping(world: &World) -> Workflow<Basket, World> {
     Shopping::builder().model(model(world)).build().unwrap()
 }
@@ -119,6 +140,8 @@ async fn child() -> Result<()> {
         world.note(ask_for_refund(&store, &id).await?);
     } else if id.starts_with("workflow") {
         store.workflow(&id).await?.start(shopping(&world).run_with("Buy.", Basket::default(), world.clone())).await?;
+    } else if id.starts_with("team") {
+        store.conversation(&id).await?.start(department(&world).run_with("Buy.", world.clone()))?.await?;
     } else {
         store.conversation(&id).await?.start(buyer(&world).run_with("Buy.", world.clone()))?.await?;
     }
@@ -204,6 +227,32 @@ pub async fn a_run_killed_at_50_points_resumes_to_the_same_output(place: Place) 
         assert_charged_once(&[before, after].concat());
     }
     assert_eq!(recoveries.len(), 2, "the points must fall both before and after a charge took effect");
+    Ok(())
+}
+
+pub async fn a_team_killed_at_every_event_repeats_nothing_inside(place: Place) -> Result<()> {
+    let calm = World::default();
+    let expected = department(&calm).run_with("Buy.", calm.clone()).await?;
+    let store = place.open().await?;
+    for point in 1..=calm.events().len() {
+        let id = format!("team-{point}");
+        let before = kill_child(&place, &id, point, None)?;
+        let mut conversation = store.conversation(&id).await?;
+        if let Some(pending) = conversation.pending().pop() {
+            assert_eq!((pending.waiting, &pending.path[..]), (Waiting::Interrupted, &["buy".to_owned()][..]));
+            let receipt = format!("charge-{}", pending.arguments::<serde_json::Value>()?["item"]);
+            let is_done = all(&before, "done").any(|done| done == receipt);
+            let decision = if is_done { Decision::Supply(receipt) } else { Decision::Approve };
+            conversation.recover(&pending.call.id, decision).await?;
+        }
+        let world = World::default();
+        let run = conversation.resume(&department(&world), world.clone())?.await?;
+        assert_eq!((&run.output, &*run.agent, run.usage), (&expected.output, "Manager", expected.usage), "{before:?}");
+        let events = [before, world.events()].concat();
+        // Only the request that was under way may be sent again.
+        assert!(all(&events, "ask").count() + all(&events, "lead").count() <= expected.usage.requests as usize + 1);
+        assert_charged_once(&events);
+    }
     Ok(())
 }
 

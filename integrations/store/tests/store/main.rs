@@ -44,6 +44,7 @@ on_each_database! {
     #[cfg(unix)] crash::a_run_killed_at_50_points_resumes_to_the_same_output,
     #[cfg(unix)] crash::a_refund_waits_across_a_restart_and_a_denial_reaches_the_model,
     #[cfg(unix)] crash::a_killed_workflow_goes_on_inside_its_agent,
+    #[cfg(unix)] crash::a_team_killed_at_every_event_repeats_nothing_inside,
     formats::the_stored_conversation_of_format_1_resumes,
     formats::the_stored_workflow_of_format_1_resumes,
     formats::a_newer_or_damaged_record_is_refused_and_left_alone,

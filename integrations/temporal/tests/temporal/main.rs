@@ -184,6 +184,26 @@ async fn a_run_in_a_newer_format_is_left_for_a_newer_worker() -> Result<()> {
     Ok(())
 }
 
+#[tokio::test]
+#[ignore = "needs Temporal; run .ci/durable"]
+async fn a_hand_off_and_an_inner_run_outlive_their_worker() -> Result<()> {
+    let cluster = Cluster::new().await?;
+    let first = cluster.worker("first").await?;
+    let run = cluster.start("team", RunRequest::new("Reception", REFUND)).await?;
+    let pending = next_pending(&run).await?;
+    assert_eq!((&pending.path[..], &*pending.call.name), (&["clerk".to_owned()][..], "refund"));
+    drop(first);
+
+    let _second = cluster.worker("second").await?;
+    run.decide(&next_pending(&run).await?.call.id, Decision::Approve).await?;
+    let done = run.result::<String>().await?;
+    assert_eq!((&*done.output, done.usage.requests, cluster.count("did refund 500")), ("Heard: paid 500", 5, 1));
+
+    let unlucky = cluster.start("unlucky", RunRequest::new("Reception", "break once")).await?;
+    assert_eq!(unlucky.result::<String>().await?.output, "Heard: break once");
+    Ok(())
+}
+
 #[test]
 fn two_agents_of_one_name_are_refused() -> Result<()> {
     let agent: Agent = Agent::builder().name("twin").model(typed_agent::testing::AutoModel::new()).build()?;

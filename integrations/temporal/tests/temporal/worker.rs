@@ -91,6 +91,25 @@ struct Clerk;
 #[agent(output = usize, tools = [read], request_limit = 201)]
 struct Reader;
 
+#[agent(deps = Deps, handoffs = [Manager])]
+struct Reception;
+
+#[agent(deps = Deps)]
+struct Manager;
+
+/// Hands off to a manager, who gives the prompt to a clerk.
+fn department() -> Result<typed_agent::Agent<Deps>> {
+    let model = FunctionModel::new(|request| {
+        Ok(match results(&request)[..] {
+            [] => Response::call("transfer_to_manager", "{}"),
+            [_] => Response::call("clerk", json!({ "prompt": request.messages()[0].text() })),
+            [.., last] => Response::text(last),
+        })
+    });
+    let clerk = Clerk::builder().model(clerk_model()).build()?.as_tool("clerk", "Serves.");
+    Ok(Reception::builder().model(model).target(Manager, move |manager| manager.tool(clerk.clone())).build()?)
+}
+
 fn results<'a>(request: &Request<'a>) -> Vec<&'a str> {
     request.messages().iter().flat_map(Message::results).map(|result| &*result.content).collect()
 }
@@ -156,6 +175,7 @@ async fn child() -> Result<()> {
         .build();
     Agents::new()
         .agent(Clerk::builder().model(clerk_model()).build()?, deps(0))
+        .agent(department()?, deps(0))
         .agent(Reader::builder().model(Bookworm).build()?, ())
         .agent_with(Buyer::builder().model(FunctionModel::new(buy)).build()?, move |customer: u32| {
             std::future::ready(Ok(deps(customer)))

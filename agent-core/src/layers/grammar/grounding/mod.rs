@@ -112,7 +112,12 @@ struct Check<'a> {
 
 impl Check<'_> {
     fn fields(&mut self, object: &Json<'_>, schema: &Value) {
-        for (name, value) in object.entries() {
+        // Beside an amount that was given, a zero says that there is none of something else, such as a starting speed.
+        let number =
+            |value: &Json<'_>| if let Json::Number(digits) = value { digits.parse::<f64>().ok() } else { None };
+        let mut amounts = object.entries().iter().filter_map(|(_, value)| number(value));
+        let takes_zero = !self.tool.is_empty() && amounts.any(|amount| amount > 1.0 && self.sources.has_number(amount));
+        for (name, value) in object.entries().iter().filter(|(_, value)| !(takes_zero && number(value) == Some(0.0))) {
             let variants = || std::iter::once(schema).chain(list(schema, "anyOf"));
             let Some((owner, field)) = variants().find_map(|owner| Some((owner, owner["properties"].get(&**name)?)))
             else {
@@ -154,7 +159,8 @@ impl Check<'_> {
             Json::Number(digits) => {
                 let number = digits.parse().unwrap_or(f64::NAN);
                 let is_neutral = !is_required && self.optional == Depth::Ids && (number == 0.0 || number == 1.0);
-                !is_neutral && !self.sources.has_number(number) && !described().has_number(number)
+                let is_given = self.sources.has_number(number) || self.sources.names_code(digits, field);
+                !is_neutral && !is_given && !described().has_number(number)
             }
             Json::String(text) => self.is_invented_text(text, name, depth, &described()),
             Json::Null | Json::Bool(_) => false,

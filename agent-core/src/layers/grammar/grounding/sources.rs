@@ -80,6 +80,16 @@ impl Sources {
         self.stems.contains(&stem(word.to_owned())) || (!word.is_ascii() && self.has_text(word))
     }
 
+    /// Whether the description explains `code` by a word that was said, as in `1 for mail, 2 for phone`.
+    pub fn names_code(&self, code: &str, field: &Value) -> bool {
+        let description = field["description"].as_str().unwrap_or_default();
+        let entries: Vec<Vec<_>> = description.split([',', ';', '.']).map(|entry| words(entry).collect()).collect();
+        let is_telling =
+            |word: &&String| word.len() > STEM && entries.iter().filter(|entry| entry.contains(word)).count() == 1;
+        let mut own = entries.iter().filter(|entry| entry.iter().take(2).any(|word| word == code));
+        own.any(|entry| entry.iter().filter(is_telling).any(|word| self.has_word(word)))
+    }
+
     /// Whether a name was given by its initials, as `nyc` gives New York and `SF` San Francisco.
     pub fn has_initials(&self, name: &[String]) -> bool {
         let initials: String = name.iter().take(2).filter_map(|word| word.chars().next()).collect();
