@@ -6,7 +6,7 @@ async fn count(text: String) -> usize {
     text.len()
 }
 
-#[agent(output = bool, output_tools = [count])]
+#[agent(output = bool, output_tools = [count])] // here
 struct Counter;
 
 fn main() {}
