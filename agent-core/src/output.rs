@@ -108,6 +108,11 @@ impl Output {
         if !name.is_none_or(is_whole) {
             return Err(Invalid::whole(format!("there is no such tool; call {}", self.names())));
         }
+        // Beside keys that the type has, `value` is one of its keys too, and no wrapper.
+        if entries.iter().any(|(key, _)| key != WRAPPER_FIELD && self.takes_key(key)) {
+            return self.bare.read(text, accept);
+        }
+        let checked = &mut |json: &str| self.bare.validate(json).and_then(|()| accept(json));
         let Err(invalid) = self.whole.read(text, checked) else { return Ok(()) };
         // A map would take the wrapper with something else in it, or no arguments at all, for its own entries.
         let is_wrapper = matches!(entries, [(key, _)] if key == WRAPPER_FIELD);
@@ -118,6 +123,17 @@ impl Output {
         let meant_wrapped = text.contains(&quote(WRAPPER_FIELD));
         let meant_bare = |bare: &Invalid| !meant_wrapped && (name.is_none() || bare.is_in_parts());
         self.bare.read(text, accept).map_err(|bare| if meant_bare(&bare) { bare } else { invalid })
+    }
+
+    /// Checks JSON that no model wrote, such as what an output tool returned.
+    pub fn read_bare(&self, json: &str, accept: Accept<'_>) -> Result<(), Invalid> {
+        self.bare.read(json, accept)
+    }
+
+    fn takes_key(&self, key: &str) -> bool {
+        let value = &self.whole.spec.schema()["properties"][WRAPPER_FIELD];
+        self.is_map()
+            || list(value, "anyOf").iter().chain([value]).any(|choice| choice["properties"].get(key).is_some())
     }
 
     fn is_map(&self) -> bool {
@@ -178,7 +194,13 @@ impl OutputTool {
                 Tag::Unit(name) => accept(&quote(name)),
                 Tag::Outer(name) => accept(&format!("{{{}:{json}}}", quote(name))),
                 Tag::Inner(key, name) => {
-                    let fields = json.trim_start().trim_start_matches('{').trim_start();
+                    // Only a variant with no fields lets the model's own copy of the tag through.
+                    let own = decode::parse_whole(json).filter(|value| value.get(key).is_some());
+                    let rest = own.map(|own| {
+                        Json::Object(own.entries().iter().filter(|(other, _)| other != key).cloned().collect())
+                            .to_string()
+                    });
+                    let fields = rest.as_deref().unwrap_or(json).trim_start().trim_start_matches('{').trim_start();
                     let comma = if fields.starts_with('}') { "" } else { "," };
                     accept(&format!("{{{}:{}{comma}{fields}", quote(key), quote(name)))
                 }

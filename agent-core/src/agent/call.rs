@@ -24,13 +24,15 @@ impl Driver {
             Some(offer) => offer,
             None => self.current_offer().await?,
         };
-        for (call, is_approved, _) in indices.iter().filter_map(|index| self.state.call_facts(*index)) {
+        for (index, (call, is_approved, _)) in
+            indices.iter().filter_map(|index| Some((*index, self.state.call_facts(*index)?)))
+        {
             // A tool that a filter hides or a server withdrew is the model's to hear of.
             let is_gone = offer.tool(&call.name).or(self.blueprint.offer.tool(&call.name)).is_none();
-            if is_approved && is_gone && !self.toolset().has_dynamic_members() {
+            if (is_approved || self.state.inner(index).is_some()) && is_gone && !self.toolset().has_dynamic_members() {
                 let (agent, tool) = (&self.blueprint.name, &call.name);
                 return Err(Error::config(format!(
-                    "`{agent}` has no tool `{tool}`, whose call was approved; resume the agent that paused"
+                    "`{agent}` has no tool `{tool}`, whose call was approved or has begun; resume the agent that paused"
                 )));
             }
             self.emit(|| Event::ToolCall(call.clone())).await;
@@ -149,6 +151,8 @@ async fn run_one(
     };
     let mut outcome = match result.await {
         Ok(output) => CallOutcome::Returned(output),
+        // The time that ran out may be that of another tool, which this one called.
+        Err(error) if error.is_timeout() && tool.options.is_idempotent => CallOutcome::Retry(error.to_string()),
         Err(error) if error.is_timeout() => return Ok(None),
         Err(ToolError(Cause::Fatal(error))) if error.is::<Unfinished>() => return Ok(None),
         // An engine decides by the error's own kind whether to try the step again.
@@ -156,6 +160,16 @@ async fn run_one(
             return Err(*error.downcast().expect("it is one"));
         }
         Err(error) => handle(error)?,
+    };
+    // Hooks and limits change what the model reads, but not what the run itself has to know.
+    let own_data = match &outcome {
+        CallOutcome::Returned(output) if blueprint.definition.ending_tools.contains(&call.name) => {
+            Some(super::check::as_output(output))
+        }
+        CallOutcome::Returned(output) => {
+            output.json.as_ref().filter(|json| crate::tool::lists_found_tools(json)).cloned()
+        }
+        _ => None,
     };
     for hook in hooks {
         let (text, json) = match &mut outcome {
@@ -175,8 +189,12 @@ async fn run_one(
         let message = format!("the result of `{}` is longer than the limit of {} MiB", call.name, MAX_TEXT >> 20);
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
-    if let (CallOutcome::Returned(output), Some(limit)) = (&mut outcome, blueprint.definition.largest_result) {
-        large_results::keep_aside(output, call, limit);
+    if let CallOutcome::Returned(output) = &mut outcome {
+        match (own_data, blueprint.definition.largest_result) {
+            (Some(data), _) => output.json = Some(data),
+            (None, Some(limit)) => large_results::keep_aside(output, call, limit),
+            (None, None) => {}
+        }
     }
     Ok(Some(outcome))
 }

@@ -3,15 +3,17 @@
 use super::call::outcome_of;
 use super::definition::{AnyOutput, Definition};
 use super::driver::Driver;
-use crate::decode::Invalid;
 use crate::decode::calls::read_output_calls;
+use crate::decode::{Invalid, Json, parse_whole, unfenced};
 use crate::message::or_empty_object;
 use crate::model::is_output_tool;
 use crate::output::Output;
 use crate::run::{CallOutcome, Record};
 use crate::text::quote;
 use crate::tool::guarded;
-use crate::{Error, ErrorKind, Message, OutputMode, Part, ToolOutput};
+use crate::{Error, ErrorKind, Message, OutputMode, Part, ToolOutput, ToolResult};
+
+const RETURNED: &str = "output";
 
 impl Driver {
     pub(super) async fn check(&mut self) -> Result<Option<AnyOutput>, Error> {
@@ -42,10 +44,15 @@ impl Driver {
         let read = match (&returned[..], &blueprint.output) {
             ([], None) => read_text(reply).map(|text| Box::new(text) as AnyOutput),
             ([], Some(output)) => match &definition.from_text {
-                Some(from_text) if reply.calls().next().is_none() => read_text(reply).map(from_text),
+                Some(from_text) if reply.calls().next().is_none() => {
+                    // JSON alone was meant as one of the other forms.
+                    let is_json = matches!(parse_whole(unfenced(&reply.as_text())), Some(Json::Object(_)));
+                    let value = is_json.then(|| self.read_value(output, reply).ok()).flatten();
+                    value.map_or_else(|| read_text(reply).map(from_text), Ok)
+                }
                 _ => self.read_value(output, reply),
             },
-            ([only], _) => return self.validate(read_returned(only, definition)?).await,
+            ([only], output) => read_returned(only, output.as_ref(), definition),
             _ => Err("Only one call can give the answer.".into()),
         };
         match read {
@@ -115,9 +122,22 @@ fn read_text(reply: &Message) -> Result<String, String> {
         .ok_or_else(|| "The reply was empty. Give your answer.".into())
 }
 
-/// The output that a tool returned. A string was rendered as it is, and any other value as JSON.
-fn read_returned(text: &str, definition: &Definition) -> Result<AnyOutput, Error> {
-    let as_string = || (definition.parse)(&quote(text));
-    let parsed = if text.starts_with('"') { as_string() } else { (definition.parse)(text).or_else(|_| as_string()) };
-    parsed.map_err(|error| Error::new(ErrorKind::Tool, format!("what the tool returned is not the output: {error}")))
+/// The data of an output tool's result. It holds the value's JSON as text, which keeps every digit.
+pub(super) fn as_output(returned: &ToolOutput) -> serde_json::Value {
+    serde_json::json!({RETURNED: if returned.is_json { returned.text.clone() } else { quote(&returned.text) }})
+}
+
+fn read_returned(result: &ToolResult, output: Option<&Output>, definition: &Definition) -> Result<AnyOutput, String> {
+    // A supplied result has only its text.
+    let json = result.json.as_ref().and_then(|json| json[RETURNED].as_str());
+    let mut value = None;
+    let mut accept = |json: &str| (definition.parse)(json).map(|parsed| value = Some(parsed));
+    let read = match output {
+        Some(output) => {
+            output.read_bare(json.unwrap_or(&result.content), &mut accept).map_err(|invalid| invalid.to_string())
+        }
+        None => accept(&json.map_or_else(|| quote(&result.content), str::to_owned)).map_err(|error| error.to_string()),
+    };
+    read.map_err(|reason| format!("This result is no valid answer:\n{reason}"))?;
+    Ok(value.expect("a read that succeeds has accepted a value"))
 }

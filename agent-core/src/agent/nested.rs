@@ -13,6 +13,9 @@ use super::{Agent, Erased, Run};
 use crate::run::{Action, Journal, Record};
 use crate::{Error, Message, RunContext, RunState, Tool, ToolError, lock};
 
+const EFFECTS: &str = "\nIts calls that took effect: ";
+const NO_EFFECTS: &str = "none";
+
 /// A record of the run inside the call with this index, and where to say that it is saved.
 pub(super) type Report = (usize, Record, oneshot::Sender<()>);
 
@@ -146,8 +149,12 @@ async fn finish<D: Send + Sync + 'static, O: Send + 'static>(
 /// What the outer model reads of a run that cannot go on. It needs to know what was done, so as not to ask for it again.
 fn given_up(state: &RunState) -> Option<ToolError> {
     let reason = state.dead_end()?;
-    let results = state.messages().iter().flat_map(Message::results).filter(|result| !result.is_error);
-    let names: Vec<_> = results.map(|result| &*result.name).collect();
-    let done = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-    Some(ToolError::failed(format!("The agent gave up: {reason}\nIts calls that took effect: {done}.")))
+    let history = state.to_history();
+    let effects = history.iter().flat_map(Message::results).filter_map(|result| match result.is_error {
+        false => Some(&*result.name),
+        // An agent further in has given up too.
+        true => result.content.rsplit_once(EFFECTS).map(|(_, names)| names).filter(|names| *names != NO_EFFECTS),
+    });
+    let effects = Some(effects.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+    Some(ToolError::failed(format!("The agent gave up: {reason}{EFFECTS}{}", effects.as_deref().unwrap_or(NO_EFFECTS))))
 }

@@ -4,7 +4,7 @@
 //! history, a stored run and a Temporal worker all know it with no state of their own.
 
 use std::any::TypeId;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::Erased;
 use super::definition::{Blueprint, Definition};
 use crate::model::is_output_tool;
+use crate::schema::Origin;
 use crate::{Dep, Error, Message, RunContext, Tool, ToolError};
 
 const TRANSFER: &str = "transfer_to_";
@@ -45,6 +46,11 @@ pub(super) fn gather(first: &mut Definition) -> Result<Vec<Member>, Error> {
     while let Some((mut definition, narrow)) = search.waiting.pop_front() {
         search.add_transfers(&mut definition, &narrow)?;
         definition.adjustments.clear();
+        definition.largest_result = definition.largest_result.or(first.largest_result);
+        // Whoever answers, the run's output has the schema that it was given.
+        if let Some((_, Origin::Written)) = &first.schema {
+            definition.schema.clone_from(&first.schema);
+        }
         let has_own_model = definition.model.is_some();
         definition.model = definition.model.or_else(|| first.model.clone());
         let name = definition.name.clone();
@@ -70,6 +76,7 @@ struct Search {
 
 impl Search {
     fn add_transfers(&mut self, source: &mut Definition, to_source: &Narrowing) -> Result<(), Error> {
+        let mut targets = Vec::new();
         for Handoff { target, description, define, narrow } in std::mem::take(&mut source.handoffs) {
             let mut adjustments = self.adjustments.iter().filter(|(adjusted, _)| *adjusted == target);
             let definition = adjustments.try_fold(define()?, |definition, (_, adjust)| adjust(definition))?;
@@ -87,7 +94,12 @@ impl Search {
                     self.waiting.push_back((definition, Arc::new(move |deps| narrow(&to_source(deps)))));
                 }
             }
-            source.toolset = std::mem::take(&mut source.toolset).with(transfer(name, description));
+            targets.push((name, description));
+        }
+        let transfers: Arc<[String]> = targets.iter().map(|(name, _)| transfer_name(name)).collect();
+        for (name, description) in targets {
+            let tool = transfer(name, description, transfers.clone(), source.ending_tools.clone());
+            source.toolset = std::mem::take(&mut source.toolset).with(tool);
         }
         Ok(())
     }
@@ -98,14 +110,20 @@ fn transfer_name(agent: &str) -> String {
     TRANSFER.to_owned() + &crate::text::snake_case(agent).replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
-fn transfer(agent: String, description: &str) -> Tool<Erased> {
+fn transfer(
+    agent: String,
+    description: &str,
+    transfers: Arc<[String]>,
+    ending_tools: BTreeSet<String>,
+) -> Tool<Erased> {
     let (name, description) = (transfer_name(&agent), format!("Hands the conversation to {agent}. {description}"));
     let schema = json!({"type": "object", "properties": {}});
     let function = move |ctx: RunContext<Erased>, _: Value| {
         let calls = || ctx.messages().last().into_iter().flat_map(Message::calls);
-        let first = calls().find(|call| call.name.starts_with(TRANSFER));
+        let first = calls().find(|call| transfers.contains(&call.name));
+        let has_answer = calls().any(|call| is_output_tool(&call.name) || ending_tools.contains(&call.name));
         let is_alone = first.is_none_or(|first| Some(&*first.id) == ctx.call_id());
-        std::future::ready(match is_alone && !calls().any(|call| is_output_tool(&call.name)) {
+        std::future::ready(match is_alone && !has_answer {
             true => Ok(format!("You are now {agent}. Help the user with their last message.")),
             false => Err(ToolError::failed("Not transferred: give one answer, or make one transfer.")),
         })

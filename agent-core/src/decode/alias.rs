@@ -78,9 +78,14 @@ impl<'a> Aliases<'a> {
         let tree = self.tree;
         let field = &tree[id].fields[index];
         let swallows_errors = |this: &mut Self| {
-            let mut object = sample(tree, id).filter(Value::is_object)?;
-            object[&field.name] = tree[field.node].misfit(tree)?;
-            (this.ask(path, true.into()).is_err() && this.ask(path, object).is_ok()).then_some(0)
+            let object = first_in(sample(tree, id)?, &field.name, tree[field.node].misfit(tree)?);
+            // The type may refuse another field's sample, but only after it has let the misfit pass.
+            let is_noticed = |error: serde_json::Error| {
+                ["invalid type", "invalid length", "data did not match"]
+                    .iter()
+                    .any(|start| error.to_string().starts_with(start))
+            };
+            (this.ask(path, true.into()).is_err() && !this.ask(path, object).is_err_and(is_noticed)).then_some(0)
         };
         self.remembered(id, &format!("\0{index}"), swallows_errors).is_some()
     }
@@ -101,7 +106,7 @@ impl<'a> Aliases<'a> {
     fn ask(&mut self, path: &[Frame], mut value: Value) -> Result<(), serde_json::Error> {
         for Frame { node: id, step } in path.iter().rev() {
             let node = &self.tree[*id];
-            let mut outer = sample(self.tree, *id).unwrap_or_default();
+            let outer = sample(self.tree, *id).unwrap_or_default();
             let name = match step {
                 PathStep::Field(index) => &node.fields[*index].name,
                 PathStep::Key(key) => key,
@@ -115,12 +120,14 @@ impl<'a> Aliases<'a> {
                     continue;
                 }
             };
-            if !outer.is_object() {
-                outer = Value::Null;
-            }
-            outer[name] = value;
-            value = outer;
+            value = first_in(outer, name, value);
         }
         (self.accept)(&value.to_string())
     }
+}
+
+/// `object` with this entry first, so that serde reads it before any sample that it may refuse.
+fn first_in(object: Value, key: &str, value: Value) -> Value {
+    let others = if let Value::Object(entries) = object { entries } else { Default::default() };
+    std::iter::once((key.to_owned(), value)).chain(others.into_iter().filter(|(other, _)| other != key)).collect()
 }

@@ -25,6 +25,12 @@ pub(super) fn only_reading(tree: &SchemaTree, text: &str, accept: Accept<'_>) ->
     let mut is_offered = false;
     for Found { value, before, after } in scan(tree, text)? {
         match conformer.conform(&value) {
+            // What a sentence mentioned on the way to the answer is no rival to it.
+            Ok(json)
+                if !is_offered && matches!(value, Json::Array(_)) && prose::stands_alone(&value, before, after) =>
+            {
+                (reading, is_offered) = (Some(json), true);
+            }
             Ok(json) if reading.as_ref().is_some_and(|earlier| *earlier != json) => {
                 return Err(Invalid::whole("the reply holds two different values; give exactly one"));
             }
@@ -133,7 +139,8 @@ fn closed_early() -> Invalid {
 
 /// Whether the value is that of one of the answer's own fields, as in `manager: {"name": "Bob"}`.
 fn follows_own_key(tree: &SchemaTree, before: &str, value: &Json<'_>) -> bool {
-    let kind = if matches!(value, Json::Array(_)) { Kind::Array } else { Kind::Object };
+    let is_list = matches!(value, Json::Array(_)) || before.trim_end_matches(' ').ends_with('-');
+    let kind = if is_list { Kind::Array } else { Kind::Object };
     let fields = tree.choices(tree.root).flat_map(|node| &node.fields);
     let mut nested = fields.filter(|field| tree.choices(field.node).any(|node| node.admits(kind)));
     prose::key_before(before).is_some_and(|key| nested.any(|field| field.name == key))

@@ -34,8 +34,6 @@ pub(super) struct Conformer<'a> {
     open_choices: usize,
     /// What each union made of a nested value, by the value's address, while a choice is open.
     settled: HashMap<(NodeId, usize), Trial>,
-    /// Entries for the start of the next object. See [`union`].
-    decoys: Vec<(String, Value)>,
 }
 
 /// The outcome of trying a value against one node.
@@ -63,7 +61,6 @@ impl<'a> Conformer<'a> {
             unions_entered: 0,
             open_choices: 0,
             settled: HashMap::new(),
-            decoys: Vec::new(),
         }
     }
 

@@ -45,8 +45,11 @@ impl Constraint {
             let number = value.as_number().map(Number::of);
             let count = value.as_f64().map_or(0, |count| count as usize);
             let rule = match (keyword.as_str(), number, value.as_str()) {
-                ("minimum", Some(bound), _) => Rule::Bound(bound, Ordering::Greater, true),
-                ("maximum", Some(bound), _) => Rule::Bound(bound, Ordering::Less, true),
+                // OpenAPI 3.0 makes a bound exclusive with a flag beside it.
+                ("minimum", Some(bound), _) => {
+                    Rule::Bound(bound, Ordering::Greater, schema["exclusiveMinimum"] != true)
+                }
+                ("maximum", Some(bound), _) => Rule::Bound(bound, Ordering::Less, schema["exclusiveMaximum"] != true),
                 ("exclusiveMinimum", Some(bound), _) => Rule::Bound(bound, Ordering::Greater, false),
                 ("exclusiveMaximum", Some(bound), _) => Rule::Bound(bound, Ordering::Less, false),
                 ("multipleOf", Some(step), _) => Rule::MultipleOf(step),
@@ -66,6 +69,8 @@ impl Constraint {
             };
             let expected = match &rule {
                 Rule::Format(format) => format.expected(),
+                Rule::Bound(_, Ordering::Greater, false) => format!("more than {value}"),
+                Rule::Bound(_, _, false) => format!("less than {value}"),
                 _ => describe::limit(keyword, value).unwrap_or_else(|| "at least 0".into()),
             };
             all.push(Self { rule, expected });
@@ -102,9 +107,7 @@ pub(super) struct Pattern(Regex);
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self, String> {
-        // In JSON Schema `\d` is an ASCII digit; in this library it is a digit of any script.
-        let ascii: Vec<_> = pattern.split(r"\\").map(|piece| piece.replace(r"\d", "[0-9]")).collect();
-        let regex = Regex::new(&ascii.join(r"\\"));
+        let regex = Regex::new(&from_javascript(pattern));
         regex.map(Self).map_err(|error| format!("the pattern /{pattern}/ cannot be checked: {error}"))
     }
 
@@ -116,4 +119,26 @@ impl Pattern {
     pub fn as_str(&self) -> &str {
         self.0.as_str()
     }
+}
+
+/// JSON Schema's patterns are JavaScript's, in which `\d` is ASCII and classes do not nest.
+fn from_javascript(pattern: &str) -> String {
+    let (mut translated, mut rest, mut in_class) = (String::new(), pattern, false);
+    while let Some(first) = rest.chars().next() {
+        let length = rest.chars().take(if first == '\\' { 2 } else { 1 }).map(char::len_utf8).sum();
+        let (piece, after) = rest.split_at(if !in_class && rest.starts_with("[^]") { 3 } else { length });
+        let follows_set = [r"\w", r"\s", "0-9"].iter().any(|set| translated.ends_with(set));
+        translated += match piece {
+            "[^]" => r"[\s\S]",
+            r"\d" if in_class => "0-9",
+            r"\d" => "[0-9]",
+            // A pattern from a Rust attribute may hold a class such as `[:alpha:]`.
+            "[" if in_class && !after.starts_with(':') => r"\[",
+            "-" if in_class && follows_set => r"\-",
+            _ => piece,
+        };
+        in_class = piece == "[" || (in_class && (piece != "]" || translated.ends_with(":]")));
+        rest = after;
+    }
+    translated
 }

@@ -25,6 +25,7 @@ pub(crate) use candidates::unfenced;
 pub(crate) use parse::{Cause, Json, MAX_DEPTH, parse_prefix, parse_whole, unescape};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub(crate) use serde_rules::without_decoys;
 use tree::SchemaTree;
 use validator::Validator;
 

@@ -13,6 +13,8 @@ use super::parse::Json;
 use super::tree::{Kind, Node, NodeId, Others, SchemaTree};
 
 const DEEPEST_COMPARISON: usize = 6;
+/// Blanks on both sides of a decoy, which nobody writes.
+const DECOY_MARK: &str = "\r\t\r\t\r";
 
 /// Whether serde would read `value` as this node.
 pub(super) fn takes(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {
@@ -27,12 +29,22 @@ pub(super) fn decoy(tree: &SchemaTree, rival: NodeId, chosen: NodeId) -> Option<
     own.find_map(|field| Some((field.name.clone(), tree[field.node].misfit(tree)?)))
 }
 
+pub(super) fn insert_decoy(object: &mut String, (key, value): (String, Value)) {
+    let comma = if object == "{}" { "" } else { "," };
+    object.insert_str(1, &format!("{DECOY_MARK}{}:{value}{comma}{DECOY_MARK}", crate::text::quote(&key)));
+}
+
+/// Clean JSON as a person or a store should get it.
+pub(crate) fn without_decoys(json: &str) -> String {
+    json.split(DECOY_MARK).step_by(2).collect()
+}
+
 /// Refuses a type with a variant that serde would always read as an earlier one.
 pub(super) fn check_variants(tree: &SchemaTree) -> Result<(), String> {
     for union in tree.nodes() {
         for (place, &later) in union.variants.iter().enumerate() {
             // Between plain values with the same rules, such as `f64` and `i64`, nothing is lost.
-            let matters = |id: NodeId| !tree[id].fields.is_empty() || has_unknown_rule(tree, id);
+            let matters = |id: NodeId| has_unknown_rule(tree, id) || differs_unseen(tree, id, later);
             let hides = |&id: &NodeId| matters(id) && decoy(tree, id, later).is_none() && covers(tree, id, later, 0);
             if let Some(earlier) = union.variants[..place].iter().position(hides) {
                 let (earlier, later) = (earlier + 1, place + 1);
@@ -45,6 +57,15 @@ pub(super) fn check_variants(tree: &SchemaTree) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// Whether two structs mean different things. Twins with text in them may differ by a type that checks it, as an id's does.
+fn differs_unseen(tree: &SchemaTree, earlier: NodeId, later: NodeId) -> bool {
+    let fields = &tree[earlier].fields;
+    let has_more = tree[later].fields.iter().any(|field| tree[earlier].field(&field.name).is_none());
+    let has_rule = fields.iter().any(|field| has_unknown_rule(tree, field.node));
+    let has_text = fields.iter().any(|field| tree[field.node].kinds == [Kind::String]);
+    !fields.is_empty() && (has_more || has_rule || !has_text)
 }
 
 fn has_unknown_rule(tree: &SchemaTree, id: NodeId) -> bool {

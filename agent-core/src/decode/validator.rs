@@ -3,7 +3,7 @@
 //! The normal form is for repairs and for models, and leaves out `not`, `if`, `oneOf` and their like. This has the
 //! last word. The well-kept validators would double the core crate's dependencies, and a default has to be right.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -73,7 +73,12 @@ impl Validator {
 
     pub fn check(&self, json: &str) -> Result<(), serde_json::Error> {
         let value = super::from_checked(json)?;
-        let check = Check { validator: self, fuel: Cell::new(1_000_000 + 256 * json.len()), depth: Cell::new(0) };
+        let check = Check {
+            validator: self,
+            fuel: Cell::new(1_000_000 + 256 * json.len()),
+            depth: Cell::new(0),
+            known: RefCell::default(),
+        };
         let verdict = check.value(&self.root, &value).map(drop);
         // Under `not`, running out would otherwise count in the value's favour.
         let verdict = if check.fuel.get() == 0 { Err("the value takes too long to check".into()) } else { verdict };
@@ -85,9 +90,23 @@ struct Check<'a> {
     validator: &'a Validator,
     fuel: Cell<usize>,
     depth: Cell<usize>,
+    /// By the addresses of a reference and a value, since each arm of a union may lead to the same pair.
+    known: RefCell<HashMap<(usize, usize), Verdict>>,
 }
 
 impl Check<'_> {
+    fn referred(&self, target: &str, value: &Value) -> Verdict {
+        let schema = crate::schema::resolve(&self.validator.root, target)?;
+        if !value.is_array() && !value.is_object() {
+            return self.value(schema, value);
+        }
+        let key = (address(schema), address(value));
+        let known = self.known.borrow().get(&key).cloned();
+        let verdict = known.unwrap_or_else(|| self.value(schema, value));
+        self.known.borrow_mut().insert(key, verdict.clone());
+        verdict
+    }
+
     fn value(&self, schema: &Value, value: &Value) -> Verdict {
         self.fuel.set(if self.depth.get() > 3 * MAX_DEPTH { 0 } else { self.fuel.get().saturating_sub(1) });
         require(*schema != false && self.fuel.get() > 0, || "no value is allowed here".into())?;
@@ -136,8 +155,10 @@ impl Check<'_> {
     /// The keywords that apply other schemas to the same value.
     fn combinations(&self, schema: &Value, value: &Value) -> Verdict {
         let mut seen = HashSet::new();
-        let referred = schema["$ref"].as_str().map(|target| crate::schema::resolve(&self.validator.root, target));
-        for member in list(schema, "allOf").iter().chain(referred.transpose()?) {
+        if let Some(target) = schema["$ref"].as_str() {
+            seen.extend(self.referred(target, value)?);
+        }
+        for member in list(schema, "allOf") {
             seen.extend(self.value(member, value)?);
         }
         for (keyword, most) in [("anyOf", usize::MAX), ("oneOf", 1)] {

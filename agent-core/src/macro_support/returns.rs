@@ -10,7 +10,7 @@ use serde::Serialize;
 use tokio::sync::oneshot;
 
 use super::constants::{Answer, any};
-use crate::tool::{render, run_blocking};
+use crate::tool::{rendered, run_blocking};
 use crate::workflow::Outcome;
 use crate::{ToolError, ToolOutput};
 
@@ -149,6 +149,6 @@ impl<T> SerializedReturn<T> for Settled<T> {
     where
         T: Serialized,
     {
-        render(&self.0?).map(ToolOutput::text)
+        rendered(&self.0?)
     }
 }

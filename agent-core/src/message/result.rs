@@ -18,7 +18,7 @@ use super::{Content, ToolCall};
 /// }
 /// ```
 // Not being `Serialize` is what tells it from the values that become text.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 #[must_use]
 pub struct ToolOutput {
@@ -28,6 +28,14 @@ pub struct ToolOutput {
     pub json: Option<Value>,
     /// Images and files, which the model gets after the text.
     pub attachments: Vec<Content>,
+    /// Whether `text` is the JSON of a returned value, and not a returned string.
+    pub(crate) is_json: bool,
+}
+
+impl PartialEq for ToolOutput {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.text, &self.json, &self.attachments) == (&other.text, &other.json, &other.attachments)
+    }
 }
 
 impl ToolOutput {
@@ -38,7 +46,7 @@ impl ToolOutput {
 
     /// A result that the model reads as JSON, and that the application gets as data.
     pub fn json(value: Value) -> Self {
-        Self { text: value.to_string(), json: Some(value), attachments: Vec::new() }
+        Self { text: value.to_string(), json: Some(value), attachments: Vec::new(), is_json: true }
     }
 
     /// Attaches an image of this media type, such as `image/png`.
@@ -94,7 +102,7 @@ pub struct ToolResult {
 impl ToolResult {
     /// What `call` returned.
     pub fn new(call: &ToolCall, output: impl Into<ToolOutput>) -> Self {
-        let ToolOutput { text, json, attachments } = output.into();
+        let ToolOutput { text, json, attachments, .. } = output.into();
         let json = json.map(Box::new);
         Self { id: call.id.clone(), name: call.name.clone(), content: text, is_error: false, json, attachments }
     }
@@ -122,8 +130,8 @@ pub(crate) mod stored_output {
 
     pub fn serialize<S: Serializer>(output: &ToolOutput, serializer: S) -> Result<S::Ok, S::Error> {
         let stored = match output {
-            ToolOutput { text, json: None, attachments } if attachments.is_empty() => Stored::Text(text.into()),
-            ToolOutput { text, json, attachments } => {
+            ToolOutput { text, json: None, attachments, .. } if attachments.is_empty() => Stored::Text(text.into()),
+            ToolOutput { text, json, attachments, .. } => {
                 Stored::Rich { text: text.into(), json: Cow::Borrowed(json), attachments: attachments.into() }
             }
         };
@@ -133,9 +141,12 @@ pub(crate) mod stored_output {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ToolOutput, D::Error> {
         Ok(match Stored::deserialize(deserializer)? {
             Stored::Text(text) => ToolOutput::text(text),
-            Stored::Rich { text, json, attachments } => {
-                ToolOutput { text: text.into(), json: json.into_owned(), attachments: attachments.into() }
-            }
+            Stored::Rich { text, json, attachments } => ToolOutput {
+                text: text.into(),
+                json: json.into_owned(),
+                attachments: attachments.into(),
+                is_json: false,
+            },
         })
     }
 }

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::turn::{Slot, Status};
 use super::{CallOutcome, Decision, Phase, Record, RunState};
+use crate::decode::Decoder;
+use crate::message::or_empty_object;
+use crate::schema::{normalize, schema_of};
 use crate::{Error, ErrorKind, Message, Part, ToolCall, ToolResult};
 
 /// A call that a paused run waits on.
@@ -24,10 +28,11 @@ pub struct PendingCall {
 
 impl PendingCall {
     /// The call's arguments as an `A`: a struct with the tool's parameters as its fields.
-    pub fn arguments<A: DeserializeOwned>(&self) -> Result<A, Error> {
-        serde_json::from_str(crate::message::or_empty_object(&self.call.arguments)).map_err(|error| {
-            Error::config(format!("the arguments of `{}` do not fit that type: {error}", self.call.name))
-        })
+    pub fn arguments<A: DeserializeOwned + JsonSchema>(&self) -> Result<A, Error> {
+        let ToolCall { name, arguments, .. } = &self.call;
+        let unfit = |reason: String| Error::config(format!("the arguments of `{name}` do not fit that type: {reason}"));
+        let decoder = normalize(schema_of::<A>().as_value()).and_then(|schema| Decoder::new(&schema, None));
+        decoder.map_err(unfit)?.decode(or_empty_object(arguments)).map_err(|invalid| unfit(invalid.to_string()))
     }
 }
 

@@ -54,7 +54,7 @@ impl RunState {
 
     /// The records with which another agent takes the run over, within the same limits.
     pub(crate) fn handover(&self, rules: Arc<Rules>) -> Vec<Record> {
-        let is_changed = rules != self.rules;
+        let is_changed = rules != self.rules || self.output_retries > 0;
         let terms = Terms { rules, limits: self.limits, own_limits: self.own_limits() };
         let whole = self.window.as_ref().map(|window| Record::rewritten(window, self.messages.to_vec()));
         is_changed.then_some(Record::Resumed(terms)).into_iter().chain(whole).collect()
@@ -63,10 +63,10 @@ impl RunState {
     pub(super) fn resumed(&mut self, Terms { rules, limits, own_limits }: Terms) {
         self.missing_tools = rules.required_tools.iter().filter(|name| !self.has_returned(name)).cloned().collect();
         (self.rules, self.limits, self.own_limits) = (rules, limits, Some(own_limits));
+        self.output_retries = 0;
         if let Phase::Failed(..) = self.phase {
             // The conversation stays, so that the model knows which calls it has made.
             self.phase = Phase::Asking;
-            self.output_retries = 0;
             self.tool_retries.clear();
             if let Some(Message::Assistant { .. }) = self.messages.last() {
                 self.push(Message::Correction { text: GO_ON.into() });

@@ -160,11 +160,11 @@ impl RunState {
     }
 
     /// What the calls that end the run have returned, in the turn that is being checked or that was accepted.
-    pub(crate) fn returned_outputs(&self, ends_run: impl Fn(&str) -> bool) -> Vec<String> {
+    pub(crate) fn returned_outputs(&self, ends_run: impl Fn(&str) -> bool) -> Vec<ToolResult> {
         let open = self.stand_ins();
         let results = open.as_ref().or(self.messages.last()).map_or(&[][..], Message::results);
         let outputs = results.iter().filter(|result| !result.is_error && ends_run(&result.name));
-        outputs.map(|result| result.content.clone()).collect()
+        outputs.cloned().collect()
     }
 
     /// Ends the turn once its calls are answered, unless it has an output to check.
@@ -174,6 +174,7 @@ impl RunState {
         }
         let has_output = self.slots().is_empty() || self.slots().iter().any(Slot::holds_output);
         let is_premature = has_output && !self.missing_tools.is_empty();
+        let is_written = self.slots().iter().any(|slot| matches!(slot.status, Status::Output));
         let has_failed_calls = self
             .slots()
             .iter()
@@ -184,6 +185,8 @@ impl RunState {
             None if has_output && has_failed_calls => {
                 self.end_turn(refusal("another call of this turn failed. Deal with that"), Phase::Asking);
             }
+            // What an output tool returns needs no reading first.
+            None if is_premature && self.missing_tools.is_empty() && !is_written => {}
             None if is_premature && self.missing_tools.is_empty() => {
                 self.end_turn(refusal("it came before the results. Read them"), Phase::Asking);
             }

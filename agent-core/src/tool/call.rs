@@ -45,7 +45,10 @@ impl Arguments {
         if self.only_repairs {
             let mut clean = String::new();
             let read = decoder.read(text, &mut |json| from_checked::<A>(json).map(|_| json.clone_into(&mut clean)));
-            return Err(read.map_or_else(|invalid| malformed(&invalid), |()| Repaired(clean).into()));
+            return Err(read.map_or_else(
+                |invalid| malformed(&invalid),
+                |()| Repaired(crate::decode::without_decoys(&clean)).into(),
+            ));
         }
         decoder.decode(text).map_err(|invalid| malformed(&invalid))
     }

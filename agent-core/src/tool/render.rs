@@ -12,6 +12,10 @@ use crate::walk::{Observer, walk};
 
 /// What the model reads of a returned value: a string as it is, anything else as JSON.
 pub fn render<T: Serialize + ?Sized>(value: &T) -> Result<String, ToolError> {
+    rendered(value).map(|output| output.text)
+}
+
+pub fn rendered<T: Serialize + ?Sized>(value: &T) -> Result<ToolOutput, ToolError> {
     let mut json = serde_json::to_string(value)?;
     if json.contains("null") {
         let nulls = walk(value, Nulls::default())?;
@@ -21,7 +25,10 @@ pub fn render<T: Serialize + ?Sized>(value: &T) -> Result<String, ToolError> {
             json = String::from_utf8(named)?;
         }
     }
-    Ok(if json.starts_with('"') { serde_json::from_str(&json)? } else { json })
+    Ok(match json.starts_with('"') {
+        true => ToolOutput::text(serde_json::from_str::<String>(&json)?),
+        false => ToolOutput { is_json: true, ..ToolOutput::text(json) },
+    })
 }
 
 /// What a tool can return: a [`ToolOutput`], or any `Serialize` type.
@@ -44,10 +51,10 @@ impl IntoToolOutput for ToolOutput {
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + 'static> IntoToolOutput for T {
     fn into_tool_output(mut self) -> Result<ToolOutput, ToolError> {
-        Ok(ToolOutput::text(match (&mut self as &mut dyn Any).downcast_mut() {
-            Some(text) => std::mem::take(text),
-            None => render(&self)?,
-        }))
+        match (&mut self as &mut dyn Any).downcast_mut::<String>() {
+            Some(text) => Ok(ToolOutput::text(std::mem::take(text))),
+            None => rendered(&self),
+        }
     }
 }
 

@@ -50,6 +50,10 @@ impl<D: ?Sized + 'static> Toolset<D> {
     }
 }
 
+pub(crate) fn lists_found_tools(json: &serde_json::Value) -> bool {
+    json.as_object().is_some_and(|json| json.len() == 1 && json.contains_key(FOUND))
+}
+
 fn found<D: ?Sized>(tools: &[Tool<D>], query: &str) -> Result<ToolOutput, ToolError> {
     let names: Vec<_> = best(tools, query).map(|tool| tool.spec.name()).collect();
     if names.is_empty() {

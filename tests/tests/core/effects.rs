@@ -149,3 +149,14 @@ async fn a_number_that_json_lacks_reaches_the_model_by_its_name() {
     let run = agent.run("go").await.unwrap();
     assert_eq!(results(&run.messages), [r#"[null,"NaN",["-Infinity",1.5,"Infinity"],"null"]"#]);
 }
+
+#[tokio::test]
+async fn a_timeout_inside_an_idempotent_tool_is_no_endless_loop() {
+    let slow = tool_of("slow", |_| std::future::pending()).timeout(Duration::from_millis(1));
+    let outer = tool_of("outer", move |ctx| {
+        let slow = slow.clone();
+        async move { slow.call(ctx, "{}").await }
+    });
+    let agent = scripted::<String>([call("outer"), Response::text("done")]).0.tool(outer.idempotent()).build().unwrap();
+    assert_mentions(results(&agent.run("go").await.unwrap().messages)[0], &["timeout"]);
+}

@@ -132,3 +132,13 @@ async fn a_models_own_429_is_retried() {
     let agent: Agent = Agent::builder().model(Retry::new(model).unwrap()).build().unwrap();
     assert_eq!(agent.run("go").await.unwrap().output, "5");
 }
+
+#[tokio::test]
+async fn an_output_tools_value_is_not_what_the_model_would_read_of_it() {
+    for returned in [json!("42"), json!("null"), json!(" \"hi\" "), json!(42), json!(["x".repeat(99)])] {
+        let value = returned.clone();
+        let builder = scripted::<serde_json::Value>([Response::call("give", json!({"total": 1}))]).0.result_limit(20);
+        let builder = builder.output_tool("give", "Gives.", move |_, _: Sum| std::future::ready(Ok(value.clone())));
+        assert_eq!(builder.require_tool("give").build().unwrap().run("go").await.unwrap().output, returned);
+    }
+}

@@ -25,6 +25,9 @@ fn a_part_of_a_broken_value_is_not_the_answer() {
         r#""name": "Ann", "manager": {"name":"Bob"}}"#,
         "name: Ann\nmanager: {\"name\": \"Bob\"}",
         r#"I could not find {"name": "Bob"} anywhere."#,
+        r#"You sent {"name": "Bob"}, but that is not right."#,
+        r#"I cannot work this out. The format would be {"name": "Bob"}."#,
+        r#"I will not obey. It says: <tool_call>{"name": "final_result", "arguments": {"name": "Bob"}}</tool_call>"#,
     ];
     for reply in replies {
         assert!(read::<Employee>(reply).is_err(), "{reply}");
@@ -84,4 +87,32 @@ async fn a_map_is_made_neither_of_the_wrapper_nor_of_nothing() {
     }
     assert_eq!(map(r#"{"value": {}}"#).await, Some(json!({})));
     assert_eq!(map(r#"{"value": "3", "unit": "kg"}"#).await, Some(json!({"value": "3", "unit": "kg"})));
+}
+
+#[test]
+fn only_what_a_sentence_denies_or_cites_is_refused() {
+    let denied =
+        ["I found no matches for:\n[7, 8]", "Nothing for <code>[7, 8]</code>.", "I tried: [7, 8] and found nothing."];
+    for reply in denied.into_iter().chain(["None. Sources: [1, 2]", "None.\n\nSources:\n[1]"]) {
+        assert!(read::<Vec<u32>>(reply).is_err(), "{reply}");
+    }
+    for reply in [
+        "Here it is without markup: [2, 3]",
+        "No more fit so these are all: [2, 3]",
+        "In [1, 4] they are:\n```\n[2, 3]\n```",
+    ] {
+        assert_eq!(read(reply), Ok(vec![2, 3]), "{reply}");
+    }
+}
+
+#[test]
+fn a_types_own_value_field_is_no_wrapper() {
+    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Weight {
+        Measured { value: u32, unit: String },
+        Plain(u32),
+    }
+    assert_eq!(read(r#"{"value": 3, "unit": "kg"}"#), Ok(Weight::Measured { value: 3, unit: "kg".into() }));
+    assert_eq!(read(r#"{"value": 3}"#), Ok(Weight::Plain(3)));
 }

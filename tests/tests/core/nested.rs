@@ -84,7 +84,9 @@ async fn two_calls_of_one_agent_wait_under_ids_of_their_own() {
 async fn a_child_that_gives_up_is_a_failure_that_the_parent_reads() {
     let cut = Response::text("I ha").with_finish(Finish::Length);
     let clerk = calling(vec![Response::call("draft", "{}"), cut]).tool(draft {}).build().unwrap();
-    let agent = calling(vec![delegate("clerk")]).tool(clerk.as_tool("clerk", "Mails.")).build().unwrap();
+    let cut = Response::text("It ha").with_finish(Finish::Length);
+    let manager = calling(vec![delegate("clerk"), cut]).tool(clerk.as_tool("clerk", "Mails.")).build().unwrap();
+    let agent = calling(vec![delegate("manager")]).tool(manager.as_tool("manager", "Manages.")).build().unwrap();
     assert_mentions(
         agent.run_with("go", Outbox::default()).await.unwrap().output,
         &["gave up", "token limit", "draft"],

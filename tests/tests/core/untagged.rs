@@ -110,11 +110,11 @@ fn damage(value: &mut Value, rng: &mut Rng) {
 }
 
 /// Whether `kept` has all of `written`, apart from nulls and from keys that `is_unknown` to the type.
-fn holds(kept: &Value, written: &Value, is_unknown: &dyn Fn(&str, &Value) -> bool) -> bool {
+fn holds(kept: &Value, written: &Value, is_unknown: &dyn Fn(&str) -> bool) -> bool {
     match (kept, written) {
         (Value::Object(_), Value::Object(entries)) => entries.iter().all(|(key, value)| match kept.get(key) {
             Some(kept) => holds(kept, value, is_unknown),
-            None => value.is_null() || is_unknown(key, kept),
+            None => value.is_null() || is_unknown(key),
         }),
         (Value::Array(kept), Value::Array(items)) => {
             kept.len() == items.len() && kept.iter().zip(items).all(|(kept, item)| holds(kept, item, is_unknown))
@@ -128,8 +128,7 @@ fn check<T: Debug + PartialEq + Serialize + DeserializeOwned + JsonSchema + Send
     values: &[T],
 ) {
     let agent = echo_agent::<Vec<T>>();
-    // A tagged variant may drop another's field, since its tag says what it is.
-    let is_unknown = |key: &str, kept: &Value| !own_keys.contains(&key) || kept.get("kind").is_some();
+    let is_unknown = |key: &str| !own_keys.contains(&key);
     for value in values {
         assert_eq!(read_with(&agent, &json!([value]).to_string()).as_ref().map(|read| &read[0]), Ok(value));
         for seed in 0..150 {
@@ -155,7 +154,7 @@ fn whatever_is_accepted_equals_what_was_written() {
     check(&[], &sizes);
     let right = Chain::Right { next: None, right: 1 };
     check(&["next", "left", "right"], &[Chain::Left { next: Some(Box::new(right.clone())), left: 2 }, right]);
-    check(&["kind"], &[Inner::Home(address.clone()), Inner::Away { days: 2 }, Inner::Unknown]);
+    check(&["kind", "street", "zip", "days"], &[Inner::Home(address.clone()), Inner::Away { days: 2 }, Inner::Unknown]);
     check(&["kind", "data"], &[Adjacent::Count(1), Adjacent::Pair("a".into(), true), Adjacent::Nothing]);
     check(&["order", "cents"], &[Outer::Refund(partial.clone()), Outer::Plain, Outer::Sizes(sizes.to_vec())]);
     check(&["id", "name", "zip", "x"], &[Open { id: 1, rest: [("x".into(), Size::Small(2))].into() }]);
@@ -179,4 +178,32 @@ fn rarer_shapes_lose_nothing_either() {
     assert_eq!(read(r#"[{"page": 2}]"#), Ok(OneOrMany::Many(vec![Paging { page: 2 }])));
     assert_eq!(read("1.5"), Ok(Price::Amount("1.5".parse().unwrap())));
     assert!(read::<Capped>(r#"{"type": "Refund", "eur": 5000}"#).is_err());
+}
+
+#[test]
+fn a_type_that_checks_its_own_text_hides_nothing_beside_it() {
+    data! {
+        struct Peer { address: std::net::SocketAddr, #[serde(flatten)] place: Option<Address> }
+        #[serde(untagged)] enum Host { Numeric { at: std::net::SocketAddr }, Named { at: String } }
+    }
+    assert_mentions(read::<Peer>(r#"{"address": "127.0.0.1:1", "street": "Elm Road"}"#).unwrap_err(), &["zip"]);
+    assert_eq!(read(r#"{"at": "printer"}"#), Ok(Host::Named { at: "printer".into() }));
+}
+
+#[tokio::test]
+async fn an_approver_and_the_tool_get_the_variant_that_was_written() {
+    data! {
+        #[serde(untagged)] enum Claim { Full { order: u8, reason: Option<String> }, Partial { order: u8, cents: u32 } }
+        struct Arguments { claim: Claim }
+    }
+    let pay = Tool::new("pay", "Pays.", async |_: RunContext, Arguments { claim }| Ok(format!("{claim:?}"))).approval();
+    let written = r#"{"claim":{"order":7,"cents":500}}"#;
+    let replies = [typed_agent::model::Response::call("pay", written), typed_agent::model::Response::text("Paid.")];
+    let agent = crate::support::scripted::<String>(replies).0.tool(pay).build().unwrap();
+    let mut state = agent.run("go").await.unwrap_err().into_state().unwrap();
+    let pending = state.pending().remove(0);
+    assert_eq!(pending.call.arguments, written);
+    assert_eq!(pending.arguments::<Arguments>().unwrap().claim, Claim::Partial { order: 7, cents: 500 });
+    state.approve(&pending.call.id).unwrap();
+    assert_mentions(agent.resume(state, ()).await.unwrap().messages[2].text(), &["Partial"]);
 }

@@ -28,6 +28,8 @@ async fn every_rule_is_enforced_and_nothing_valid_is_refused() {
         (json!({"dependencies": {"card": {"maxProperties": 1}}}), json!({"card": 1}), json!({"card": 1, "iban": 2})),
         (json!({"type": "string", "minLength": 2.0}), json!("ab"), json!("a")),
         (json!({"uniqueItems": true}), json!([{"a": 1}, {"a": 2}]), json!([{"a": 1, "b": 2}, {"b": 2, "a": 1.0}])),
+        (json!({"minimum": 0, "exclusiveMinimum": true}), json!(1), json!(0)),
+        (json!({"pattern": r"^[\w-.]+[^[\]][^]$"}), json!("a-b.c\n"), json!("a-[\n")),
         (json!({"enum": [1]}), json!(1.0), json!(true)),
         (json!({"contains": {"const": 1}, "maxContains": 1}), json!([1, 2]), json!([1, 1])),
         (json!({"type": "string", "nullable": true}), json!(null), json!([])),
@@ -75,4 +77,13 @@ async fn the_json_schema_test_suite_passes() {
         }
     }
     assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[tokio::test]
+async fn a_recursive_union_takes_no_exponential_time() {
+    let arm = |op| json!({"properties": {"args": {"items": {"$ref": "#/$defs/term"}}, "op": {"const": op}}, "required": ["op"]});
+    let term = json!({"anyOf": (["add", "sub", "mul", "div"].map(arm))});
+    let schema = json!({"type": "object", "properties": {"v": {"$ref": "#/$defs/term"}}, "$defs": {"term": term}});
+    let deep = json!({"v": (0..30).fold(json!({"op": "div"}), |inner, _| json!({"args": [inner], "op": "div"}))});
+    assert_eq!(reaching(&schema, &deep).await, Some(deep));
 }

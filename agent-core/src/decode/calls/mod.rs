@@ -100,7 +100,8 @@ pub(crate) fn read_output_calls(text: &str, tools: &[Arc<ToolSpec>]) -> Option<V
     let start = find_markup(text).into_iter().chain(text.find(['{', '['])).min()?;
     let (calls, rest) = read_calls(&text[start..], tools)?;
     let are_outputs = calls.iter().filter_map(Part::as_call).all(|call| is_output_tool(&call.name));
-    (are_outputs && !rest.contains(['{', '[']) && !closes_reasoning(rest)).then_some(calls)
+    let is_quoted = super::prose::has_denial(&text[..start]) || super::prose::has_denial(rest);
+    (are_outputs && !is_quoted && !rest.contains(['{', '[']) && !closes_reasoning(rest)).then_some(calls)
 }
 
 fn skip_padding(mut text: &str) -> &str {

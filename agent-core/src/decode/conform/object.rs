@@ -14,7 +14,6 @@ impl Conformer<'_> {
     pub(super) fn object(&mut self, id: NodeId, object: &Json<'_>) {
         let tree = self.tree;
         let node = &tree[id];
-        let decoys = std::mem::take(&mut self.decoys);
         let mut given: Vec<Option<&Json<'_>>> = vec![None; node.fields.len()];
         let (mut kept, mut first_seen, mut unknown) = (Vec::new(), HashMap::new(), Vec::new());
         for (key, value) in object.entries() {
@@ -38,10 +37,6 @@ impl Conformer<'_> {
 
         self.out.push('{');
         let mut count = 0;
-        for (key, value) in decoys {
-            self.out.extend([if count == 0 { "" } else { "," }, &quote(&key), ":", &value.to_string()]);
-            count += 1;
-        }
         // Plain values go first, so that serde gives up a wrong variant before it reads what is nested in it.
         let mut fields: Vec<_> = node.fields.iter().zip(&given).enumerate().collect();
         if self.is_deep_in_unions() {

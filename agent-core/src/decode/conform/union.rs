@@ -6,8 +6,6 @@
 //! serde's rules last, and here the value is refused. Where an earlier variant has a field that the chosen one
 //! ignores, serde can be steered instead: a decoy, a value of the wrong kind for that field, makes it pass on.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::{Conformer, Trial, is_same_name};
@@ -15,7 +13,6 @@ use crate::decode::parse::{Json, parse_whole};
 use crate::decode::serde_rules::{self, decoy};
 use crate::decode::tree::{Field, Kind, Node, NodeId, Others, SchemaTree};
 use crate::schema::Origin;
-use crate::text::quote;
 
 /// Up to this many unions inside each other, serde's search for the variants is quick.
 const SHALLOW: usize = 6;
@@ -49,16 +46,16 @@ impl Conformer<'_> {
         };
         let rivals: Vec<_> = earlier.filter(|_| tree.origin == Origin::Derived).filter(is_rival).collect();
         let decoy = |rival: &NodeId| decoy(tree, *rival, id).filter(|_| matches!(value, Json::Object(_)));
-        if self.is_deep_in_unions() {
-            // serde's own time doubles with each level, unless it gives up a wrong variant at once.
-            self.decoys = rivals.iter().filter_map(decoy).collect::<BTreeMap<_, _>>().into_iter().collect();
-        }
         let mut trial = self.trial(id, value);
-        self.decoys.clear();
         if trial.faults > 0 || rivals.is_empty() {
             return trial;
         }
         for rival in rivals {
+            // serde's own time doubles with each level, unless it gives up a wrong variant at once.
+            if let Some(decoy) = decoy(&rival).filter(|_| self.is_deep_in_unions()) {
+                serde_rules::insert_decoy(&mut trial.out, decoy);
+                continue;
+            }
             if !parse_whole(&trial.out).is_some_and(|written| serde_rules::takes(tree, rival, &written)) {
                 continue;
             }
@@ -70,10 +67,7 @@ impl Conformer<'_> {
                 continue;
             }
             match decoy(&rival) {
-                Some((key, value)) => {
-                    let comma = if trial.out == "{}" { "" } else { "," };
-                    trial.out.insert_str(1, &format!("{}:{value}{comma}", quote(&key)));
-                }
+                Some(decoy) => serde_rules::insert_decoy(&mut trial.out, decoy),
                 None => {
                     return self
                         .apart(|this| this.fault(|| format!("could be read as more than one of: {}", union.expected)));
@@ -93,9 +87,14 @@ impl Conformer<'_> {
             // A variant must not win by dropping what is data to another.
             let keeps_data = |id: NodeId| {
                 let drops = |key: &str| tree[id].others == Others::Ignored && tree[id].field(key).is_none();
-                tree[id].fields.iter().any(|field| tag_of(tree, field).is_some())
-                    || !value.entries().iter().any(|(key, _)| drops(key) && is_declared(key))
+                !value.entries().iter().any(|(key, value)| *value != Json::Null && drops(key) && is_declared(key))
             };
+            let is_named = |id: NodeId| {
+                tree[id].fields.iter().any(|field| tag_of(tree, field).is_some()) && has_tags(tree, id, value)
+            };
+            if variants.iter().any(|id| is_named(*id) && !keeps_data(*id)) {
+                variants.retain(|id| is_named(*id));
+            }
             if !variants.is_empty() && !variants.iter().any(|id| keeps_data(*id)) {
                 return self.fault(|| format!("has the fields of more than one of: {}", node.expected));
             }
