@@ -154,7 +154,9 @@ fn whatever_is_accepted_equals_what_was_written() {
     check(&[], &sizes);
     let right = Chain::Right { next: None, right: 1 };
     check(&["next", "left", "right"], &[Chain::Left { next: Some(Box::new(right.clone())), left: 2 }, right]);
-    check(&["kind", "street", "zip", "days"], &[Inner::Home(address.clone()), Inner::Away { days: 2 }, Inner::Unknown]);
+    check(&["kind", "street", "zip", "days"], &[Inner::Home(address.clone()), Inner::Away { days: 2 }]);
+    // Its schema is also that of a variant which holds any keys, so only serde knows that it drops them.
+    check(&["kind"], &[Inner::Unknown]);
     check(&["kind", "data"], &[Adjacent::Count(1), Adjacent::Pair("a".into(), true), Adjacent::Nothing]);
     check(&["order", "cents"], &[Outer::Refund(partial.clone()), Outer::Plain, Outer::Sizes(sizes.to_vec())]);
     check(&["id", "name", "zip", "x"], &[Open { id: 1, rest: [("x".into(), Size::Small(2))].into() }]);
