@@ -128,7 +128,10 @@ impl<D: Send + Sync + 'static> RunContext<D> {
 impl<D: ?Sized> RunContext<D> {
     /// A context outside any run, on dependencies that are already shared.
     pub fn from_deps(deps: Dep<D>) -> Self {
-        Self { deps, position: Arc::new(Position { run_id: crate::id::new_id(), ..Position::default() }) }
+        Self {
+            deps,
+            position: Arc::new(Position { run_id: crate::id::new_id(), ..Position::default() }),
+        }
     }
 
     /// How often in a row this tool, or the output, has been sent back to the model.
@@ -141,7 +144,8 @@ impl<D: ?Sized> RunContext<D> {
         self.position.call_id.as_deref()
     }
 
-    /// The conversation so far, also what came before a pause. Inside a tool it ends with the reply that made the call.
+    /// The conversation so far, also what came before a pause. Inside a tool it ends with the reply
+    /// that made the call.
     pub fn messages(&self) -> &[Message] {
         &self.position.messages
     }
@@ -161,7 +165,12 @@ impl<D: ?Sized> RunContext<D> {
     /// A key that is the same whenever this call is run again after a crash, and unique otherwise.
     pub fn idempotency_key(&self) -> String {
         // No two turns of a run have conversations of the same length.
-        format!("{}-{}-{}", self.position.run_id, self.position.messages.len(), self.call_id().unwrap_or_default())
+        format!(
+            "{}-{}-{}",
+            self.position.run_id,
+            self.position.messages.len(),
+            self.call_id().unwrap_or_default()
+        )
     }
 
     /// What [`Run::state`](crate::Run::state) gave, if it is a `T`.
@@ -176,7 +185,8 @@ impl<D: ?Sized> RunContext<D> {
         if self.position.is_approved { Ok(()) } else { Err(ToolError::needs_approval()) }
     }
 
-    /// The same context, approved: for code that [calls a tool](crate::Tool::call) itself and has its own way to ask.
+    /// The same context, approved: for code that [calls a tool](crate::Tool::call) itself and has
+    /// its own way to ask.
     #[must_use]
     pub fn approved(mut self) -> Self {
         Arc::make_mut(&mut self.position).is_approved = true;
@@ -191,7 +201,8 @@ impl<D: ?Sized> RunContext<D> {
         RunContext { deps: Dep::project(&self.deps, part), position: self.position.clone() }
     }
 
-    /// The run's usage and limits. Give it to [`Run::budget`](crate::Run::budget) to run an agent within them.
+    /// The run's usage and limits. Give it to [`Run::budget`](crate::Run::budget) to run an agent
+    /// within them.
     pub fn budget(&self) -> Budget {
         self.position.budget.clone().unwrap_or_else(|| Budget::new(Limits::default()))
     }
@@ -206,6 +217,9 @@ impl<D: ?Sized> Clone for RunContext<D> {
 impl<D: ?Sized> std::fmt::Debug for RunContext<D> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Position { call_id, retry, .. } = &*self.position;
-        f.debug_struct("RunContext").field("call_id", call_id).field("retry", retry).finish_non_exhaustive()
+        f.debug_struct("RunContext")
+            .field("call_id", call_id)
+            .field("retry", retry)
+            .finish_non_exhaustive()
     }
 }

@@ -29,7 +29,11 @@ pub trait Embedder: Send + Sync + 'static {
     fn name(&self) -> &str;
 
     /// One vector for each of any number of texts, in their order.
-    fn embed(&self, texts: &[String], purpose: Purpose) -> impl Future<Output = Result<Vec<Vec<f32>>, Error>> + Send;
+    fn embed(
+        &self,
+        texts: &[String],
+        purpose: Purpose,
+    ) -> impl Future<Output = Result<Vec<Vec<f32>>, Error>> + Send;
 }
 
 /// What a text is for. Some models embed a question differently from the text that answers it.
@@ -43,7 +47,11 @@ pub enum Purpose {
 
 trait DynEmbedder: Send + Sync {
     fn name(&self) -> &str;
-    fn embed<'a>(&'a self, texts: &'a [String], purpose: Purpose) -> BoxFuture<'a, Result<Vec<Vec<f32>>, Error>>;
+    fn embed<'a>(
+        &'a self,
+        texts: &'a [String],
+        purpose: Purpose,
+    ) -> BoxFuture<'a, Result<Vec<Vec<f32>>, Error>>;
 }
 
 impl<E: Embedder> DynEmbedder for E {
@@ -51,7 +59,11 @@ impl<E: Embedder> DynEmbedder for E {
         Embedder::name(self)
     }
 
-    fn embed<'a>(&'a self, texts: &'a [String], purpose: Purpose) -> BoxFuture<'a, Result<Vec<Vec<f32>>, Error>> {
+    fn embed<'a>(
+        &'a self,
+        texts: &'a [String],
+        purpose: Purpose,
+    ) -> BoxFuture<'a, Result<Vec<Vec<f32>>, Error>> {
         Box::pin(Embedder::embed(self, texts, purpose))
     }
 }
@@ -66,12 +78,14 @@ impl AnyEmbedder {
         self.0.name()
     }
 
-    /// One vector for each text, in their order. The vectors are of one length, and their numbers are finite.
+    /// One vector for each text, in their order. The vectors are of one length, and their numbers
+    /// are finite.
     pub async fn embed(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Vec<f32>>, Error> {
         let vectors = self.0.embed(texts, purpose).await?;
         let fault = if vectors.len() != texts.len() {
             format!("{} vectors for {} texts", vectors.len(), texts.len())
-        } else if vectors.iter().any(|vector| vector.is_empty() || vector.len() != vectors[0].len()) {
+        } else if vectors.iter().any(|vector| vector.is_empty() || vector.len() != vectors[0].len())
+        {
             "vectors that are empty or differ in length".into()
         } else if !vectors.iter().flatten().all(|number| number.is_finite()) {
             "a number that is not finite".into()

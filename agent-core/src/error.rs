@@ -45,7 +45,8 @@ pub enum ErrorKind {
     LimitExceeded,
     /// A tool failed or panicked. Its error is the source.
     Tool,
-    /// An instruction function, a validator, a hook or a workflow step failed. Its error is the source.
+    /// An instruction function, a validator, a hook or a workflow step failed. Its error is the
+    /// source.
     Callback,
     /// Calls wait for a decision. See [`Error::into_state`].
     Paused,
@@ -86,7 +87,8 @@ pub(crate) enum Remedy {
     Retry {
         at_most: u32,
     },
-    /// Send it again once a rate limit's window has passed, which takes this long if the server says so.
+    /// Send it again once a rate limit's window has passed, which takes this long if the server
+    /// says so.
     Wait(Option<Duration>),
     /// Send it without one of these. The likeliest is first.
     Drop(Vec<Parameter>),
@@ -136,7 +138,14 @@ impl Error {
     /// An error for a [`Model`](crate::Model) or a [`Journal`](crate::run::Journal) to return.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Inner { kind, message, status: None, source: None, remedy: Remedy::None, stopped: None }))
+        Self(Box::new(Inner {
+            kind,
+            message,
+            status: None,
+            source: None,
+            remedy: Remedy::None,
+            stopped: None,
+        }))
     }
 
     pub(crate) fn config(message: impl Into<String>) -> Self {
@@ -150,7 +159,8 @@ impl Error {
         self
     }
 
-    /// Sets the HTTP status. A [`Retry`](crate::model::Retry) layer sends the request again after 408, 429 and 5xx.
+    /// Sets the HTTP status. A [`Retry`](crate::model::Retry) layer sends the request again after
+    /// 408, 429 and 5xx.
     #[must_use]
     pub fn with_status(self, status: u16) -> Self {
         self.answered_with(status).with_remedy(Remedy::for_status(status))

@@ -27,12 +27,14 @@ impl<D: Send + Sync + 'static> Hook<D> for KeepTokens {
         if size(messages) <= budget {
             return Ok(None);
         }
-        // Cutting where each earlier request was cut gives a new run the same start as the last one.
+        // Cutting where each earlier request was cut gives a new run the same start as the last
+        // one.
         let (mut kept, mut kept_size) = (Vec::new(), 0);
         for (index, message) in messages.iter().enumerate() {
             kept.push(message);
             kept_size += tokens(message);
-            let ends_request = matches!(messages.get(index + 1), None | Some(Message::Assistant { .. }));
+            let ends_request =
+                matches!(messages.get(index + 1), None | Some(Message::Assistant { .. }));
             if ends_request
                 && kept_size > budget
                 && let Some(cut) = Cut::down_to(budget / 4 * 3, &kept)

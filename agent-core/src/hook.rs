@@ -9,7 +9,8 @@ use crate::{Message, RunContext, ToolCall, ToolError};
 
 /// Guardrails, audit, and history that fits. Implement the methods that you need.
 ///
-/// An error ends the run, except that a [`ModelRetry`](crate::ModelRetry) around a tool goes back to the model.
+/// An error ends the run, except that a [`ModelRetry`](crate::ModelRetry) around a tool goes back
+/// to the model.
 ///
 /// ```
 /// use typed_agent::{Hook, ModelRetry, RunContext, ToolCall, ToolError};
@@ -57,7 +58,11 @@ pub trait Hook<D: ?Sized = ()>: Send + Sync + 'static {
     }
 
     /// Before each call, whose arguments have not been decoded yet.
-    fn before_tool(&self, ctx: &RunContext<D>, call: &ToolCall) -> impl Future<Output = Result<(), ToolError>> + Send {
+    fn before_tool(
+        &self,
+        ctx: &RunContext<D>,
+        call: &ToolCall,
+    ) -> impl Future<Output = Result<(), ToolError>> + Send {
         async { Ok(()) }
     }
 
@@ -81,14 +86,22 @@ pub(crate) enum Moment<'a> {
 }
 
 pub(crate) trait ErasedHook: Send + Sync {
-    fn run<'a>(&'a self, ctx: &'a RunContext<Erased>, moment: Moment<'a>) -> BoxFuture<'a, Result<(), ToolError>>;
+    fn run<'a>(
+        &'a self,
+        ctx: &'a RunContext<Erased>,
+        moment: Moment<'a>,
+    ) -> BoxFuture<'a, Result<(), ToolError>>;
 }
 
 /// A hook, and how to find its deps among the agent's.
 pub(crate) struct Typed<H, D: ?Sized>(pub H, pub fn(&Erased) -> &D);
 
 impl<D: ?Sized + 'static, H: Hook<D>> ErasedHook for Typed<H, D> {
-    fn run<'a>(&'a self, ctx: &'a RunContext<Erased>, moment: Moment<'a>) -> BoxFuture<'a, Result<(), ToolError>> {
+    fn run<'a>(
+        &'a self,
+        ctx: &'a RunContext<Erased>,
+        moment: Moment<'a>,
+    ) -> BoxFuture<'a, Result<(), ToolError>> {
         Box::pin(guarded(async move {
             let (hook, ctx) = (&self.0, &ctx.project(self.1));
             match moment {

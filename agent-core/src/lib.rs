@@ -19,7 +19,8 @@
 //! # Ok::<(), typed_agent::Error>(())
 //! ```
 //!
-//! Start with [`#[tool]`](macro@tool), [`#[agent]`](macro@agent) and [`Agent`]. The manual is in the repository's `docs` folder.
+//! Start with [`#[tool]`](macro@tool), [`#[agent]`](macro@agent) and [`Agent`]. The manual is in
+//! the repository's `docs` folder.
 
 #![forbid(unsafe_code)]
 
@@ -54,12 +55,15 @@ pub mod workflow;
 #[doc(inline)]
 pub use __private::Provides;
 pub use agent::{
-    Agent, AgentBuilder, Event, InnerEvent, NoDeps, NoOutput, Run, RunOutcome, RunResult, RunStream, Steering,
+    Agent, AgentBuilder, Event, InnerEvent, NoDeps, NoOutput, Run, RunOutcome, RunResult,
+    RunStream, Steering,
 };
 pub use context::{Dep, IntoDeps, RunContext};
 pub use error::{Error, ErrorKind};
 pub use hook::Hook;
-pub use message::{Citation, Content, Media, Message, Part, Prompt, ToolCall, ToolOutput, ToolResult};
+pub use message::{
+    Citation, Content, Media, Message, Part, Prompt, ToolCall, ToolOutput, ToolResult,
+};
 #[doc(inline)]
 pub use model::{AnyModel, Model};
 pub use output::OutputMode;

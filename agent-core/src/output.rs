@@ -22,7 +22,8 @@ pub enum OutputMode {
     /// It calls an output tool. This works with the most models.
     #[default]
     Tool,
-    /// The provider enforces the schema. Where that would switch tools off, an agent with tools uses `Tool`.
+    /// The provider enforces the schema. Where that would switch tools off, an agent with tools
+    /// uses `Tool`.
     Native,
     /// The schema is in the instructions, and nothing enforces it before the reply is checked.
     Prompted,
@@ -78,7 +79,11 @@ impl Output {
             dialect::PLAIN.rewrite(whole.spec.schema())
         );
         let output = Self { variants: variant_tools(schema, origin), whole, bare, prompt };
-        output.variants.iter().chain([&output.whole]).try_for_each(|tool| tool.spec.decoder().map(drop))?;
+        output
+            .variants
+            .iter()
+            .chain([&output.whole])
+            .try_for_each(|tool| tool.spec.decoder().map(drop))?;
         Ok(output)
     }
 
@@ -104,7 +109,9 @@ impl Output {
             };
         }
         // Runs of format 1 have a numbered tool for each variant of an untagged enum.
-        let is_whole = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_') == OUTPUT_TOOL;
+        let is_whole = |name: &str| {
+            name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_') == OUTPUT_TOOL
+        };
         if !name.is_none_or(is_whole) {
             return Err(Invalid::whole(format!("there is no such tool; call {}", self.names())));
         }
@@ -114,7 +121,8 @@ impl Output {
         }
         let checked = &mut |json: &str| self.bare.validate(json).and_then(|()| accept(json));
         let Err(invalid) = self.whole.read(text, checked) else { return Ok(()) };
-        // A map would take the wrapper with something else in it, or no arguments at all, for its own entries.
+        // A map would take the wrapper with something else in it, or no arguments at all, for its
+        // own entries.
         let is_wrapper = matches!(entries, [(key, _)] if key == WRAPPER_FIELD);
         let is_empty_call = name.is_some() && arguments == Some(Json::Object(Vec::new()));
         if is_empty_call || (is_wrapper && self.is_map()) {
@@ -133,20 +141,26 @@ impl Output {
     fn takes_key(&self, key: &str) -> bool {
         let value = &self.whole.spec.schema()["properties"][WRAPPER_FIELD];
         self.is_map()
-            || list(value, "anyOf").iter().chain([value]).any(|choice| choice["properties"].get(key).is_some())
+            || list(value, "anyOf")
+                .iter()
+                .chain([value])
+                .any(|choice| choice["properties"].get(key).is_some())
     }
 
     fn is_map(&self) -> bool {
         let value = &self.whole.spec.schema()["properties"][WRAPPER_FIELD];
         let mut choices = list(value, "anyOf").iter().chain([value]);
-        choices.any(|choice| schema::types(choice).any(|name| name == "object") && choice.get("properties").is_none())
+        choices.any(|choice| {
+            schema::types(choice).any(|name| name == "object") && choice.get("properties").is_none()
+        })
     }
 
     /// Whether an argument that `tool` does not have names another variant, or is the data of one.
     fn contradicts(&self, tool: &OutputTool, key: &str, value: &Json<'_>) -> bool {
         let has = |tool: &OutputTool| tool.spec.schema()["properties"].get(key).is_some();
-        let names =
-            |tool: &OutputTool, text: &str| tool.tag.name().is_some_and(|name| name.eq_ignore_ascii_case(text.trim()));
+        let names = |tool: &OutputTool, text: &str| {
+            tool.tag.name().is_some_and(|name| name.eq_ignore_ascii_case(text.trim()))
+        };
         if has(tool) {
             return false;
         }
@@ -157,7 +171,8 @@ impl Output {
         let is_set = *value != Json::Null;
         others.any(|other| {
             let is_its_data = has(other) && !other.is_wrapped;
-            (is_set && (is_its_data || names(other, key))) || value.as_str().is_some_and(|text| names(other, text))
+            (is_set && (is_its_data || names(other, key)))
+                || value.as_str().is_some_and(|text| names(other, text))
         })
     }
 
@@ -177,7 +192,11 @@ impl OutputTool {
         let schema = if is_wrapped { schema::wrap(schema, WRAPPER_FIELD) } else { schema };
         // The rules of a written schema are checked on the whole value, once the tag is back.
         let original = (origin == Origin::Written).then_some(Value::Bool(true));
-        Self { spec: Arc::new(ToolSpec::normal(name, description, schema).written_as(original)), is_wrapped, tag }
+        Self {
+            spec: Arc::new(ToolSpec::normal(name, description, schema).written_as(original)),
+            is_wrapped,
+            tag,
+        }
     }
 
     fn read(&self, text: &str, accept: Accept<'_>) -> Result<(), Invalid> {
@@ -188,7 +207,11 @@ impl OutputTool {
         }
         let decoder = self.spec.decoder().map_err(|error| Invalid::whole(error.to_string()))?;
         decoder.read(text, &mut |json| {
-            let json = if self.is_wrapped { serde_json::from_str::<Wrapper<'_>>(json)?.value.get() } else { json };
+            let json = if self.is_wrapped {
+                serde_json::from_str::<Wrapper<'_>>(json)?.value.get()
+            } else {
+                json
+            };
             let accepted = match &self.tag {
                 Tag::None => accept(json),
                 Tag::Unit(name) => accept(&quote(name)),
@@ -197,10 +220,21 @@ impl OutputTool {
                     // Only a variant with no fields lets the model's own copy of the tag through.
                     let own = decode::parse_whole(json).filter(|value| value.get(key).is_some());
                     let rest = own.map(|own| {
-                        Json::Object(own.entries().iter().filter(|(other, _)| other != key).cloned().collect())
-                            .to_string()
+                        Json::Object(
+                            own.entries()
+                                .iter()
+                                .filter(|(other, _)| other != key)
+                                .cloned()
+                                .collect(),
+                        )
+                        .to_string()
                     });
-                    let fields = rest.as_deref().unwrap_or(json).trim_start().trim_start_matches('{').trim_start();
+                    let fields = rest
+                        .as_deref()
+                        .unwrap_or(json)
+                        .trim_start()
+                        .trim_start_matches('{')
+                        .trim_start();
                     let comma = if fields.starts_with('}') { "" } else { "," };
                     accept(&format!("{{{}:{}{comma}{fields}", quote(key), quote(name)))
                 }
@@ -210,29 +244,36 @@ impl OutputTool {
     }
 }
 
-/// One tool for each variant, so that the model chooses by name. Empty unless the type is an enum with data.
+/// One tool for each variant, so that the model chooses by name. Empty unless the type is an enum
+/// with data.
 fn variant_tools(mut schema: Value, origin: Origin) -> Vec<OutputTool> {
     let definitions = schema::take_definitions(&mut schema);
     let variants = list(&schema, "anyOf");
-    let tag_key = variants.first().into_iter().flat_map(properties).map(|(key, _)| key).find(|key| {
-        variants.iter().all(|variant| matches!(list(&variant["properties"][key], "enum"), [Value::String(_)]))
-    });
+    let tag_key =
+        variants.first().into_iter().flat_map(properties).map(|(key, _)| key).find(|key| {
+            variants.iter().all(|variant| {
+                matches!(list(&variant["properties"][key], "enum"), [Value::String(_)])
+            })
+        });
     let mut split = Vec::new();
     for variant in variants {
         let mut body = variant.clone();
         if let Some(key) = tag_key {
-            let name = variant["properties"][key]["enum"][0].as_str().unwrap_or_default().to_owned();
+            let name =
+                variant["properties"][key]["enum"][0].as_str().unwrap_or_default().to_owned();
             body["properties"].as_object_mut().map(|fields| fields.shift_remove(key));
-            body["required"] = list(variant, "required").iter().filter(|name| *name != key).cloned().collect();
+            body["required"] =
+                list(variant, "required").iter().filter(|name| *name != key).cloned().collect();
             split.push((name.clone(), body, Tag::Inner(key.clone(), name)));
         } else if variant["type"] == "string" && variant["enum"].is_array() {
             for name in list(variant, "enum").iter().filter_map(Value::as_str) {
                 let body = json!({"type": "object", "properties": {}, "description": variant["description"]});
                 split.push((name.to_owned(), body, Tag::Unit(name.to_owned())));
             }
-        } else if let ([(name, inner)], Some(false)) =
-            (&properties(variant).collect::<Vec<_>>()[..], variant["additionalProperties"].as_bool())
-        {
+        } else if let ([(name, inner)], Some(false)) = (
+            &properties(variant).collect::<Vec<_>>()[..],
+            variant["additionalProperties"].as_bool(),
+        ) {
             body = (*inner).clone();
             if let Some(description) = variant.get("description") {
                 body["description"] = description.clone();
@@ -245,12 +286,21 @@ fn variant_tools(mut schema: Value, origin: Origin) -> Vec<OutputTool> {
     }
     let mut tools: Vec<OutputTool> = Vec::new();
     for (name, body, tag) in split {
-        let legal: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(45).collect();
+        let legal: String = name
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .take(45)
+            .collect();
         let mut name = format!("{OUTPUT_TOOL}_{legal}");
         if tools.iter().any(|tool| tool.spec.name() == name) {
             name = format!("{name}_{}", tools.len());
         }
-        tools.push(OutputTool::new(name, schema::with_definitions(body, definitions.clone()), tag, origin));
+        tools.push(OutputTool::new(
+            name,
+            schema::with_definitions(body, definitions.clone()),
+            tag,
+            origin,
+        ));
     }
     tools
 }

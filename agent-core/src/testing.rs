@@ -51,7 +51,9 @@ pub struct FunctionModel {
 
 impl FunctionModel {
     /// A model that answers with `reply`.
-    pub fn new(reply: impl Fn(Request<'_>) -> Result<Response, Error> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        reply: impl Fn(Request<'_>) -> Result<Response, Error> + Send + Sync + 'static,
+    ) -> Self {
         Self { reply: Arc::new(reply), requests: Arc::default() }
     }
 
@@ -95,7 +97,9 @@ impl ScriptedModel {
         Self(FunctionModel::new(move |request| {
             lock(&replies).pop_front().ok_or_else(|| {
                 let last = request.messages().last().map(Message::text).unwrap_or_default();
-                Error::config(format!("the scripted model has no reply left; it was last told: {last}"))
+                Error::config(format!(
+                    "the scripted model has no reply left; it was last told: {last}"
+                ))
             })
         }))
     }
@@ -103,7 +107,8 @@ impl ScriptedModel {
 
 /// Calls every tool once with arguments made from its schema, then answers likewise.
 ///
-/// Made values keep to ranges, lengths and formats. For a pattern, give the field a schemars `example`.
+/// Made values keep to ranges, lengths and formats. For a pattern, give the field a schemars
+/// `example`.
 #[derive(Clone, Debug)]
 pub struct AutoModel(FunctionModel);
 
@@ -121,15 +126,25 @@ impl Default for AutoModel {
 }
 
 fn auto_reply(request: Request<'_>) -> Result<Response, Error> {
-    let this_run = || request.messages().iter().rev().take_while(|message| !matches!(message, Message::User { .. }));
+    let this_run = || {
+        request
+            .messages()
+            .iter()
+            .rev()
+            .take_while(|message| !matches!(message, Message::User { .. }))
+    };
     let results = || this_run().flat_map(Message::results);
     let call = |tool: &Arc<ToolSpec>| Ok(Part::call(tool.name(), tool.decoder()?.sample()));
-    let (outputs, functions): (Vec<_>, Vec<_>) = request.tools().iter().partition(|tool| is_output_tool(tool.name()));
-    let uncalled = functions.into_iter().filter(|tool| results().all(|result| result.name != tool.name()));
+    let (outputs, functions): (Vec<_>, Vec<_>) =
+        request.tools().iter().partition(|tool| is_output_tool(tool.name()));
+    let uncalled =
+        functions.into_iter().filter(|tool| results().all(|result| result.name != tool.name()));
     let calls = uncalled.map(call).collect::<Result<Vec<_>, Error>>()?;
     Ok(match (request.answer(), outputs.first()) {
         _ if !calls.is_empty() => Response::new(calls),
-        (Answer::Enforced(spec) | Answer::Described(spec), _) => Response::text(spec.decoder()?.sample()),
+        (Answer::Enforced(spec) | Answer::Described(spec), _) => {
+            Response::text(spec.decoder()?.sample())
+        }
         (_, Some(output)) => Response::new([call(output)?]),
         _ => {
             let results: serde_json::Map<_, _> =

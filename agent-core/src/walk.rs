@@ -12,7 +12,10 @@ pub(crate) trait Observer {
     fn null(&mut self, _number: Option<f64>) {}
 }
 
-pub(crate) fn walk<O: Observer>(value: &(impl Serialize + ?Sized), observer: O) -> Result<O, Error> {
+pub(crate) fn walk<O: Observer>(
+    value: &(impl Serialize + ?Sized),
+    observer: O,
+) -> Result<O, Error> {
     let mut walk = Walk(observer);
     value.serialize(&mut walk).map(|()| walk.0)
 }
@@ -95,7 +98,11 @@ impl<O: Observer> Serializer for &mut Walk<O> {
         value.serialize(self.add("some")?)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Result<(), Error> {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        name: &'static str,
+        value: &T,
+    ) -> Result<(), Error> {
         value.serialize(self.add(name)?)
     }
 

@@ -30,7 +30,8 @@ impl Applied {
         }
     }
 
-    /// The keys of a list such as `serde(default, rename = "x")`. Its own derive reports a malformed one.
+    /// The keys of a list such as `serde(default, rename = "x")`. Its own derive reports a
+    /// malformed one.
     pub fn keys(&self) -> Option<Vec<Meta>> {
         self.meta.require_list().ok()?.parse_args_with(comma_separated).ok()
     }
@@ -44,7 +45,8 @@ pub fn applied(attributes: &[Attribute]) -> Vec<Applied> {
 pub fn take(attributes: &mut Vec<Attribute>, wanted: impl Fn(&Applied) -> bool) -> Vec<Applied> {
     let mut taken = Vec::new();
     for attribute in std::mem::take(attributes) {
-        let (found, others): (Vec<_>, Vec<_>) = unfold(&attribute.meta, &[]).into_iter().partition(&wanted);
+        let (found, others): (Vec<_>, Vec<_>) =
+            unfold(&attribute.meta, &[]).into_iter().partition(&wanted);
         if found.is_empty() {
             attributes.push(attribute);
         } else {
@@ -81,6 +83,7 @@ pub fn cfgs(attributes: &[Attribute]) -> Vec<Attribute> {
 
 /// The one condition under which all of `cfgs` hold.
 pub fn condition(cfgs: &[Attribute]) -> TokenStream {
-    let conditions = cfgs.iter().filter_map(|cfg| cfg.meta.require_list().ok()).map(|list| &list.tokens);
+    let conditions =
+        cfgs.iter().filter_map(|cfg| cfg.meta.require_list().ok()).map(|list| &list.tokens);
     quote!(all(#(#conditions),*))
 }

@@ -21,17 +21,28 @@ impl Context {
     }
 
     /// Takes a parameter that mentions `RunContext` into `found`, if its form and place are right.
-    pub fn read(parameter: &PatType, is_first: bool, found: &mut Option<Self>, errors: &mut Errors) {
+    pub fn read(
+        parameter: &PatType,
+        is_first: bool,
+        found: &mut Option<Self>,
+        errors: &mut Errors,
+    ) {
         let (ty, by_reference) = match bare_type(&parameter.ty) {
-            Type::Reference(reference) if reference.mutability.is_none() => (&*reference.elem, true),
+            Type::Reference(reference) if reference.mutability.is_none() => {
+                (&*reference.elem, true)
+            }
             ty => (ty, false),
         };
         if named(ty, "RunContext").is_none() {
-            errors.at(&parameter.ty, "write the context as `RunContext<Deps>` or `&RunContext<Deps>`");
+            errors.at(
+                &parameter.ty,
+                "write the context as `RunContext<Deps>` or `&RunContext<Deps>`",
+            );
         } else if found.is_some() {
             errors.at(&parameter.ty, "the context is taken twice; remove this parameter");
         } else if !is_first {
-            errors.at(&parameter.ty, "the context must be the first parameter; move it to the front");
+            errors
+                .at(&parameter.ty, "the context must be the first parameter; move it to the front");
         } else {
             let needs = argument_of(ty, "RunContext").filter(|deps| !is_unit(deps)).cloned();
             *found = Some(Self { needs, by_reference });
@@ -44,7 +55,9 @@ impl Context {
         let whole = quote!(::core::clone::Clone::clone(&#whole));
         match &self.needs {
             Some(_) if is_whole => quote!(let #own = #whole;),
-            Some(needs) => quote!(let #own = <__Deps as #runtime::Provides<#needs>>::narrow(#whole);),
+            Some(needs) => {
+                quote!(let #own = <__Deps as #runtime::Provides<#needs>>::narrow(#whole);)
+            }
             None => quote!(let #own = #runtime::__private::without_deps(#whole);),
         }
     }

@@ -21,8 +21,12 @@ impl Declaration {
     pub fn read(item: &ItemStruct, kind: &str, shared: &TokenStream, errors: &mut Errors) -> Self {
         let name = item.ident.clone();
         if let Some(lifetime) = item.generics.lifetimes().next() {
-            errors
-                .at(lifetime, format!("{kind} outlives any borrow; remove this lifetime, and share data in an `Arc`"));
+            errors.at(
+                lifetime,
+                format!(
+                    "{kind} outlives any borrow; remove this lifetime, and share data in an `Arc`"
+                ),
+            );
         } else if item.fields.iter().any(|field| named(&field.ty, "PhantomData").is_none()) {
             let advice = if item.generics.params.is_empty() {
                 format!("has no fields; write `struct {name};` and")
@@ -33,15 +37,19 @@ impl Declaration {
         }
         let mut generics = Parameters::of(&item.generics).threadsafe(shared);
         // A lifetime has been refused above. This keeps the generated code from adding errors.
-        generics
-            .predicates
-            .extend(item.generics.lifetimes().map(|parameter| &parameter.lifetime).map(|name| quote!(#name: 'static)));
+        generics.predicates.extend(
+            item.generics
+                .lifetimes()
+                .map(|parameter| &parameter.lifetime)
+                .map(|name| quote!(#name: 'static)),
+        );
         let arguments = generics.arguments();
         let ty = if generics.is_empty() { quote!(#name) } else { quote!(#name<#arguments>) };
         Self { name, ty, generics }
     }
 
-    /// Adds a bound on one of the keys' types, if that depends on a parameter. Any other type is checked where it is used.
+    /// Adds a bound on one of the keys' types, if that depends on a parameter. Any other type is
+    /// checked where it is used.
     pub fn require(&mut self, ty: &impl ToTokens, bound: &TokenStream) {
         if self.generics.occur_in(ty) {
             self.generics.predicates.push(quote!(#ty: #bound));
@@ -58,8 +66,14 @@ impl Declaration {
     }
 
     /// The type of a key, written so that an error about an entry of a list stays on that entry.
-    pub fn at_entry(&self, alias: &Ident, ty: &impl ToTokens, entry: &impl ToTokens) -> TokenStream {
-        let ty = if self.generics.is_empty() { alias.to_token_stream() } else { ty.to_token_stream() };
+    pub fn at_entry(
+        &self,
+        alias: &Ident,
+        ty: &impl ToTokens,
+        entry: &impl ToTokens,
+    ) -> TokenStream {
+        let ty =
+            if self.generics.is_empty() { alias.to_token_stream() } else { ty.to_token_stream() };
         placed(ty, blame(entry))
     }
 
@@ -68,7 +82,8 @@ impl Declaration {
         if self.generics.is_empty() {
             return quote!(const _: () = { #checks };);
         }
-        // A generic type's constant is evaluated only once the type is used, unless it is a pattern.
+        // A generic type's constant is evaluated only once the type is used, unless it is a
+        // pattern.
         self.implement(&quote! {
             const __CHECKS: () = { #checks };
 
@@ -97,7 +112,9 @@ impl Declaration {
 /// Refuses deps that cannot be given by value, and returns a type that can, to carry on with.
 pub fn owned_deps(deps: Type, errors: &mut Errors) -> Type {
     let (content, problem) = match bare_type(&deps) {
-        Type::Reference(reference) if !mentions(&reference.lifetime, "static") => (&*reference.elem, "be borrowed"),
+        Type::Reference(reference) if !mentions(&reference.lifetime, "static") => {
+            (&*reference.elem, "be borrowed")
+        }
         ty @ (Type::TraitObject(_) | Type::Slice(_)) => (ty, "lack a size"),
         ty if named(ty, "str").is_some() => (ty, "lack a size"),
         _ => return deps,

@@ -45,9 +45,11 @@ impl Function {
         typed(&self.signature).filter(|parameter| !Context::is_meant(parameter))
     }
 
-    /// Whether it is spelt as async. A future under another name is awaited too, but on a blocking thread.
+    /// Whether it is spelt as async. A future under another name is awaited too, but on a blocking
+    /// thread.
     pub fn is_async(&self) -> bool {
-        self.signature.asyncness.is_some() || matches!(&self.signature.output, ReturnType::Type(_, ty) if is_future(ty))
+        self.signature.asyncness.is_some()
+            || matches!(&self.signature.output, ReturnType::Type(_, ty) if is_future(ty))
     }
 
     /// Makes a closure's parameters and body of `statements`, which may use what `settled` gives.
@@ -69,7 +71,8 @@ impl Function {
         }
     }
 
-    /// Awaits `call` if it has to, and turns a plain value or any `Result` into the runtime's `Settled`.
+    /// Awaits `call` if it has to, and turns a plain value or any `Result` into the runtime's
+    /// `Settled`.
     pub fn settled(&self, call: &TokenStream, runtime: &Runtime) -> TokenStream {
         let (at, caller) = (self.return_span(), local("caller"));
         let private = runtime.private_at(&at);
@@ -101,14 +104,18 @@ fn is_future(ty: &Type) -> bool {
         Type::ImplTrait(opaque) => opaque.bounds.iter().any(is_the_trait),
         Type::TraitObject(object) => object.bounds.iter().any(is_the_trait),
         ty => {
-            named(ty, "BoxFuture").is_some() || argument_of(ty, "Pin").or(argument_of(ty, "Box")).is_some_and(is_future)
+            named(ty, "BoxFuture").is_some()
+                || argument_of(ty, "Pin").or(argument_of(ty, "Box")).is_some_and(is_future)
         }
     }
 }
 
-/// Whether the function belongs to an `impl` block, where the items that the macros add cannot stand.
+/// Whether the function belongs to an `impl` block, where the items that the macros add cannot
+/// stand.
 pub fn is_associated(signature: &Signature) -> bool {
-    signature.receiver().is_some() || mentions(signature, "Self") || is_in_impl_block(&signature.ident)
+    signature.receiver().is_some()
+        || mentions(signature, "Self")
+        || is_in_impl_block(&signature.ident)
 }
 
 pub fn plain_name(parameter: &PatType, reason: &str) -> syn::Result<Ident> {

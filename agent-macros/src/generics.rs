@@ -2,7 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{GenericArgument, GenericParam, Generics, Ident, PathArguments, Type, WherePredicate, parse_quote};
+use syn::{
+    GenericArgument, GenericParam, Generics, Ident, PathArguments, Type, WherePredicate,
+    parse_quote,
+};
 
 use crate::emit::replace;
 use crate::syntax::{bare_type, mentions};
@@ -34,7 +37,9 @@ impl Parameters {
         for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
             let WherePredicate::Type(predicate) = predicate else { continue };
             let (binder, ty) = (&predicate.lifetimes, &predicate.bounded_ty);
-            parameters.predicates.extend(predicate.bounds.iter().map(|bound| quote!(#binder #ty: #bound)));
+            parameters
+                .predicates
+                .extend(predicate.bounds.iter().map(|bound| quote!(#binder #ty: #bound)));
         }
         parameters
     }
@@ -44,13 +49,15 @@ impl Parameters {
         let mut parameters = Self::of(generics);
         parameters.declared.retain(|parameter| !matches!(parameter, GenericParam::Lifetime(_)));
         for lifetime in generics.lifetimes().map(|parameter| parameter.lifetime.ident.to_string()) {
-            parameters.predicates.retain(|predicate| !(mentions(predicate, "'") && mentions(predicate, &lifetime)));
+            parameters
+                .predicates
+                .retain(|predicate| !(mentions(predicate, "'") && mentions(predicate, &lifetime)));
         }
         parameters
     }
 
-    /// Adds the bounds that a run needs anyway, so that users need not write them: every type is sent
-    /// to other threads, and those in `shared` are also used by several at once.
+    /// Adds the bounds that a run needs anyway, so that users need not write them: every type is
+    /// sent to other threads, and those in `shared` are also used by several at once.
     pub fn threadsafe(mut self, shared: &impl ToTokens) -> Self {
         for name in self.type_names() {
             self.predicates.push(quote!(#name: ::core::marker::Send + 'static));
@@ -72,7 +79,9 @@ impl Parameters {
     /// Adds the parameters of `other`, apart from those that have the name of one here.
     pub fn merge(&mut self, other: &Self) {
         let names = self.names();
-        self.declared.extend(other.declared.iter().filter(|parameter| !names.contains(&name_of(parameter))).cloned());
+        self.declared.extend(
+            other.declared.iter().filter(|parameter| !names.contains(&name_of(parameter))).cloned(),
+        );
         for predicate in &other.predicates {
             if !self.predicates.iter().any(|known| known.to_string() == predicate.to_string()) {
                 self.predicates.push(predicate.clone());
@@ -82,14 +91,22 @@ impl Parameters {
 
     /// Leaves out the parameters that `keep` refuses, and the predicates that mention them.
     pub fn filtered(&self, keep: impl Fn(&Ident) -> bool) -> Self {
-        let (declared, dropped): (Vec<_>, Vec<_>) = self.declared.iter().cloned().partition(|p| keep(&name_of(p)));
+        let (declared, dropped): (Vec<_>, Vec<_>) =
+            self.declared.iter().cloned().partition(|p| keep(&name_of(p)));
         let dropped = Self { declared: dropped, predicates: Vec::new() };
-        Self { declared, predicates: self.predicates.iter().filter(|p| !dropped.occur_in(p)).cloned().collect() }
+        Self {
+            declared,
+            predicates: self.predicates.iter().filter(|p| !dropped.occur_in(p)).cloned().collect(),
+        }
     }
 
     /// For an item in which `Self` would mean something else.
     pub fn without_self(mut self, owner: &TokenStream) -> Self {
-        self.predicates = self.predicates.into_iter().map(|predicate| replace(predicate, "Self", owner)).collect();
+        self.predicates = self
+            .predicates
+            .into_iter()
+            .map(|predicate| replace(predicate, "Self", owner))
+            .collect();
         self
     }
 
@@ -103,7 +120,11 @@ impl Parameters {
     }
 
     pub fn type_names(&self) -> Vec<Ident> {
-        self.declared.iter().filter(|parameter| matches!(parameter, GenericParam::Type(_))).map(name_of).collect()
+        self.declared
+            .iter()
+            .filter(|parameter| matches!(parameter, GenericParam::Type(_)))
+            .map(name_of)
+            .collect()
     }
 
     pub fn are_all_types(&self) -> bool {
@@ -156,7 +177,9 @@ impl Parameters {
     pub fn marker(&self) -> TokenStream {
         let uses = self.declared.iter().filter_map(|parameter| match parameter {
             GenericParam::Type(parameter) => Some(quote!(*const #parameter)),
-            GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => Some(quote!(&#lifetime ())),
+            GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => {
+                Some(quote!(&#lifetime ()))
+            }
             GenericParam::Const(_) => None,
         });
         quote!(::core::marker::PhantomData<fn(#(#uses),*)>)
@@ -189,10 +212,11 @@ pub fn is_about(predicate: &TokenStream, parameter: &Ident) -> bool {
 pub fn determines(ty: &Type, parameter: &Ident) -> bool {
     match bare_type(ty) {
         Type::Path(path) if path.qself.is_none() => {
-            let arguments = path.path.segments.iter().filter_map(|segment| match &segment.arguments {
-                PathArguments::AngleBracketed(arguments) => Some(&arguments.args),
-                _ => None,
-            });
+            let arguments =
+                path.path.segments.iter().filter_map(|segment| match &segment.arguments {
+                    PathArguments::AngleBracketed(arguments) => Some(&arguments.args),
+                    _ => None,
+                });
             let is_within = |argument: &_| matches!(argument, GenericArgument::Type(ty) if determines(ty, parameter));
             path.path.is_ident(parameter) || arguments.flatten().any(is_within)
         }
@@ -210,13 +234,17 @@ pub fn name_anonymous(ty: &mut Type, parameters: &mut Parameters) {
     match ty {
         Type::ImplTrait(anonymous) => {
             let name = quote::format_ident!("__Anonymous{}", parameters.declared.len());
-            parameters.predicates.extend(anonymous.bounds.iter().map(|bound| quote!(#name: #bound)));
+            parameters
+                .predicates
+                .extend(anonymous.bounds.iter().map(|bound| quote!(#name: #bound)));
             parameters.declare(&name);
             *ty = parse_quote!(#name);
         }
         Type::Path(path) => {
             for segment in &mut path.path.segments {
-                let PathArguments::AngleBracketed(arguments) = &mut segment.arguments else { continue };
+                let PathArguments::AngleBracketed(arguments) = &mut segment.arguments else {
+                    continue;
+                };
                 for argument in &mut arguments.args {
                     if let GenericArgument::Type(ty) = argument {
                         name_anonymous(ty, parameters);

@@ -48,8 +48,8 @@ pub fn twin_attributes() -> TokenStream {
 
 /// Gives a function or an `impl` block an empty `<>`, unless it has generics.
 ///
-/// rustc then does not offer to make a misspelt type a parameter. Without that offer its error is the
-/// same as for the type's copies in generated code, and so is shown once.
+/// rustc then does not offer to make a misspelt type a parameter. Without that offer its error is
+/// the same as for the type's copies in generated code, and so is shown once.
 pub fn with_angle_brackets(item: &impl ToTokens) -> TokenStream {
     let mut tokens = Vec::from_iter(item.to_token_stream());
     let place = tokens.iter().enumerate().find_map(|(index, token)| match token {
@@ -57,7 +57,9 @@ pub fn with_angle_brackets(item: &impl ToTokens) -> TokenStream {
         TokenTree::Ident(keyword) if keyword == "fn" => Some(index + 2),
         _ => None,
     });
-    if let Some(place) = place.filter(|place| !matches!(tokens.get(*place), Some(TokenTree::Punct(_)))) {
+    if let Some(place) =
+        place.filter(|place| !matches!(tokens.get(*place), Some(TokenTree::Punct(_))))
+    {
         tokens.splice(place..place, quote!(<>));
     }
     tokens.into_iter().collect()

@@ -27,17 +27,17 @@ use syn::parse_macro_input;
 
 /// Makes a sync or async function a tool that a model can call.
 ///
-/// The doc comment is the tool's description, and those of the parameters describe its arguments. The
-/// model gets no doctest, and no `# Errors`, `# Panics`, `# Safety` or `# Examples` section.
+/// The doc comment is the tool's description, and those of the parameters describe its arguments.
+/// The model gets no doctest, and no `# Errors`, `# Panics`, `# Safety` or `# Examples` section.
 ///
 /// An optional first parameter, `RunContext<D>` or `&RunContext<D>`, gives the deps. The others are
-/// any `Deserialize + JsonSchema` type or a shared reference to one (`&str`, `&[T]`), and take serde
-/// and schemars attributes. The function returns any `Serialize` type, a `Result` of one whose
-/// error is `Error + Send + Sync`, or a future of either.
+/// any `Deserialize + JsonSchema` type or a shared reference to one (`&str`, `&[T]`), and take
+/// serde and schemars attributes. The function returns any `Serialize` type, a `Result` of one
+/// whose error is `Error + Send + Sync`, or a future of either.
 ///
 /// The function stays callable. A struct of the same name stands for the tool: write
-/// `tools = [name]` in `#[agent]`, and `.tool(name {})` on a builder. A generic tool takes its types from
-/// the agent's deps, or as in `name::<Postgres>`.
+/// `tools = [name]` in `#[agent]`, and `.tool(name {})` on a builder. A generic tool takes its
+/// types from the agent's deps, or as in `name::<Postgres>`.
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -59,10 +59,10 @@ pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes the `#[tool]` methods of an `impl` block a set of tools that share the value's state.
 ///
-/// The methods take `&self`, and are otherwise written like [`macro@tool`] functions. The block may be
-/// generic, or the impl of a trait. List a value of the type, or an `Arc` of one, wherever a tool goes.
-/// `prefix = "files"` names the tools `files_read` and so on, and
-/// `crate = path` gives the path of a renamed `typed_agent`.
+/// The methods take `&self`, and are otherwise written like [`macro@tool`] functions. The block may
+/// be generic, or the impl of a trait. List a value of the type, or an `Arc` of one, wherever a
+/// tool goes. `prefix = "files"` names the tools `files_read` and so on, and `crate = path` gives
+/// the path of a renamed `typed_agent`.
 ///
 #[doc = include_str!("../doc/toolset.md")]
 #[proc_macro_attribute]
@@ -72,8 +72,8 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Declares an agent on a unit struct, and gives the struct `build()` and `builder()`.
 ///
-/// Every key is optional, and its value may use `?`, whose error `build()` returns. A generic agent is
-/// a struct with a `PhantomData`, and its keys may use its parameters.
+/// Every key is optional, and its value may use `?`, whose error `build()` returns. A generic agent
+/// is a struct with a `PhantomData`, and its keys may use its parameters.
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -93,11 +93,11 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `state`, `output_key` | The state of a [`macro@workflow`], and its field that receives the output. |
 /// | `crate` | The path of `typed_agent`, where it is renamed or re-exported. |
 ///
-/// A function may be async, and may take no context. It, a hook and an agent among the tools may ask for
-/// a part of the deps.
+/// A function may be async, and may take no context. It, a hook and an agent among the tools may
+/// ask for a part of the deps.
 ///
-/// In a template, `{key}` shows a field of the deps: with `Display` if it has that, and otherwise as
-/// JSON. `{key?}` shows an `Option` field, or nothing. With `state`, `{key}` reads the state and
+/// In a template, `{key}` shows a field of the deps: with `Display` if it has that, and otherwise
+/// as JSON. `{key?}` shows an `Option` field, or nothing. With `state`, `{key}` reads the state and
 /// `{deps.key}` the deps. `{{key}}` gives `{key}`. What only resembles a placeholder, such as
 /// `{total:.2}`, does not compile, and all other braces are text.
 ///
@@ -109,9 +109,9 @@ pub fn agent(keys: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Declares a workflow on a unit struct, and gives the struct `build()` and `builder()`.
 ///
-/// `state` is the struct that the steps share, `deps` their deps (`()` by default), and `given` lists
-/// the `Option` fields that the caller sets. `steps` lists agents, [`macro@step`] functions, other
-/// workflows and these combinators, which nest:
+/// `state` is the struct that the steps share, `deps` their deps (`()` by default), and `given`
+/// lists the `Option` fields that the caller sets. `steps` lists agents, [`macro@step`] functions,
+/// other workflows and these combinators, which nest:
 ///
 /// | Form | Meaning |
 /// |---|---|
@@ -129,10 +129,10 @@ pub fn workflow(keys: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes a sync or async function a step of a [`macro@workflow`].
 ///
-/// `#[step(state = Trip, writes = [total, advice?])]` names the state and the fields that receive the
-/// return value, which is a tuple if there are several. `advice?` marks a value that is an `Option`.
-/// The value may come inside an `Outcome`, to add a message or leave a loop, and inside a `Result`.
-/// The function may be generic, and `state` may use its parameters.
+/// `#[step(state = Trip, writes = [total, advice?])]` names the state and the fields that receive
+/// the return value, which is a tuple if there are several. `advice?` marks a value that is an
+/// `Option`. The value may come inside an `Outcome`, to add a message or leave a loop, and inside a
+/// `Result`. The function may be generic, and `state` may use its parameters.
 ///
 /// After an optional `RunContext`, each parameter reads the field of its name, by reference or as a
 /// clone. An `Option` field must have been written, unless the parameter is an `Option` too.
@@ -158,8 +158,8 @@ pub fn provides(item: TokenStream) -> TokenStream {
 ///
 /// The view follows serde's `rename`, `rename_all`, `alias`, `skip`, `flatten` and `transparent`.
 /// Enums and tuple structs appear once they are complete, and so does a field marked
-/// `#[preview(whole)]`, whose type then needs no preview of its own. A field with `deserialize_with`
-/// appears as its JSON.
+/// `#[preview(whole)]`, whose type then needs no preview of its own. A field with
+/// `deserialize_with` appears as its JSON.
 ///
 /// The view is `Default` and `Debug`. On the type, `#[preview(derive = [Clone, PartialEq])]` adds
 /// derives, and `#[preview(crate = path)]` gives the path of a renamed `typed_agent`.

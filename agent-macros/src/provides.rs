@@ -35,10 +35,14 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
                 Meta::Path(_) => {
                     // An impl for a bare parameter would overlap with those of the other fields.
                     let content = argument_of(&field.ty, "Arc").or(argument_of(&field.ty, "Box"));
-                    contents.extend(content.filter(|content| generics.bare(content).is_none()).map(part));
+                    contents.extend(
+                        content.filter(|content| generics.bare(content).is_none()).map(part),
+                    );
                     vec![field.ty.clone()]
                 }
-                _ => errors.keep(marker.parse_args_with(comma_separated::<Type>)).unwrap_or_default(),
+                _ => {
+                    errors.keep(marker.parse_args_with(comma_separated::<Type>)).unwrap_or_default()
+                }
             };
             for ty in types {
                 if is_among(&ty, &parts) {
@@ -57,7 +61,10 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         }
     }
     if parts.is_empty() && errors.is_empty() {
-        errors.at(&input.ident, "no field is provided; put `#[provides]` on each field that tools may ask for");
+        errors.at(
+            &input.ident,
+            "no field is provided; put `#[provides]` on each field that tools may ask for",
+        );
     }
     let impls = parts.iter().map(|part| implement(part, input, &runtime));
     quote!(#errors #(#impls)*)
@@ -67,7 +74,11 @@ fn is_among(ty: &Type, parts: &[Part]) -> bool {
     parts.iter().any(|part| spelling(&part.ty) == spelling(ty))
 }
 
-fn implement(Part { ty, field, member }: &Part, input: &DeriveInput, runtime: &Runtime) -> TokenStream {
+fn implement(
+    Part { ty, field, member }: &Part,
+    input: &DeriveInput,
+    runtime: &Runtime,
+) -> TokenStream {
     let (name, private) = (&input.ident, runtime.private());
     let mut generics = Parameters::of(&input.generics);
     generics.predicates.extend(generics.type_names().iter().map(|name| quote!(#name: 'static)));
@@ -78,14 +89,16 @@ fn implement(Part { ty, field, member }: &Part, input: &DeriveInput, runtime: &R
             &#through_pointer self.#member
         }
     };
-    let provides = generics.implement(&quote!(#runtime::Provides<#ty> for #name<#arguments>), &provide);
-    let has_part = generics.implement(&quote!(#private::HasPart<#ty> for #name<#arguments>), &quote!());
+    let provides =
+        generics.implement(&quote!(#runtime::Provides<#ty> for #name<#arguments>), &provide);
+    let has_part =
+        generics.implement(&quote!(#private::HasPart<#ty> for #name<#arguments>), &quote!());
     quote!(#provides #[doc(hidden)] #has_part)
 }
 
 /// Left to itself, rustc would try to make the pointer the trait object, and not what it points to.
 fn needs_deref(field: &Type, provided: &Type) -> bool {
-    let is_pointer =
-        matches!(bare_type(field), Type::Reference(_)) || named(field, "Arc").or(named(field, "Box")).is_some();
+    let is_pointer = matches!(bare_type(field), Type::Reference(_))
+        || named(field, "Arc").or(named(field, "Box")).is_some();
     is_pointer && matches!(bare_type(provided), Type::TraitObject(_))
 }

@@ -36,8 +36,7 @@ impl Section {
 
     /// An item with no docs gets none, so that `missing_docs` still finds it.
     pub fn append_to(self, attributes: &mut Vec<Attribute>) {
-        let is_text =
-            |attribute: &Attribute| matches!(&attribute.meta, Meta::NameValue(doc) if doc.path.is_ident("doc"));
+        let is_text = |attribute: &Attribute| matches!(&attribute.meta, Meta::NameValue(doc) if doc.path.is_ident("doc"));
         if attributes.iter().any(is_text) {
             attributes.extend(self.0);
         }

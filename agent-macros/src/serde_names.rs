@@ -60,7 +60,9 @@ fn deserialize_value(meta: &ParseNestedMeta) -> syn::Result<Option<String>> {
 
 /// Applies a `rename_all` rule to a field's name.
 pub fn recased(name: &str, rule: Option<&str>) -> String {
-    let pascal = || name.split('_').map(|word| with_first(word, char::to_ascii_uppercase)).collect::<String>();
+    let pascal = || {
+        name.split('_').map(|word| with_first(word, char::to_ascii_uppercase)).collect::<String>()
+    };
     match rule {
         Some("UPPERCASE" | "SCREAMING_SNAKE_CASE") => name.to_ascii_uppercase(),
         Some("PascalCase") => pascal(),

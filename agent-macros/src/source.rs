@@ -57,7 +57,9 @@ fn file_of(span: Span) -> Option<PathBuf> {
 /// This goes by indentation and only improves an error, so it says no when in doubt.
 pub fn is_in_impl_block(function: &Ident) -> bool {
     enclosing_line(function).is_some_and(|line| {
-        (line.starts_with("impl ") || line.starts_with("impl<")) && !line.contains('}') && !line.contains("fn ")
+        (line.starts_with("impl ") || line.starts_with("impl<"))
+            && !line.contains('}')
+            && !line.contains("fn ")
     })
 }
 
@@ -70,8 +72,11 @@ fn enclosing_line(function: &Ident) -> Option<String> {
     }
     let source = fs::read_to_string(file_of(function.span())?).ok()?;
     let lines = Vec::from_iter(source.lines().take(function.span().unwrap().line()));
-    let (own, above) = lines.split_last().filter(|(own, _)| own.contains(&format!("fn {function}")))?;
+    let (own, above) =
+        lines.split_last().filter(|(own, _)| own.contains(&format!("fn {function}")))?;
     let is_part_of_a_header = |line: &str| matches!(line.trim(), "" | "{" | "where");
-    let outer = above.iter().rfind(|line| !is_part_of_a_header(line) && indentation(line) < indentation(own))?;
+    let outer = above
+        .iter()
+        .rfind(|line| !is_part_of_a_header(line) && indentation(line) < indentation(own))?;
     Some(outer.trim().to_owned())
 }

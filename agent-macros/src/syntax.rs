@@ -3,7 +3,9 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{Expr, ExprLit, GenericArgument, Ident, Lit, LitStr, Path, PathArguments, PathSegment, Type};
+use syn::{
+    Expr, ExprLit, GenericArgument, Ident, Lit, LitStr, Path, PathArguments, PathSegment, Type,
+};
 
 /// Removes parentheses, and the invisible ones that `macro_rules!` adds.
 pub fn bare_type(ty: &Type) -> &Type {
@@ -86,12 +88,15 @@ pub fn split_method(path: &Path) -> Option<(Path, Ident)> {
     let segments = Vec::from_iter(path.segments.iter().cloned());
     let (method, owner) = segments.split_last()?;
     let is_method = is_lowercase(&method.ident) && !is_lowercase(&owner.last()?.ident);
-    let owner = Path { leading_colon: path.leading_colon, segments: owner.iter().cloned().collect() };
+    let owner =
+        Path { leading_colon: path.leading_colon, segments: owner.iter().cloned().collect() };
     is_method.then(|| (owner, method.ident.clone()))
 }
 
 /// Tokens as a person would write them, for a message.
 pub fn spelling(tokens: &impl ToTokens) -> String {
     let tight = [(" :: ", "::"), (" < ", "<"), (" >", ">"), (" ,", ","), ("& ", "&")];
-    tight.iter().fold(tokens.to_token_stream().to_string(), |text, (loose, tight)| text.replace(loose, tight))
+    tight.iter().fold(tokens.to_token_stream().to_string(), |text, (loose, tight)| {
+        text.replace(loose, tight)
+    })
 }

@@ -1,7 +1,9 @@
-//! A coding assistant that is confined to a folder: `cargo run --release --example coder -- "Fix the typo." FOLDER`
+//! A coding assistant that is confined to a folder: `cargo run --release --example coder -- "Fix
+//! the typo." FOLDER`
 //!
-//! It reads by itself, and has an editor for changes, each of which waits for your yes. The default model is too
-//! weak for this job, so without `AGENT_MODEL` the replies are scripted, in a folder made for the occasion.
+//! It reads by itself, and has an editor for changes, each of which waits for your yes. The default
+//! model is too weak for this job, so without `AGENT_MODEL` the replies are scripted, in a folder
+//! made for the occasion.
 
 use std::io::Write;
 
@@ -20,7 +22,9 @@ type Folder = Dir;
 #[tool(idempotent)]
 fn list_files(ctx: RunContext<Folder>, folder: Option<&str>) -> Result<Vec<String>, ToolError> {
     let entries = ctx.deps.read_dir(folder.unwrap_or(".")).map_err(news)?;
-    entries.map(|entry| Ok(entry.map_err(news)?.file_name().to_string_lossy().into_owned())).collect()
+    entries
+        .map(|entry| Ok(entry.map_err(news)?.file_name().to_string_lossy().into_owned()))
+        .collect()
 }
 
 /// Reads a file of the project.
@@ -80,7 +84,12 @@ async fn work(
 }
 
 fn ask(PendingCall { call, path, .. }: &PendingCall) -> std::io::Result<bool> {
-    eprint!("{} wants to call {} {}. Allow it? [y/N] ", path.join(" > "), call.name, printable(&call.arguments));
+    eprint!(
+        "{} wants to call {} {}. Allow it? [y/N] ",
+        path.join(" > "),
+        call.name,
+        printable(&call.arguments)
+    );
     std::io::stderr().flush()?;
     Ok(std::io::stdin().lines().next().transpose()?.is_some_and(|answer| answer.trim() == "y"))
 }
@@ -112,7 +121,8 @@ async fn main() -> anyhow::Result<()> {
         std::fs::write(scratch.path().join("hello.txt"), "Helo")?;
         (script("hello.txt"), open(&scratch)?)
     };
-    let answer = work(&assistant(model)?, prompt("Fix the typo in hello.txt."), folder, ask).await?;
+    let answer =
+        work(&assistant(model)?, prompt("Fix the typo in hello.txt."), folder, ask).await?;
     println!("{}", printable(&answer));
     Ok(())
 }
@@ -123,9 +133,11 @@ mod tests {
 
     #[tokio::test]
     async fn only_an_approved_write_inside_the_folder_happens() -> anyhow::Result<()> {
-        for (path, is_allowed, left) in
-            [("hello.txt", true, "Hello"), ("hello.txt", false, "Helo"), ("../out.txt", true, "Helo")]
-        {
+        for (path, is_allowed, left) in [
+            ("hello.txt", true, "Hello"),
+            ("hello.txt", false, "Helo"),
+            ("../out.txt", true, "Helo"),
+        ] {
             let outside = tempfile::tempdir()?;
             let inside = outside.path().join("project");
             std::fs::create_dir(&inside)?;

@@ -1,4 +1,5 @@
-//! A support desk: `cargo run --release --example desk -- "I was charged twice for invoice INV-204."`
+//! A support desk: `cargo run --release --example desk -- "I was charged twice for invoice
+//! INV-204."`
 //!
 //! Triage hands the conversation to one of two specialists, who answers with tools of their own.
 

@@ -1,4 +1,5 @@
-//! Release notes from GitHub's REST API: `cargo run --release --example release_notes -- "Summarise astral-sh/uv"`
+//! Release notes from GitHub's REST API: `cargo run --release --example release_notes -- "Summarise
+//! astral-sh/uv"`
 //!
 //! `GITHUB_API_URL` names another host, and `GITHUB_TOKEN` raises the rate limit.
 
@@ -30,7 +31,10 @@ struct Release {
 
 impl GitHub {
     fn new(base: &str, token: Option<String>) -> anyhow::Result<Self> {
-        let client = Client::builder().user_agent("typed-agent-example").timeout(Duration::from_secs(30)).build()?;
+        let client = Client::builder()
+            .user_agent("typed-agent-example")
+            .timeout(Duration::from_secs(30))
+            .build()?;
         Ok(Self { client, base: base.parse().context("GITHUB_API_URL is no URL")?, token })
     }
 
@@ -44,12 +48,16 @@ impl GitHub {
             .pop_if_empty()
             .extend(["repos", owner, name, "releases"]);
         url.set_query(Some(&format!("per_page={RELEASES}")));
-        let request = self.token.iter().fold(self.client.get(url), |request, token| request.bearer_auth(token));
+        let request = self
+            .token
+            .iter()
+            .fold(self.client.get(url), |request, token| request.bearer_auth(token));
         let response = request.header("accept", "application/vnd.github+json").send().await?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        let mut releases: Vec<Release> = serde_json::from_slice(&response.error_for_status()?.bytes().await?)?;
+        let mut releases: Vec<Release> =
+            serde_json::from_slice(&response.error_for_status()?.bytes().await?)?;
         for notes in releases.iter_mut().filter_map(|release| release.notes.as_mut()) {
             notes.truncate(notes.floor_char_boundary(LONGEST_NOTES));
         }
@@ -82,7 +90,9 @@ async fn list_releases(
 ) -> Result<Vec<Release>, ToolError> {
     let is_name = |part: &str| !part.trim_matches('.').is_empty() && !part.contains('/');
     let repo = repo.trim_start_matches("https://").trim_start_matches("github.com/");
-    let Some((owner, name)) = repo.split_once('/').filter(|(owner, name)| is_name(owner) && is_name(name)) else {
+    let Some((owner, name)) =
+        repo.split_once('/').filter(|(owner, name)| is_name(owner) && is_name(name))
+    else {
         return Err(ModelRetry::new("Write the repository as owner/repo.").into());
     };
     let releases = ctx.deps.github.releases(owner, name).await?;
@@ -102,10 +112,15 @@ struct ReleaseNotes;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let base = std::env::var("GITHUB_API_URL").unwrap_or_else(|_| "https://api.github.com".to_owned());
-    let deps = Deps { github: GitHub::new(&base, std::env::var("GITHUB_TOKEN").ok())?, team: "platform".to_owned() };
+    let base =
+        std::env::var("GITHUB_API_URL").unwrap_or_else(|_| "https://api.github.com".to_owned());
+    let deps = Deps {
+        github: GitHub::new(&base, std::env::var("GITHUB_TOKEN").ok())?,
+        team: "platform".to_owned(),
+    };
     let agent = ReleaseNotes::builder().model(model().await?).build()?;
-    let run = watch(agent.run_with(prompt("Summarise the latest releases of astral-sh/uv."), deps)).await?;
+    let run = watch(agent.run_with(prompt("Summarise the latest releases of astral-sh/uv."), deps))
+        .await?;
     println!("{:?}", run.output);
     Ok(())
 }
@@ -125,7 +140,8 @@ mod tests {
             ),
             _ => Reply::json(404, json!({"message": "Not Found"})),
         });
-        let deps = Deps { github: GitHub::new(&server.url, None).unwrap(), team: "platform".into() };
+        let deps =
+            Deps { github: GitHub::new(&server.url, None).unwrap(), team: "platform".into() };
         (server, deps)
     }
 
@@ -145,7 +161,11 @@ mod tests {
     async fn live_model_reports_the_tools_facts() {
         let (_server, deps) = github();
         let agent = ReleaseNotes::builder().model("ollama:granite-350m").build().unwrap();
-        let summary = agent.run_with("Summarise the latest releases of astral-sh/uv.", deps).await.unwrap().output;
+        let summary = agent
+            .run_with("Summarise the latest releases of astral-sh/uv.", deps)
+            .await
+            .unwrap()
+            .output;
         assert_eq!((summary.latest_version.as_str(), summary.release_count), ("0.9.4", 2));
         assert!(!summary.summary.is_empty());
     }

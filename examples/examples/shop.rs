@@ -1,4 +1,5 @@
-//! Uses the tools and the agent of a library, `stockroom`, with deps that the library has never heard of.
+//! Uses the tools and the agent of a library, `stockroom`, with deps that the library has never
+//! heard of.
 
 use stockroom::{InMemory, Reservations, Stock, Storekeeper, list_stock};
 use typed_agent::{Agent, AnyModel, Error, Provides, RunContext, agent, tool};
@@ -26,14 +27,22 @@ struct Assistant;
 
 fn assistant(model: AnyModel) -> Result<Agent<Shop>, Error> {
     // The library's agent gets a model and more instructions, and becomes a tool of this one.
-    let storekeeper = Storekeeper::<InMemory>::builder().model(model.clone()).instructions("Be brief.").build()?;
-    let ask = storekeeper.as_tool("ask_storekeeper", "Asks the storekeeper for advice on the stock.");
+    let storekeeper = Storekeeper::<InMemory>::builder()
+        .model(model.clone())
+        .instructions("Be brief.")
+        .build()?;
+    let ask =
+        storekeeper.as_tool("ask_storekeeper", "Asks the storekeeper for advice on the stock.");
     Assistant::builder().model(model).tool(ask).build()
 }
 
 fn shop() -> Shop {
     let backend = InMemory::new([("sencha", 12), ("assam", 3)]);
-    Shop { stock: Stock { backend, unit: "tins".to_owned() }, customer: "Ada".to_owned(), closing_hour: 18 }
+    Shop {
+        stock: Stock { backend, unit: "tins".to_owned() },
+        customer: "Ada".to_owned(),
+        closing_hour: 18,
+    }
 }
 
 #[tokio::main]
@@ -62,7 +71,8 @@ mod tests {
             Response::text("Ten sencha."),
             Response::text("Done."),
         ]);
-        let run = assistant(model.clone().into()).unwrap().run_with("Two sencha", shop()).await.unwrap();
+        let run =
+            assistant(model.clone().into()).unwrap().run_with("Two sencha", shop()).await.unwrap();
 
         let storekeeper_saw = &model.requests()[3].messages;
         let listed = storekeeper_saw.iter().flat_map(Message::results).next().unwrap();

@@ -1,4 +1,5 @@
-//! Customer support on a SQLite database: `cargo run --release --example support -- "Where is order A-1002?"`
+//! Customer support on a SQLite database: `cargo run --release --example support -- "Where is order
+//! A-1002?"`
 //!
 //! The customer comes from the deps, not from the model, so no prompt can reach another's order.
 
@@ -30,16 +31,30 @@ fn get_order(ctx: RunContext<Deps>, order_id: &str) -> Result<OrderStatus, ToolE
         .query_row(
             "SELECT id, status, total_eur FROM orders WHERE id = ?1 AND customer = ?2",
             [order_id, &ctx.deps.customer],
-            |row| Ok(OrderStatus { order_id: row.get(0)?, status: row.get(1)?, total_eur: row.get(2)? }),
+            |row| {
+                Ok(OrderStatus {
+                    order_id: row.get(0)?,
+                    status: row.get(1)?,
+                    total_eur: row.get(2)?,
+                })
+            },
         )
         .optional()?;
-    Ok(order.ok_or(ModelRetry::new("This customer has no such order. Use the id from their message."))?)
+    Ok(order.ok_or(ModelRetry::new(
+        "This customer has no such order. Use the id from their message.",
+    ))?)
 }
 
 /// Models choose and write; code checks. An answer must be a row that this customer may see.
-fn matches_the_database(ctx: &RunContext<Deps>, answer: OrderStatus) -> Result<OrderStatus, ToolError> {
+fn matches_the_database(
+    ctx: &RunContext<Deps>,
+    answer: OrderStatus,
+) -> Result<OrderStatus, ToolError> {
     if get_order(ctx.clone(), &answer.order_id)? != answer {
-        return Err(ModelRetry::new("Report the status and total exactly as get_order gives them.").into());
+        return Err(ModelRetry::new(
+            "Report the status and total exactly as get_order gives them.",
+        )
+        .into());
     }
     Ok(answer)
 }
@@ -68,7 +83,8 @@ fn signed_in_as(customer: &str) -> rusqlite::Result<Deps> {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let agent = Support::builder().model(model().await?).build()?;
-    let run = watch(agent.run_with(prompt("Where is my order A-1001?"), signed_in_as("Ada")?)).await?;
+    let run =
+        watch(agent.run_with(prompt("Where is my order A-1001?"), signed_in_as("Ada")?)).await?;
     println!("{:?}", run.output);
     Ok(())
 }
@@ -91,8 +107,11 @@ mod tests {
 
     #[tokio::test]
     async fn an_invented_status_is_sent_back() {
-        let answer =
-            |status| Response::output(serde_json::json!({"order_id": "A-1002", "status": status, "total_eur": 62}));
+        let answer = |status| {
+            Response::output(
+                serde_json::json!({"order_id": "A-1002", "status": status, "total_eur": 62}),
+            )
+        };
         let model = ScriptedModel::new([
             Response::call("get_order", r#"{"order_id": "A-1002"}"#),
             answer("shipped"),

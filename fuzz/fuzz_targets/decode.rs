@@ -60,8 +60,9 @@ impl Model for Echo {
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap());
-static AGENT: LazyLock<Agent<(), Node>> =
-    LazyLock::new(|| Agent::builder().model(Echo).output_mode(OutputMode::Native).retries(0).build().unwrap());
+static AGENT: LazyLock<Agent<(), Node>> = LazyLock::new(|| {
+    Agent::builder().model(Echo).output_mode(OutputMode::Native).retries(0).build().unwrap()
+});
 
 async fn read(text: &str) -> Option<Node> {
     let mut events = AGENT.run(text).stream();

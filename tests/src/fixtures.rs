@@ -28,15 +28,21 @@ pub static PROTOCOLS: [Protocol; 5] = [
                 )
             };
             vec![
-                delta(json!({"reasoning": "é", "reasoning_details": [{"type": "reasoning.text", "text": "é"}]})),
-                delta(json!({"reasoning_details": [{"type": "reasoning.text", "signature": SIGNATURE}]})),
+                delta(
+                    json!({"reasoning": "é", "reasoning_details": [{"type": "reasoning.text", "text": "é"}]}),
+                ),
+                delta(
+                    json!({"reasoning_details": [{"type": "reasoning.text", "signature": SIGNATURE}]}),
+                ),
                 call(0, "functions.add:0", "add", "{\"a\":2,"),
                 call(1, "b", "add", r#"{"a":1,"b":1}"#),
                 call(0, "", "", "\"b\":3}"),
                 json!({"choices": [], "usage": {"prompt_tokens": 30, "completion_tokens": 7}}),
             ]
         },
-        answer: || vec![json!({"choices": [{"delta": {"content": ANSWER}, "finish_reason": null}]})],
+        answer: || {
+            vec![json!({"choices": [{"delta": {"content": ANSWER}, "finish_reason": null}]})]
+        },
         ending: "data: [DONE]\n\n",
     },
     Protocol {
@@ -49,7 +55,9 @@ pub static PROTOCOLS: [Protocol; 5] = [
                 )
             };
             vec![
-                done(json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": SIGNATURE})),
+                done(
+                    json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": SIGNATURE}),
+                ),
                 call("a", r#"{"a":2,"b":3}"#),
                 call("b", r#"{"a":1,"b":1}"#),
                 json!({"type": "response.completed", "response": {"output": [], "usage": {"input_tokens": 30, "output_tokens": 7}}}),
@@ -67,8 +75,7 @@ pub static PROTOCOLS: [Protocol; 5] = [
     Protocol {
         model: "anthropic:claude-sonnet-4-6",
         calls: || {
-            let start =
-                |index: u8, block| json!({"type": "content_block_start", "index": index, "content_block": block});
+            let start = |index: u8, block| json!({"type": "content_block_start", "index": index, "content_block": block});
             let delta = |index: u8, delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
             vec![
                 json!({"type": "message_start", "message": {"usage": {"input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 1}}}),
@@ -76,11 +83,16 @@ pub static PROTOCOLS: [Protocol; 5] = [
                 delta(0, json!({"signature": SIGNATURE})),
                 start(1, json!({"type": "tool_use", "id": "a", "name": "add", "input": {}})),
                 delta(1, json!({"partial_json": r#"{"a":2,"b":3}"#})),
-                start(2, json!({"type": "tool_use", "id": "b", "name": "add", "input": {"a": 1, "b": 1}})),
+                start(
+                    2,
+                    json!({"type": "tool_use", "id": "b", "name": "add", "input": {"a": 1, "b": 1}}),
+                ),
                 json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 7}}),
             ]
         },
-        answer: || vec![json!({"type": "content_block_delta", "index": 0, "delta": {"text": ANSWER}})],
+        answer: || {
+            vec![json!({"type": "content_block_delta", "index": 0, "delta": {"text": ANSWER}})]
+        },
         ending: "event: message_stop\ndata: {\"type\":\ndata: \"message_stop\"}\n\n",
     },
     Protocol {
@@ -95,7 +107,11 @@ pub static PROTOCOLS: [Protocol; 5] = [
                 json!({"candidates": [{"finishReason": "STOP"}], "usageMetadata": {"promptTokenCount": 30, "candidatesTokenCount": 3, "thoughtsTokenCount": 4}}),
             ]
         },
-        answer: || vec![json!({"candidates": [{"content": {"parts": [{"text": ANSWER}]}, "finishReason": "STOP"}]})],
+        answer: || {
+            vec![
+                json!({"candidates": [{"content": {"parts": [{"text": ANSWER}]}, "finishReason": "STOP"}]}),
+            ]
+        },
         ending: "",
     },
     Protocol {
@@ -103,7 +119,12 @@ pub static PROTOCOLS: [Protocol; 5] = [
         calls: || {
             let call = |a: u8, b: u8| json!({"message": {"tool_calls": [{"function": {"name": "add", "arguments": {"a": a, "b": b}}}]}});
             let done = json!({"done": true, "done_reason": "stop", "prompt_eval_count": 30, "eval_count": 7});
-            vec![json!({"message": {"thinking": format!("é {SIGNATURE}")}}), call(2, 3), call(1, 1), done]
+            vec![
+                json!({"message": {"thinking": format!("é {SIGNATURE}")}}),
+                call(2, 3),
+                call(1, 1),
+                done,
+            ]
         },
         answer: || vec![json!({"message": {"content": ANSWER}, "done": true})],
         ending: "",
@@ -116,8 +137,13 @@ impl Protocol {
     }
 
     fn body(&self, events: &[Value]) -> Vec<u8> {
-        let frame =
-            |event| if self.has_lines() { format!("{event}\n") } else { format!(": ping\r\ndata: {event}\r\n\r\n") };
+        let frame = |event| {
+            if self.has_lines() {
+                format!("{event}\n")
+            } else {
+                format!(": ping\r\ndata: {event}\r\n\r\n")
+            }
+        };
         (events.iter().map(frame).collect::<String>() + self.ending).into()
     }
 
@@ -133,6 +159,10 @@ impl Protocol {
 
     /// A reply that sends these chunks.
     pub fn reply<'a>(&self, chunks: impl IntoIterator<Item = &'a [u8]>) -> Reply {
-        Reply::new(200, if self.has_lines() { "application/x-ndjson" } else { "text/event-stream" }, chunks)
+        Reply::new(
+            200,
+            if self.has_lines() { "application/x-ndjson" } else { "text/event-stream" },
+            chunks,
+        )
     }
 }

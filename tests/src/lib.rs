@@ -9,7 +9,8 @@ pub mod fixtures;
 pub mod server;
 pub mod support;
 
-/// Compiles and runs the Rust blocks of the manual and of the macros. The integrations do so for their own pages.
+/// Compiles and runs the Rust blocks of the manual and of the macros. The integrations do so for
+/// their own pages.
 #[cfg(doctest)]
 mod manual {
     macro_rules! pages {

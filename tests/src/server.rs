@@ -45,9 +45,14 @@ pub enum Ending {
 
 impl Reply {
     /// A body in these chunks.
-    pub fn new(status: u16, content_type: &str, chunks: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
-        let head =
-            format!("HTTP/1.1 {status} Status\r\ntransfer-encoding: chunked\r\ncontent-type: {content_type}\r\n");
+    pub fn new(
+        status: u16,
+        content_type: &str,
+        chunks: impl IntoIterator<Item = impl Into<Vec<u8>>>,
+    ) -> Self {
+        let head = format!(
+            "HTTP/1.1 {status} Status\r\ntransfer-encoding: chunked\r\ncontent-type: {content_type}\r\n"
+        );
         Self { head, chunks: chunks.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
@@ -58,7 +63,11 @@ impl Reply {
 
     /// Server-sent events, one in each chunk.
     pub fn events(events: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {
-        Self::new(200, "text/event-stream", events.into_iter().map(|event| format!("data: {event}\n\n")))
+        Self::new(
+            200,
+            "text/event-stream",
+            events.into_iter().map(|event| format!("data: {event}\n\n")),
+        )
     }
 
     /// Not even a status line.
@@ -152,7 +161,11 @@ impl Drop for Server {
     }
 }
 
-async fn serve(stream: TcpStream, log: &Log, answer: &impl Fn(&Seen) -> Reply) -> std::io::Result<()> {
+async fn serve(
+    stream: TcpStream,
+    log: &Log,
+    answer: &impl Fn(&Seen) -> Reply,
+) -> std::io::Result<()> {
     stream.set_nodelay(true)?;
     let mut stream = BufReader::new(stream);
     loop {
@@ -163,7 +176,8 @@ async fn serve(stream: TcpStream, log: &Log, answer: &impl Fn(&Seen) -> Reply) -
             }
         }
         let (path, headers) = (head.split(' ').nth(1).unwrap().to_owned(), head.to_lowercase());
-        let length = headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let length =
+            headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.unwrap_or(0)];
         stream.read_exact(&mut body).await?;
         let seen = Seen { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() };
@@ -178,7 +192,9 @@ async fn serve(stream: TcpStream, log: &Log, answer: &impl Fn(&Seen) -> Reply) -
             if !reply.pause.is_zero() {
                 tokio::time::sleep(reply.pause).await;
             }
-            stream.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat()).await?;
+            stream
+                .write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())
+                .await?;
             log.bytes_sent.fetch_add(chunk.len(), SeqCst);
         }
         match reply.ending {

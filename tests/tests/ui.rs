@@ -24,12 +24,15 @@ fn each_mistake_is_one_short_error_on_its_line() {
     if let Ok(folder) = env::var(CASES_VARIABLE) {
         return trybuild::TestCases::new().compile_fail(Path::new(&folder).join("*.rs"));
     }
-    let version = Command::new(env::var("RUSTC").unwrap_or("rustc".into())).arg("-V").output().unwrap();
+    let version =
+        Command::new(env::var("RUSTC").unwrap_or("rustc".into())).arg("-V").output().unwrap();
     if !version.stdout.starts_with(PINNED_COMPILER.as_bytes()) {
         return fail_in_any_words();
     }
     trybuild::TestCases::new().compile_fail("ui/fail/*.rs");
-    let faults = Vec::from_iter(cases().filter_map(|case| Some(format!("{}: {}", case.display(), fault_of(&case)?))));
+    let faults = Vec::from_iter(
+        cases().filter_map(|case| Some(format!("{}: {}", case.display(), fault_of(&case)?))),
+    );
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -39,9 +42,14 @@ fn cases() -> impl Iterator<Item = PathBuf> {
 }
 
 fn fault_of(case: &Path) -> Option<String> {
-    let (source, message) =
-        (fs::read_to_string(case).unwrap(), fs::read_to_string(case.with_extension("stderr")).unwrap());
-    let marked = 1 + source.lines().position(|line| line.ends_with("// here")).expect("a line marked `// here`");
+    let (source, message) = (
+        fs::read_to_string(case).unwrap(),
+        fs::read_to_string(case.with_extension("stderr")).unwrap(),
+    );
+    let marked = 1 + source
+        .lines()
+        .position(|line| line.ends_with("// here"))
+        .expect("a line marked `// here`");
     let error = &message[message.find("error")?..];
     let location = error.lines().find(|line| line.trim_start().starts_with("-->"))?;
     let errors = message.lines().filter(|line| line.starts_with("error")).count();

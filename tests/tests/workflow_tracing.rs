@@ -65,9 +65,15 @@ async fn each_step_is_a_span_without_state_or_prompt() {
     workflow.run("A secret prompt", Case { detail: "a secret".into() }).await.unwrap_err();
 
     let spans = spans.0.lock().unwrap();
-    assert!(spans[0].starts_with("invoke_workflow") && !spans.concat().contains("secret"), "{spans:?}");
+    assert!(
+        spans[0].starts_with("invoke_workflow") && !spans.concat().contains("secret"),
+        "{spans:?}"
+    );
     let steps: Vec<_> = spans.iter().filter(|span| span.starts_with("workflow_step")).collect();
-    assert!(steps[0].ends_with(r#"workflow.step.name="Reader" workflow.step.path="0""#), "{steps:?}");
+    assert!(
+        steps[0].ends_with(r#"workflow.step.name="Reader" workflow.step.path="0""#),
+        "{steps:?}"
+    );
     assert!(
         steps[1].ends_with(
             r#"workflow.step.name="reject" workflow.step.path="1" error.type="Callback" otel.status_code="ERROR""#

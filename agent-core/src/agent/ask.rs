@@ -54,14 +54,16 @@ impl Driver {
             self.commit(Record::Spent(Usage { requests: 1, ..response.usage })).await?;
             return Err(refusal);
         }
-        let policies = response.calls().map(|call| policy(&call.name, &blueprint, &offer)).collect();
+        let policies =
+            response.calls().map(|call| policy(&call.name, &blueprint, &offer)).collect();
         self.offer = Some(offer);
         self.commit(Record::Replied { response, policies }).await?;
         // The reply's tokens may have overdrawn the budget.
         self.state.reserve(&Action::Check, self.budget.as_ref())
     }
 
-    /// The agent that was handed the conversation brings its own rules, and its own view of the history.
+    /// The agent that was handed the conversation brings its own rules, and its own view of the
+    /// history.
     async fn take_over(&mut self) -> Result<(), Error> {
         for record in self.state.handover(self.blueprint.rules.clone()) {
             self.commit(record).await?;
@@ -77,15 +79,23 @@ impl Driver {
         };
         let missing: Vec<_> = self.state.missing_tools.iter().cloned().collect();
         if let Some(name) = missing.iter().find(|name| offer.tool(name).is_none()) {
-            return Err(Error::config(format!("the required tool `{name}` is not on offer at this step")));
+            return Err(Error::config(format!(
+                "the required tool `{name}` is not on offer at this step"
+            )));
         }
         let functions = &offer.specs[..offer.tools.len()];
         let (tools, answer) = match (&blueprint.output, self.mode) {
             _ if !missing.is_empty() => (functions, Answer::Required(&missing)),
-            (Some(_), _) if blueprint.definition.from_text.is_some() => (&offer.specs[..], Answer::Text),
-            (Some(output), Some(OutputMode::Native)) => (functions, Answer::Enforced(&output.whole.spec)),
+            (Some(_), _) if blueprint.definition.from_text.is_some() => {
+                (&offer.specs[..], Answer::Text)
+            }
+            (Some(output), Some(OutputMode::Native)) => {
+                (functions, Answer::Enforced(&output.whole.spec))
+            }
             (Some(output), Some(OutputMode::Prompted)) => {
-                instructions = join_instructions(vec![instructions.into_owned(), output.prompt.clone()]).into();
+                instructions =
+                    join_instructions(vec![instructions.into_owned(), output.prompt.clone()])
+                        .into();
                 (functions, Answer::Described(&output.whole.spec))
             }
             (Some(_), _) => (&offer.specs[..], Answer::Call),
@@ -94,7 +104,8 @@ impl Driver {
         let hooks = &blueprint.definition.hooks;
         let ctx = (!hooks.is_empty()).then(|| self.context());
         self.memory.set_history(self.state.sent_messages());
-        let own_settings = self.additions.as_ref().and_then(|additions| additions.settings.as_ref());
+        let own_settings =
+            self.additions.as_ref().and_then(|additions| additions.settings.as_ref());
         let mut request = Request::new(&instructions, self.state.sent_messages())
             .with_tools(tools)
             .with_answer(answer)
@@ -119,11 +130,19 @@ impl Driver {
     fn report_discarded(&self, response: &Response) {
         if let Some(events) = &self.events {
             let model = response.model.clone().unwrap_or_default();
-            events.push(Event::RequestEnd { model, usage: Usage { requests: 1, ..response.usage }, calls: Vec::new() });
+            events.push(Event::RequestEnd {
+                model,
+                usage: Usage { requests: 1, ..response.usage },
+                calls: Vec::new(),
+            });
         }
     }
 
-    async fn after_response(&mut self, blueprint: &Blueprint, response: &mut Response) -> Result<(), Error> {
+    async fn after_response(
+        &mut self,
+        blueprint: &Blueprint,
+        response: &mut Response,
+    ) -> Result<(), Error> {
         let ctx = self.context();
         for hook in &blueprint.definition.hooks {
             hook.run(&ctx, Moment::Response(response)).await.map_err(hook_failed)?;
@@ -135,7 +154,9 @@ impl Driver {
         let ctx = self.context();
         for hook in &blueprint.definition.hooks {
             let mut rewritten = None;
-            hook.run(&ctx, Moment::History(self.state.sent_messages(), &mut rewritten)).await.map_err(hook_failed)?;
+            hook.run(&ctx, Moment::History(self.state.sent_messages(), &mut rewritten))
+                .await
+                .map_err(hook_failed)?;
             if let Some(messages) = rewritten {
                 self.memory = RunMemory::default();
                 self.commit(Record::rewritten(self.state.sent_messages(), messages)).await?;
@@ -149,9 +170,11 @@ impl Driver {
         for instruction in &blueprint.definition.instructions {
             parts.push(match instruction {
                 Instruction::Text(text) => text.clone(),
-                Instruction::Function(make) => guarded(async { make(ctx.clone(), ()).await })
-                    .await
-                    .map_err(|error| error.into_run_error(ErrorKind::Callback, "making the instructions"))?,
+                Instruction::Function(make) => {
+                    guarded(async { make(ctx.clone(), ()).await }).await.map_err(|error| {
+                        error.into_run_error(ErrorKind::Callback, "making the instructions")
+                    })?
+                }
             });
         }
         parts.extend(self.additions.iter().flat_map(|additions| additions.instructions.clone()));

@@ -19,8 +19,12 @@ static RUNTIME: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
 
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> Result<T, Error> {
     if Handle::try_current().is_ok() {
-        return Err(Error::config("`blocking()` cannot be used inside an async runtime; `.await` the run instead"));
+        return Err(Error::config(
+            "`blocking()` cannot be used inside an async runtime; `.await` the run instead",
+        ));
     }
-    let runtime = RUNTIME.as_ref().map_err(|error| Error::config(format!("no runtime could be started: {error}")))?;
+    let runtime = RUNTIME
+        .as_ref()
+        .map_err(|error| Error::config(format!("no runtime could be started: {error}")))?;
     Ok(runtime.block_on(future))
 }

@@ -13,7 +13,9 @@ use super::{Agent, narrow};
 use crate::__private::{Supplies, ToolsFor};
 use crate::model::Settings;
 use crate::schema::{Origin, schema_of};
-use crate::{AnyModel, Error, Hook, Limits, OutputMode, RunContext, ToolError, Toolset, decode, hook};
+use crate::{
+    AnyModel, Error, Hook, Limits, OutputMode, RunContext, ToolError, Toolset, decode, hook,
+};
 
 const DEFAULT_RETRIES: u32 = 3;
 
@@ -40,7 +42,9 @@ pub struct AgentBuilder<D = (), O = String> {
     types: PhantomData<fn(D) -> O>,
 }
 
-impl<D: Send + Sync + 'static, O: DeserializeOwned + JsonSchema + Send + 'static> Default for AgentBuilder<D, O> {
+impl<D: Send + Sync + 'static, O: DeserializeOwned + JsonSchema + Send + 'static> Default
+    for AgentBuilder<D, O>
+{
     fn default() -> Self {
         Self::new()
     }
@@ -113,16 +117,23 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
     }
 
     /// Adds instructions that are made anew for each request.
-    pub fn instructions_fn(self, make: impl Fn(&RunContext<D>) -> String + Send + Sync + 'static) -> Self {
+    pub fn instructions_fn(
+        self,
+        make: impl Fn(&RunContext<D>) -> String + Send + Sync + 'static,
+    ) -> Self {
         self.instructions_async(move |ctx| std::future::ready(Ok(make(&ctx))))
     }
 
     /// Adds instructions that are made anew for each request, and may wait or fail.
-    pub fn instructions_async<F>(self, make: impl Fn(RunContext<D>) -> F + Send + Sync + 'static) -> Self
+    pub fn instructions_async<F>(
+        self,
+        make: impl Fn(RunContext<D>) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<String, ToolError>> + Send + 'static,
     {
-        let function = Instruction::Function(Box::new(move |ctx, ()| Box::pin(make(ctx.project(narrow)))));
+        let function =
+            Instruction::Function(Box::new(move |ctx, ()| Box::pin(make(ctx.project(narrow)))));
         self.with(|agent| agent.instructions.push(function))
     }
 
@@ -133,10 +144,13 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
 
     /// Adds a tool or a toolset. For a `#[tool]` function `name`, write `.tool(name {})`.
     ///
-    /// It takes any [`IntoToolset<D>`](crate::IntoToolset), and a [`Tool`](crate::Tool) for a part that
-    /// the deps derive [`Provides`](crate::Provides) for, such as another agent's [`as_tool`](Agent::as_tool).
+    /// It takes any [`IntoToolset<D>`](crate::IntoToolset), and a [`Tool`](crate::Tool) for a part
+    /// that the deps derive [`Provides`](crate::Provides) for, such as another agent's
+    /// [`as_tool`](Agent::as_tool).
     pub fn tool<Fit>(self, tool: impl ToolsFor<D, Fit>) -> Self {
-        self.with(|agent| agent.toolset = std::mem::take(&mut agent.toolset).with(tool.toolset().project(narrow)))
+        self.with(|agent| {
+            agent.toolset = std::mem::take(&mut agent.toolset).with(tool.toolset().project(narrow))
+        })
     }
 
     /// Takes away the tool that the model knows as `name`, which is then no longer required either.
@@ -147,11 +161,14 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         if self.definition.toolset.remove(name) {
             return self;
         }
-        self.failed(Error::config(format!("cannot remove `{name}`: the agent has no tool of that name")))
+        self.failed(Error::config(format!(
+            "cannot remove `{name}`: the agent has no tool of that name"
+        )))
     }
 
-    /// Puts another tool in the place of the one that the model knows as `name`. It takes that name, so
-    /// instructions and requirements still fit. If there is no such tool, [`build`](Self::build) fails.
+    /// Puts another tool in the place of the one that the model knows as `name`. It takes that
+    /// name, so instructions and requirements still fit. If there is no such tool,
+    /// [`build`](Self::build) fails.
     pub fn replace_tool<Fit>(mut self, name: &str, tool: impl ToolsFor<D, Fit>) -> Self {
         match self.definition.toolset.replace(name, tool.toolset().project(narrow)) {
             Ok(()) => self,
@@ -164,13 +181,20 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| agent.required_tools.extend([name.into()]))
     }
 
-    /// Adds a check of the output. It may change the value, or send it back with a [`ModelRetry`](crate::ModelRetry).
-    pub fn validator(self, check: impl Fn(&RunContext<D>, O) -> Result<O, ToolError> + Send + Sync + 'static) -> Self {
+    /// Adds a check of the output. It may change the value, or send it back with a
+    /// [`ModelRetry`](crate::ModelRetry).
+    pub fn validator(
+        self,
+        check: impl Fn(&RunContext<D>, O) -> Result<O, ToolError> + Send + Sync + 'static,
+    ) -> Self {
         self.validator_async(move |ctx, output| std::future::ready(check(&ctx, output)))
     }
 
     /// Adds a check of the output that may wait.
-    pub fn validator_async<F>(self, check: impl Fn(RunContext<D>, O) -> F + Send + Sync + 'static) -> Self
+    pub fn validator_async<F>(
+        self,
+        check: impl Fn(RunContext<D>, O) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
@@ -187,7 +211,8 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| agent.hooks.push(Box::new(hook::Typed(hook, narrow))))
     }
 
-    /// Adds a hook that asks for less than the deps: for a part that they [provide](crate::Provides), or for `()`.
+    /// Adds a hook that asks for less than the deps: for a part that they
+    /// [provide](crate::Provides), or for `()`.
     pub fn hook_on_part<Part: ?Sized + 'static, Way>(self, hook: impl Hook<Part>) -> Self
     where
         D: Supplies<Part, Way>,
@@ -201,7 +226,8 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| agent.mode = mode)
     }
 
-    /// The default of [`tool_retries`](Self::tool_retries) and [`output_retries`](Self::output_retries); 3 if unset.
+    /// The default of [`tool_retries`](Self::tool_retries) and
+    /// [`output_retries`](Self::output_retries); 3 if unset.
     pub fn retries(self, retries: u32) -> Self {
         self.with(|agent| agent.retries = retries)
     }
@@ -231,7 +257,8 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| agent.limits = agent.limits.tokens(tokens))
     }
 
-    /// Keeps aside what a result has beyond this many bytes. The model gets its start, and a tool to read or search the rest.
+    /// Keeps aside what a result has beyond this many bytes. The model gets its start, and a tool
+    /// to read or search the rest.
     pub fn result_limit(self, bytes: usize) -> Self {
         self.with(|agent| agent.largest_result = Some(bytes))
     }
@@ -251,14 +278,18 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| change(&mut agent.settings))
     }
 
-    /// Records prompts, replies, arguments and results in the agent's spans. They are left out by default.
+    /// Records prompts, replies, arguments and results in the agent's spans. They are left out by
+    /// default.
     pub fn trace_content(self) -> Self {
         self.with(|agent| agent.traces_content = true)
     }
 
     /// Checks the definition and the model's configuration. Nothing is sent.
     pub fn build(self) -> Result<Agent<D, O>, Error> {
-        Ok(Agent { blueprint: Arc::new(Blueprint::new(self.into_definition()?)?), types: PhantomData })
+        Ok(Agent {
+            blueprint: Arc::new(Blueprint::new(self.into_definition()?)?),
+            types: PhantomData,
+        })
     }
 }
 

@@ -28,8 +28,12 @@ impl Driver {
             indices.iter().filter_map(|index| Some((*index, self.state.call_facts(*index)?)))
         {
             // A tool that a filter hides or a server withdrew is the model's to hear of.
-            let is_gone = offer.tool(&call.name).or(self.blueprint.offer.tool(&call.name)).is_none();
-            if (is_approved || self.state.inner(index).is_some()) && is_gone && !self.toolset().has_dynamic_members() {
+            let is_gone =
+                offer.tool(&call.name).or(self.blueprint.offer.tool(&call.name)).is_none();
+            if (is_approved || self.state.inner(index).is_some())
+                && is_gone
+                && !self.toolset().has_dynamic_members()
+            {
                 let (agent, tool) = (&self.blueprint.name, &call.name);
                 return Err(Error::config(format!(
                     "`{agent}` has no tool `{tool}`, whose call was approved or has begun; resume the agent that paused"
@@ -59,7 +63,12 @@ impl Driver {
         self.call_together(&offer, vec![index], Some(action)).await
     }
 
-    async fn call_together(&mut self, offer: &Offer, indices: Vec<usize>, inner: Option<Action>) -> Result<(), Error> {
+    async fn call_together(
+        &mut self,
+        offer: &Offer,
+        indices: Vec<usize>,
+        inner: Option<Action>,
+    ) -> Result<(), Error> {
         let (blueprint, mode) = (&*self.blueprint.clone(), self.mode);
         let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
         let start = |index| {
@@ -77,7 +86,9 @@ impl Driver {
             });
             match next.await {
                 Either::Left(report) => self.save_inner(report).await?,
-                Either::Right(Some((index, outcome))) => self.end_call(index, offer, outcome?).await?,
+                Either::Right(Some((index, outcome))) => {
+                    self.end_call(index, offer, outcome?).await?
+                }
                 Either::Right(None) => return Ok(()),
             }
         }
@@ -91,8 +102,14 @@ impl Driver {
         self.state.call(index).expect("the run accepted its start").0
     }
 
-    /// With no outcome the call stays as started, so the run pauses over it once the other calls have ended.
-    async fn end_call(&mut self, index: usize, offer: &Offer, outcome: Option<CallOutcome>) -> Result<(), Error> {
+    /// With no outcome the call stays as started, so the run pauses over it once the other calls
+    /// have ended.
+    async fn end_call(
+        &mut self,
+        index: usize,
+        offer: &Offer,
+        outcome: Option<CallOutcome>,
+    ) -> Result<(), Error> {
         let Some(outcome) = outcome else { return Ok(()) };
         if matches!(outcome, CallOutcome::NeedsApproval | CallOutcome::Deferred) {
             Box::pin(self.repair(index, offer)).await?;
@@ -140,7 +157,9 @@ async fn run_one(
 ) -> Result<Option<CallOutcome>, Error> {
     let hooks = &blueprint.definition.hooks;
     let handle = |error: ToolError| {
-        outcome_of(&error).ok_or_else(|| error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name)))
+        outcome_of(&error).ok_or_else(|| {
+            error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))
+        })
     };
     let is_under_way = super::nested::is_under_way(&ctx);
     let result = async {
@@ -152,11 +171,15 @@ async fn run_one(
     let mut outcome = match result.await {
         Ok(output) => CallOutcome::Returned(output),
         // The time that ran out may be that of another tool, which this one called.
-        Err(error) if error.is_timeout() && tool.options.is_idempotent => CallOutcome::Retry(error.to_string()),
+        Err(error) if error.is_timeout() && tool.options.is_idempotent => {
+            CallOutcome::Retry(error.to_string())
+        }
         Err(error) if error.is_timeout() => return Ok(None),
         Err(ToolError(Cause::Fatal(error))) if error.is::<Unfinished>() => return Ok(None),
         // An engine decides by the error's own kind whether to try the step again.
-        Err(ToolError(Cause::Fatal(error))) if super::nested::is_one_step(&ctx) && error.is::<Error>() => {
+        Err(ToolError(Cause::Fatal(error)))
+            if super::nested::is_one_step(&ctx) && error.is::<Error>() =>
+        {
             return Err(*error.downcast().expect("it is one"));
         }
         Err(error) => handle(error)?,
@@ -174,19 +197,27 @@ async fn run_one(
     for hook in hooks {
         let (text, json) = match &mut outcome {
             CallOutcome::Returned(output) => (&mut output.text, Some(&mut output.json)),
-            CallOutcome::Failed(text) | CallOutcome::Retry(text) | CallOutcome::Malformed(text) => (text, None),
+            CallOutcome::Failed(text) | CallOutcome::Retry(text) | CallOutcome::Malformed(text) => {
+                (text, None)
+            }
             _ => break,
         };
         let before = json.as_ref().filter(|json| json.is_some()).map(|_| text.clone());
         match (hook.run(&ctx, Moment::AfterTool(call, text)).await, json) {
             (Err(error), _) => outcome = handle(error)?,
             // What the hook took out of the text must not live on in the data.
-            (Ok(()), Some(json)) if before.is_some_and(|before| before != *text) => *json = text.parse().ok(),
+            (Ok(()), Some(json)) if before.is_some_and(|before| before != *text) => {
+                *json = text.parse().ok()
+            }
             (Ok(()), _) => {}
         }
     }
     if matches!(&outcome, CallOutcome::Returned(output) if output.size() > MAX_TEXT) {
-        let message = format!("the result of `{}` is longer than the limit of {} MiB", call.name, MAX_TEXT >> 20);
+        let message = format!(
+            "the result of `{}` is longer than the limit of {} MiB",
+            call.name,
+            MAX_TEXT >> 20
+        );
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
     if let CallOutcome::Returned(output) = &mut outcome {
@@ -214,7 +245,10 @@ pub(super) fn outcome_of(error: &ToolError) -> Option<CallOutcome> {
 fn unknown(call: &ToolCall, offer: &Offer, names_outputs: bool) -> CallOutcome {
     let specs = if names_outputs { &offer.specs[..] } else { &offer.specs[..offer.tools.len()] };
     let names: Vec<_> = specs.iter().map(|spec| spec.name()).collect();
-    let real =
-        if names.is_empty() { "Answer without one.".into() } else { format!("The tools are: {}.", names.join(", ")) };
+    let real = if names.is_empty() {
+        "Answer without one.".into()
+    } else {
+        format!("The tools are: {}.", names.join(", "))
+    };
     CallOutcome::Unknown(format!("There is no tool named `{}`. {real}", excerpt(&call.name, 80)))
 }

@@ -29,12 +29,17 @@ impl Driver {
     pub(super) async fn recheck(&mut self) -> Result<AnyOutput, Error> {
         self.judge().await?.map_err(|outcome| {
             let reason = outcome.correction().unwrap_or_default();
-            Error::config(format!("this agent does not accept the output that the run finished with: {reason}"))
+            Error::config(format!(
+                "this agent does not accept the output that the run finished with: {reason}"
+            ))
         })
     }
 
     async fn judge(&mut self) -> Result<Result<AnyOutput, CallOutcome>, Error> {
-        let reply = self.state.last_reply().ok_or_else(|| Error::config("the run has no reply to check"))?;
+        let reply = self
+            .state
+            .last_reply()
+            .ok_or_else(|| Error::config("the run has no reply to check"))?;
         let blueprint = self.blueprint.clone();
         let definition = &blueprint.definition;
         let returned = match definition.ending_tools.is_empty() {
@@ -46,7 +51,8 @@ impl Driver {
             ([], Some(output)) => match &definition.from_text {
                 Some(from_text) if reply.calls().next().is_none() => {
                     // JSON alone was meant as one of the other forms.
-                    let is_json = matches!(parse_whole(unfenced(&reply.as_text())), Some(Json::Object(_)));
+                    let is_json =
+                        matches!(parse_whole(unfenced(&reply.as_text())), Some(Json::Object(_)));
                     let value = is_json.then(|| self.read_value(output, reply).ok()).flatten();
                     value.map_or_else(|| read_text(reply).map(from_text), Ok)
                 }
@@ -61,19 +67,25 @@ impl Driver {
         }
     }
 
-    async fn validate(&mut self, mut output: AnyOutput) -> Result<Result<AnyOutput, CallOutcome>, Error> {
+    async fn validate(
+        &mut self,
+        mut output: AnyOutput,
+    ) -> Result<Result<AnyOutput, CallOutcome>, Error> {
         let blueprint = self.blueprint.clone();
         for validator in &blueprint.definition.validators {
             let ctx = self.context();
             output = match guarded(async { validator(ctx, output).await }).await {
                 Ok(output) => output,
                 Err(error) => {
-                    // A validator that refuses the output always costs a retry, so that the run ends.
+                    // A validator that refuses the output always costs a retry, so that the run
+                    // ends.
                     let retry = outcome_of(&error).and_then(|outcome| match outcome {
                         CallOutcome::Failed(reason) => Some(CallOutcome::Retry(reason)),
                         other => other.correction().is_some().then_some(other),
                     });
-                    return retry.map(Err).ok_or_else(|| error.into_run_error(ErrorKind::Callback, "a validator"));
+                    return retry
+                        .map(Err)
+                        .ok_or_else(|| error.into_run_error(ErrorKind::Callback, "a validator"));
                 }
             };
         }
@@ -82,11 +94,16 @@ impl Driver {
 
     fn read_value(&self, output: &Output, reply: &Message) -> Result<AnyOutput, String> {
         let text = reply.as_text();
-        let written =
-            reply.calls().next().is_none().then(|| read_output_calls(&text, &self.blueprint.offer.specs)).flatten();
+        let written = reply
+            .calls()
+            .next()
+            .is_none()
+            .then(|| read_output_calls(&text, &self.blueprint.offer.specs))
+            .flatten();
         let written = written.iter().flatten().filter_map(Part::as_call);
         let calls = reply.calls().chain(written).filter(|call| is_output_tool(&call.name));
-        let mut candidates: Vec<_> = calls.map(|call| (Some(&*call.name), or_empty_object(&call.arguments))).collect();
+        let mut candidates: Vec<_> =
+            calls.map(|call| (Some(&*call.name), or_empty_object(&call.arguments))).collect();
         if candidates.is_empty() {
             candidates.push((None, &text));
         }
@@ -94,7 +111,9 @@ impl Driver {
             Some(OutputMode::Tool) => {
                 format!("The answer is invalid:\n{invalid}\nFix this and call {}.", output.names())
             }
-            _ => format!("The answer is invalid:\n{invalid}\nFix this and reply with the JSON alone."),
+            _ => format!(
+                "The answer is invalid:\n{invalid}\nFix this and reply with the JSON alone."
+            ),
         };
         let (mut value, mut readings) = (None, Vec::new());
         for (name, text) in &candidates {
@@ -110,9 +129,9 @@ impl Driver {
             readings.push(reading);
         }
         let is_one = readings.iter().all(|reading| *reading == readings[0]);
-        value
-            .filter(|_| is_one)
-            .ok_or_else(|| advise(Invalid::whole("there are two different answers; give exactly one")))
+        value.filter(|_| is_one).ok_or_else(|| {
+            advise(Invalid::whole("there are two different answers; give exactly one"))
+        })
     }
 }
 
@@ -127,16 +146,21 @@ pub(super) fn as_output(returned: &ToolOutput) -> serde_json::Value {
     serde_json::json!({RETURNED: if returned.is_json { returned.text.clone() } else { quote(&returned.text) }})
 }
 
-fn read_returned(result: &ToolResult, output: Option<&Output>, definition: &Definition) -> Result<AnyOutput, String> {
+fn read_returned(
+    result: &ToolResult,
+    output: Option<&Output>,
+    definition: &Definition,
+) -> Result<AnyOutput, String> {
     // A supplied result has only its text.
     let json = result.json.as_ref().and_then(|json| json[RETURNED].as_str());
     let mut value = None;
     let mut accept = |json: &str| (definition.parse)(json).map(|parsed| value = Some(parsed));
     let read = match output {
-        Some(output) => {
-            output.read_bare(json.unwrap_or(&result.content), &mut accept).map_err(|invalid| invalid.to_string())
-        }
-        None => accept(&json.map_or_else(|| quote(&result.content), str::to_owned)).map_err(|error| error.to_string()),
+        Some(output) => output
+            .read_bare(json.unwrap_or(&result.content), &mut accept)
+            .map_err(|invalid| invalid.to_string()),
+        None => accept(&json.map_or_else(|| quote(&result.content), str::to_owned))
+            .map_err(|error| error.to_string()),
     };
     read.map_err(|reason| format!("This result is no valid answer:\n{reason}"))?;
     Ok(value.expect("a read that succeeds has accepted a value"))

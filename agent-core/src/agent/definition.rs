@@ -1,4 +1,5 @@
-//! An agent's definition with its types erased, and the blueprint that is checked once and shared by its runs.
+//! An agent's definition with its types erased, and the blueprint that is checked once and shared
+//! by its runs.
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
@@ -79,7 +80,11 @@ impl Offer {
     pub fn new(tools: Vec<Tool<Erased>>, output: Option<&Output>) -> Self {
         let output_specs = output.into_iter().flat_map(Output::tools).map(|tool| tool.spec.clone());
         let specs = tools.iter().map(|tool| tool.spec.clone()).chain(output_specs).collect();
-        let by_name = tools.iter().enumerate().map(|(index, tool)| (tool.spec.name().to_owned(), index)).collect();
+        let by_name = tools
+            .iter()
+            .enumerate()
+            .map(|(index, tool)| (tool.spec.name().to_owned(), index))
+            .collect();
         Self { tools, specs, by_name }
     }
 
@@ -94,13 +99,19 @@ impl Blueprint {
         if let Some(limit) = definition.largest_result {
             definition.toolset = definition.toolset.with(crate::tool::large_results::reader(limit));
         }
-        let output = definition.schema.take().map(|(schema, origin)| Output::new(&schema, origin)).transpose()?;
+        let output = definition
+            .schema
+            .take()
+            .map(|(schema, origin)| Output::new(&schema, origin))
+            .transpose()?;
         let (tools, is_offer_constant) = definition.toolset.fixed()?;
         let offer = Arc::new(Offer::new(tools, output.as_ref()));
         if let Some(name) = definition.required_tools.iter().find(|name| offer.tool(name).is_none())
             && !definition.toolset.has_dynamic_members()
         {
-            return Err(Error::config(format!("the required tool `{name}` is not one of the agent's tools")));
+            return Err(Error::config(format!(
+                "the required tool `{name}` is not one of the agent's tools"
+            )));
         }
         let no_model = "the agent has no model; set `model = \"provider:name\"`, or call `.model(…)` on its builder";
         let model = definition.model.take().ok_or_else(|| Error::config(no_model))?;
@@ -129,7 +140,11 @@ impl Blueprint {
     }
 
     /// The mode in which `model` gives the output, or why it cannot. `None` for text.
-    pub fn mode_for(&self, model: &AnyModel, has_more_tools: bool) -> Result<Option<OutputMode>, Error> {
+    pub fn mode_for(
+        &self,
+        model: &AnyModel,
+        has_more_tools: bool,
+    ) -> Result<Option<OutputMode>, Error> {
         let profile = model.profile()?;
         let has_tools = has_more_tools || !self.offer.tools.is_empty() || !self.is_offer_constant;
         let problem = match self.output.as_ref().map(|_| self.definition.mode) {
@@ -140,7 +155,9 @@ impl Blueprint {
             Some(OutputMode::Native) if !profile.schema => {
                 "cannot enforce a schema; set `output_mode` to `tool` or `prompted`"
             }
-            Some(OutputMode::Native) if has_tools && !profile.schema_with_tools => return Ok(Some(OutputMode::Tool)),
+            Some(OutputMode::Native) if has_tools && !profile.schema_with_tools => {
+                return Ok(Some(OutputMode::Tool));
+            }
             mode => return Ok(mode),
         };
         Err(Error::config(format!("the model `{}` {problem}", model.name())))

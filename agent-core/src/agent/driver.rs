@@ -13,7 +13,9 @@ use super::{Erased, Event, InnerEvent, Steering, trace};
 use crate::context::{Position, SharedState};
 use crate::model::RunMemory;
 use crate::run::{Action, Journal, Record, Terms};
-use crate::{AnyModel, Budget, Dep, Error, ErrorKind, OutputMode, RunContext, RunState, Toolset, lock};
+use crate::{
+    AnyModel, Budget, Dep, Error, ErrorKind, OutputMode, RunContext, RunState, Toolset, lock,
+};
 
 pub(super) struct Finished {
     pub output: AnyOutput,
@@ -118,7 +120,11 @@ impl Driver {
         let is_resumed = setup.is_resumed();
         let state = setup.begin()?;
         let mode = tokio::runtime::Handle::try_current()
-            .map_err(|_| Error::config("a run must be awaited on a tokio runtime; without one, use `.blocking()`"))
+            .map_err(|_| {
+                Error::config(
+                    "a run must be awaited on a tokio runtime; without one, use `.blocking()`",
+                )
+            })
             .and_then(|_| setup.mode());
         let mode = match mode {
             Ok(mode) => mode,
@@ -156,15 +162,22 @@ impl Driver {
         }
     }
 
-    /// Puts in charge the agent that the last transfer from message `start` on names, and says whether there is one.
+    /// Puts in charge the agent that the last transfer from message `start` on names, and says
+    /// whether there is one.
     pub fn follow_transfers(&mut self, start: usize) -> Result<bool, Error> {
         let Some(first) = &self.first else { return Ok(false) };
-        let Some(member) = first.blueprint.last_transfer(&self.state.messages[start..]) else { return Ok(false) };
-        self.model =
-            member.filter(|member| member.has_own_model).map_or(&first.model, |member| &member.blueprint.model).clone();
-        self.mode = member.map_or(Ok(first.mode), |member| member.blueprint.mode_for(&self.model, false))?;
+        let Some(member) = first.blueprint.last_transfer(&self.state.messages[start..]) else {
+            return Ok(false);
+        };
+        self.model = member
+            .filter(|member| member.has_own_model)
+            .map_or(&first.model, |member| &member.blueprint.model)
+            .clone();
+        self.mode = member
+            .map_or(Ok(first.mode), |member| member.blueprint.mode_for(&self.model, false))?;
         self.blueprint = member.map_or(&first.blueprint, |member| &member.blueprint).clone();
-        self.deps = member.map_or_else(|| first.deps.clone(), |member| (member.narrow)(&first.deps));
+        self.deps =
+            member.map_or_else(|| first.deps.clone(), |member| (member.narrow)(&first.deps));
         self.additions = first.additions.clone();
         // The run's tools are made for the first agent's deps, and its settings from that agent's.
         if let Some(additions) = self.additions.as_mut().filter(|_| member.is_some()) {
@@ -215,7 +228,9 @@ impl Driver {
         let outcome = match action {
             Action::Ask => self.ask().await.map(|()| None),
             Action::Call(calls) => self.call(calls).await.map(|()| None),
-            Action::Inner(index, action) => Box::pin(self.step_inside(index, *action)).await.map(|()| None),
+            Action::Inner(index, action) => {
+                Box::pin(self.step_inside(index, *action)).await.map(|()| None)
+            }
             Action::Check => Box::pin(self.check()).await,
             Action::Finish => Box::pin(self.recheck()).await.map(Some),
         };
@@ -262,7 +277,9 @@ impl Driver {
             Some((call, is_approved, retry)) => (Some(call.id.clone()), is_approved, retry),
             None => (None, false, state.output_retries),
         };
-        let budget = self.inner_budget.get_or_insert_with(|| Budget::nested(state.limits, usage, self.budget.clone()));
+        let budget = self
+            .inner_budget
+            .get_or_insert_with(|| Budget::nested(state.limits, usage, self.budget.clone()));
         let position = Position {
             run_id: state.id.clone(),
             messages: state.messages.clone(),
@@ -285,7 +302,8 @@ impl Driver {
 
     pub async fn current_offer(&mut self) -> Result<Arc<Offer>, Error> {
         let blueprint = self.blueprint.clone();
-        let has_own_tools = self.additions.as_ref().is_some_and(|additions| additions.toolset.is_some());
+        let has_own_tools =
+            self.additions.as_ref().is_some_and(|additions| additions.toolset.is_some());
         if blueprint.is_offer_constant && !has_own_tools {
             return Ok(blueprint.offer.clone());
         }

@@ -30,7 +30,8 @@ pub enum Event<O = String> {
     Text(String),
     /// More reasoning.
     Thinking(String),
-    /// More JSON of a structured output, not yet validated. [`RunStream::preview`](crate::RunStream::preview) gives it typed.
+    /// More JSON of a structured output, not yet validated.
+    /// [`RunStream::preview`](crate::RunStream::preview) gives it typed.
     Output(String),
     /// More of the arguments of a call that the model is writing.
     #[non_exhaustive]
@@ -49,7 +50,8 @@ pub enum Event<O = String> {
         model: Arc<str>,
         /// What the reply cost.
         usage: Usage,
-        /// Its calls, without those of the output tool. Each gets a [`ToolResult`](Self::ToolResult) unless the run stops.
+        /// Its calls, without those of the output tool. Each gets a
+        /// [`ToolResult`](Self::ToolResult) unless the run stops.
         calls: Vec<ToolCall>,
     },
     /// A tool is about to run.
@@ -78,7 +80,8 @@ pub enum Event<O = String> {
     HandedOff(String),
     /// A message that was [sent into the run](crate::Steering) has joined the conversation.
     Steered(Message),
-    /// These calls wait for a decision. The error of the kind `Paused`, which has the run's state, follows.
+    /// These calls wait for a decision. The error of the kind `Paused`, which has the run's state,
+    /// follows.
     Paused(Vec<PendingCall>),
     /// The run succeeded. This is the last event.
     Done(RunResult<O>),

@@ -15,7 +15,8 @@ use crate::{Message, Part, RunContext, ToolResult, lock};
 
 /// With this many events waiting, a model reads no further.
 const MOST_UNTAKEN: usize = 16;
-/// A tool does not wait for the consumer, so past this many events its latest progress replaces the one before.
+/// A tool does not wait for the consumer, so past this many events its latest progress replaces the
+/// one before.
 const MOST_WITH_PROGRESS: usize = 1024;
 
 #[derive(Default)]
@@ -62,7 +63,8 @@ impl Inner {
 
     fn arguments(&mut self, call: usize, name: &str, json: &str) -> Option<InnerEvent> {
         if is_output_tool(name) {
-            return (*self.output_call.get_or_insert(call) == call && !json.is_empty()).then(|| self.output(json));
+            return (*self.output_call.get_or_insert(call) == call && !json.is_empty())
+                .then(|| self.output(json));
         }
         let known = self.shown_calls.iter().rposition(|shown| *shown == call);
         if known.is_none() {
@@ -158,26 +160,36 @@ impl EventQueue {
             Finish::Discarded => sink.send(Delta::Restart),
             Finish::SentBack(_) if !has_streamed && response.calls().next().is_none() => {}
             _ if !has_streamed => sink.send_parts(&response.parts),
-            _ if !has_shown_calls => sink.send_parts(&response.calls().cloned().map(Part::Call).collect::<Vec<_>>()),
+            _ if !has_shown_calls => {
+                sink.send_parts(&response.calls().cloned().map(Part::Call).collect::<Vec<_>>())
+            }
             _ => {}
         }
     }
 
-    /// Tells of what these new messages hold: the end of a reply, results, and answers that are sent back.
+    /// Tells of what these new messages hold: the end of a reply, results, and answers that are
+    /// sent back.
     pub fn report(&self, messages: &[Message], has_output_tools: bool) {
         let is_output = |name: &str| has_output_tools && is_output_tool(name);
         for message in messages {
             match message {
                 Message::Assistant { model, usage, .. } => {
-                    let calls = message.calls().filter(|call| !is_output(&call.name)).cloned().collect();
-                    self.push(Event::RequestEnd { model: model.clone().unwrap_or_default(), usage: *usage, calls });
+                    let calls =
+                        message.calls().filter(|call| !is_output(&call.name)).cloned().collect();
+                    self.push(Event::RequestEnd {
+                        model: model.clone().unwrap_or_default(),
+                        usage: *usage,
+                        calls,
+                    });
                 }
                 Message::Tool { results } => {
                     results
                         .iter()
                         .filter(|result| !is_output(&result.name))
                         .for_each(|result| self.push_result(result));
-                    if let Some(refusal) = results.iter().find(|result| result.is_error && is_output(&result.name)) {
+                    if let Some(refusal) =
+                        results.iter().find(|result| result.is_error && is_output(&result.name))
+                    {
                         lock(&self.inner).retry(&refusal.content);
                     }
                 }

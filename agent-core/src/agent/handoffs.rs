@@ -10,7 +10,9 @@ use crate::{Dep, IntoDeps};
 
 /// An `#[agent]` with deps `D` and output `O`.
 #[doc(hidden)]
-#[diagnostic::on_unimplemented(message = "`{Self}` is not an `#[agent]` with the deps `{D}` and the output `{O}`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an `#[agent]` with the deps `{D}` and the output `{O}`"
+)]
 pub trait Target<D, O>: 'static {
     const DESCRIPTION: &'static str;
 
@@ -38,7 +40,8 @@ impl<A: Target<D, O>, D, O> Target<D, O> for PhantomData<A> {
 impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
     /// Lets the model hand the conversation to another `#[agent]`, which its doc comment describes.
     ///
-    /// This agent's model serves a target that names none. In `#[agent]`, write `handoffs = [Billing]`.
+    /// This agent's model serves a target that names none. In `#[agent]`, write
+    /// `handoffs = [Billing]`.
     pub fn handoff<A: Target<D, O>>(self, _target: A) -> Self {
         self.handoff_on_part::<A, D, O>(|deps| deps)
     }
@@ -52,7 +55,8 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
             description: A::DESCRIPTION,
             define: || A::declared().into_definition(),
             narrow: Arc::new(move |deps| {
-                let whole = deps.downcast_ref::<Dep<D>>().expect("a run is given the deps of its agent");
+                let whole =
+                    deps.downcast_ref::<Dep<D>>().expect("a run is given the deps of its agent");
                 IntoDeps::<Erased>::into_deps(Box::new(Dep::project(whole, part)) as Erased)
             }),
         };
@@ -65,7 +69,8 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         _target: A,
         change: impl Fn(AgentBuilder<Deps, O>) -> AgentBuilder<Deps, O> + Send + Sync + 'static,
     ) -> Self {
-        let adjust = move |definition| change(AgentBuilder::from_definition(definition)).into_definition();
+        let adjust =
+            move |definition| change(AgentBuilder::from_definition(definition)).into_definition();
         self.with(|agent| agent.adjustments.push((A::id(), Box::new(adjust))))
     }
 }

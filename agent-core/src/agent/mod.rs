@@ -43,7 +43,8 @@ pub(crate) fn narrow<D: 'static>(deps: &Erased) -> &D {
     deps.downcast_ref::<Dep<D>>().expect("a run is given the deps of its agent")
 }
 
-/// An agent with dependencies `D` and output `O`. It is cheap to clone, and serves any number of runs at once.
+/// An agent with dependencies `D` and output `O`. It is cheap to clone, and serves any number of
+/// runs at once.
 ///
 /// ```
 /// use typed_agent::{Agent, model::Response, testing::ScriptedModel};
@@ -97,7 +98,8 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
 
     /// Prepares to go on with a run that paused or failed, here or in another process.
     ///
-    /// It goes on under this agent's rules and limits. Give it again any settings, instructions or tools of its own.
+    /// It goes on under this agent's rules and limits. Give it again any settings, instructions or
+    /// tools of its own.
     pub fn resume(&self, state: RunState, deps: impl IntoDeps<D>) -> Run<D, O> {
         Run::new(self, setup::Start::Resume(Box::new(state)), deps.into_deps())
     }
@@ -128,6 +130,10 @@ impl<D, O> Clone for Agent<D, O> {
 impl<D, O> std::fmt::Debug for Agent<D, O> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Blueprint { name, model, offer, .. } = &*self.blueprint;
-        f.debug_struct("Agent").field("name", name).field("model", &model.name()).field("tools", &offer.tools).finish()
+        f.debug_struct("Agent")
+            .field("name", name)
+            .field("model", &model.name())
+            .field("tools", &offer.tools)
+            .finish()
     }
 }

@@ -26,7 +26,9 @@ impl From<&String> for AnyModel {
 impl From<&str> for AnyEmbedder {
     fn from(name: &str) -> Self {
         let built = HttpModel::builder(name).build_embedder();
-        built.unwrap_or_else(|error| Unusable { name: name.to_owned(), reason: error.to_string() }.into())
+        built.unwrap_or_else(|error| {
+            Unusable { name: name.to_owned(), reason: error.to_string() }.into()
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! An agent as another's tool. Its run hands each record to the outer driver, and waits until that is saved.
+//! An agent as another's tool. Its run hands each record to the outer driver, and waits until that
+//! is saved.
 
 use std::sync::{Arc, Mutex};
 
@@ -81,7 +82,9 @@ impl Driver {
     pub(super) async fn save_inner(&mut self, (call, record, saved): Report) -> Result<(), Error> {
         let earlier = self.state.usage();
         self.commit(Record::Inner { call, record: Box::new(record) }).await?;
-        self.inner_budget.as_ref().inspect(|budget| budget.mark_reported(self.state.usage().since(earlier)));
+        self.inner_budget
+            .as_ref()
+            .inspect(|budget| budget.mark_reported(self.state.usage().since(earlier)));
         saved.send(()).ok();
         Ok(())
     }
@@ -90,8 +93,9 @@ impl Driver {
 impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
     /// This agent as another's tool, on the same dependencies, usage and limits.
     ///
-    /// Its steps are streamed and saved with the outer run's, and its pauses pause that run. If it gives up, the outer
-    /// model reads why. With a [`timeout`](Tool::timeout) the call is a single step instead, which cannot pause.
+    /// Its steps are streamed and saved with the outer run's, and its pauses pause that run. If it
+    /// gives up, the outer model reads why. With a [`timeout`](Tool::timeout) the call is a single
+    /// step instead, which cannot pause.
     pub fn as_tool(&self, name: impl Into<String>, description: impl Into<String>) -> Tool<D> {
         #[derive(Deserialize, JsonSchema)]
         struct Delegation {
@@ -100,14 +104,20 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
         }
         let (agent, name) = (self.clone(), name.into());
         let own_name = name.clone();
-        let delegate = move |ctx, Delegation { prompt }| agent.clone().delegate(ctx, prompt, own_name.clone());
+        let delegate =
+            move |ctx, Delegation { prompt }| agent.clone().delegate(ctx, prompt, own_name.clone());
         // The inner run has limits on its own waits.
         let mut tool = Tool::new(name, description, delegate).timeout(std::time::Duration::MAX);
         tool.options.is_agent = true;
         if self.needs_approval() { tool.may_need_approval() } else { tool }
     }
 
-    async fn delegate(self, ctx: RunContext<D>, prompt: String, name: String) -> Result<O, ToolError> {
+    async fn delegate(
+        self,
+        ctx: RunContext<D>,
+        prompt: String,
+        name: String,
+    ) -> Result<O, ToolError> {
         let nesting = nesting(&ctx);
         let earlier = nesting.and_then(|nesting| lock(&nesting.state).take());
         if let Some(failure) = earlier.as_ref().and_then(given_up) {
@@ -129,7 +139,9 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
         }
         finish(run, &ctx, &name).await.map_err(|error| match error.state() {
             Some(state) if let Some(failure) = given_up(state) => failure,
-            Some(_) if nesting.is_some() && error.kind() == crate::ErrorKind::Paused => Unfinished.into(),
+            Some(_) if nesting.is_some() && error.kind() == crate::ErrorKind::Paused => {
+                Unfinished.into()
+            }
             _ => error.into(),
         })
     }
@@ -146,15 +158,24 @@ async fn finish<D: Send + Sync + 'static, O: Send + 'static>(
     }
 }
 
-/// What the outer model reads of a run that cannot go on. It needs to know what was done, so as not to ask for it again.
+/// What the outer model reads of a run that cannot go on. It needs to know what was done, so as not
+/// to ask for it again.
 fn given_up(state: &RunState) -> Option<ToolError> {
     let reason = state.dead_end()?;
     let history = state.to_history();
-    let effects = history.iter().flat_map(Message::results).filter_map(|result| match result.is_error {
-        false => Some(&*result.name),
-        // An agent further in has given up too.
-        true => result.content.rsplit_once(EFFECTS).map(|(_, names)| names).filter(|names| *names != NO_EFFECTS),
-    });
+    let effects =
+        history.iter().flat_map(Message::results).filter_map(|result| match result.is_error {
+            false => Some(&*result.name),
+            // An agent further in has given up too.
+            true => result
+                .content
+                .rsplit_once(EFFECTS)
+                .map(|(_, names)| names)
+                .filter(|names| *names != NO_EFFECTS),
+        });
     let effects = Some(effects.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
-    Some(ToolError::failed(format!("The agent gave up: {reason}{EFFECTS}{}", effects.as_deref().unwrap_or(NO_EFFECTS))))
+    Some(ToolError::failed(format!(
+        "The agent gave up: {reason}{EFFECTS}{}",
+        effects.as_deref().unwrap_or(NO_EFFECTS)
+    )))
 }

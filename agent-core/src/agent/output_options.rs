@@ -11,7 +11,8 @@ use crate::schema::Origin;
 use crate::{RunContext, Tool, ToolError, Toolset};
 
 impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
-    /// The output's JSON Schema, in place of its type's. For an output that is known only at run time.
+    /// The output's JSON Schema, in place of its type's. For an output that is known only at run
+    /// time.
     ///
     /// ```
     /// use serde_json::{Value, json};
@@ -23,7 +24,8 @@ impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| agent.schema = Some((schema, Origin::Written)))
     }
 
-    /// Adds a tool whose return value is the run's output, so a call of it ends the run. Validators see it too.
+    /// Adds a tool whose return value is the run's output, so a call of it ends the run. Validators
+    /// see it too.
     ///
     /// For a `#[tool]` function, write `output_tools = [name]` in `#[agent]`.
     ///
@@ -53,7 +55,10 @@ impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
     pub(crate) fn ending_tools(self, tools: Toolset<D>) -> Self {
         // A tool that cannot be used is reported by `build`.
         let (fixed, _) = tools.fixed().unwrap_or_default();
-        self.with(|agent| agent.ending_tools.extend(fixed.iter().map(|tool| tool.spec().name().to_owned()))).tool(tools)
+        self.with(|agent| {
+            agent.ending_tools.extend(fixed.iter().map(|tool| tool.spec().name().to_owned()))
+        })
+        .tool(tools)
     }
 
     /// Lets the model also answer in plain text, which `variant` makes into the output.
@@ -69,6 +74,8 @@ impl<D: Send + Sync + 'static, O: Send + 'static> AgentBuilder<D, O> {
     /// let builder = typed_agent::Agent::<(), Reply>::builder().text_output(Reply::Chat);
     /// ```
     pub fn text_output(self, variant: impl Fn(String) -> O + Send + Sync + 'static) -> Self {
-        self.with(|agent| agent.from_text = Some(Box::new(move |text| Box::new(variant(text)) as AnyOutput)))
+        self.with(|agent| {
+            agent.from_text = Some(Box::new(move |text| Box::new(variant(text)) as AnyOutput))
+        })
     }
 }

@@ -14,10 +14,13 @@ use super::setup::{Setup, Start};
 use super::{Agent, Erased, RunStream, narrow};
 use crate::model::Settings;
 use crate::run::{Action, Journal, Past, Record};
-use crate::{AnyModel, Budget, Dep, Error, ErrorKind, IntoDeps, IntoToolset, Limits, Message, RunState, Usage};
+use crate::{
+    AnyModel, Budget, Dep, Error, ErrorKind, IntoDeps, IntoToolset, Limits, Message, RunState,
+    Usage,
+};
 
-/// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run it
-/// [`blocking`](Self::blocking). Dropping its future cancels its request and its async tools.
+/// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run
+/// it [`blocking`](Self::blocking). Dropping its future cancels its request and its async tools.
 ///
 /// ```
 /// # use typed_agent::{Agent, Limits, testing::AutoModel};
@@ -91,8 +94,8 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
         self
     }
 
-    /// Continues the conversation of an earlier run, with its [summary](crate::history::Summarise) if it has one.
-    /// A [`history`](Self::history) then only adds to that conversation.
+    /// Continues the conversation of an earlier run, with its [summary](crate::history::Summarise)
+    /// if it has one. A [`history`](Self::history) then only adds to that conversation.
     pub fn after(mut self, earlier: &RunState) -> Self {
         self.setup.past = Past::of(earlier);
         self
@@ -104,14 +107,16 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
         self
     }
 
-    /// Changes any of the agent's [`Settings`] for this run, as in `.settings(|s| s.seed = Some(7))`.
+    /// Changes any of the agent's [`Settings`] for this run, as in
+    /// `.settings(|s| s.seed = Some(7))`.
     pub fn settings(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         let agents = self.setup.blueprint.definition.settings.clone();
         change(self.setup.additions().settings.get_or_insert(agents));
         self
     }
 
-    /// Adds text to the agent's instructions for this run. It is no template: braces stay as they are.
+    /// Adds text to the agent's instructions for this run. It is no template: braces stay as they
+    /// are.
     pub fn instructions(mut self, text: impl Into<String>) -> Self {
         self.setup.additions().instructions.push(text.into());
         self
@@ -143,14 +148,15 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
         self
     }
 
-    /// Saves each step before the run goes on. A run with several journals saves to each, in the order given.
+    /// Saves each step before the run goes on. A run with several journals saves to each, in the
+    /// order given.
     pub fn journal(mut self, journal: impl Journal) -> Self {
         self.setup.add_journal(journal);
         self
     }
 
-    /// Ends the run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) once `signal` completes.
-    /// Unlike dropping the run, this keeps its messages and usage.
+    /// Ends the run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) once `signal`
+    /// completes. Unlike dropping the run, this keeps its messages and usage.
     pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
         self.setup.cancel = Some(Box::pin(signal));
         self

@@ -79,7 +79,8 @@ impl Setup {
 
     /// The mode in which the run's model gives the output.
     pub fn mode(&self) -> Result<Option<OutputMode>, Error> {
-        let has_more_tools = self.additions.as_ref().is_some_and(|additions| additions.toolset.is_some());
+        let has_more_tools =
+            self.additions.as_ref().is_some_and(|additions| additions.toolset.is_some());
         self.blueprint.mode_for(&self.model, has_more_tools)
     }
 
@@ -89,10 +90,14 @@ impl Setup {
 
     /// The agent that is in charge of a conversation.
     pub fn in_charge(&self, messages: &[Message]) -> &Blueprint {
-        self.blueprint.last_transfer(messages).flatten().map_or(&self.blueprint, |member| &member.blueprint)
+        self.blueprint
+            .last_transfer(messages)
+            .flatten()
+            .map_or(&self.blueprint, |member| &member.blueprint)
     }
 
-    /// Its rules, and the first agent's limits under those that the run has been given now or else `earlier`.
+    /// Its rules, and the first agent's limits under those that the run has been given now or else
+    /// `earlier`.
     pub fn terms(&self, messages: &[Message], earlier: Limits) -> Terms {
         Terms::new(
             self.in_charge(messages).rules.clone(),
@@ -107,16 +112,24 @@ impl Setup {
                 let mut past = std::mem::take(&mut self.past);
                 past.extend(std::mem::take(&mut self.history))?;
                 let has_hooks = !self.in_charge(&past.messages).definition.hooks.is_empty();
-                let mut state = RunState::new(self.terms(&past.messages, Limits::default()), past.messages, prompt);
+                let mut state = RunState::new(
+                    self.terms(&past.messages, Limits::default()),
+                    past.messages,
+                    prompt,
+                );
                 // An agent with no hook is sent the whole conversation.
                 if let Some(summarised) = past.summarised.filter(|_| has_hooks) {
                     state.start_from(summarised);
                 }
                 state
             }
-            Start::Resume(state) if self.history.is_empty() && self.past.messages.is_empty() => *state,
+            Start::Resume(state) if self.history.is_empty() && self.past.messages.is_empty() => {
+                *state
+            }
             Start::Resume(state) => {
-                return Err(Error::config("a resumed run has its history already").with_state(*state));
+                return Err(
+                    Error::config("a resumed run has its history already").with_state(*state)
+                );
             }
         })
     }

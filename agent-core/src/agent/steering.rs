@@ -36,7 +36,8 @@ impl Steering {
         Self::default()
     }
 
-    /// Queues a message. If the run stops first, it waits for the next run that is given this sender.
+    /// Queues a message. If the run stops first, it waits for the next run that is given this
+    /// sender.
     ///
     /// # Errors
     ///

@@ -64,7 +64,9 @@ impl<O: 'static> RunStream<O> {
         events.wake_on_progress(woken.waker());
         let output = setup.blueprint.output.as_ref();
         let is_wrapped = output.is_some_and(|output| match setup.mode() {
-            Ok(Some(crate::OutputMode::Tool)) => matches!(output.tools(), [only] if only.is_wrapped),
+            Ok(Some(crate::OutputMode::Tool)) => {
+                matches!(output.tools(), [only] if only.is_wrapped)
+            }
             _ => output.whole.is_wrapped,
         });
         let run = Some(driver::drive(setup));
@@ -87,19 +89,22 @@ impl<O: 'static> RunStream<O> {
         StreamExt::next(self).await
     }
 
-    /// A typed view of the structured output so far. It is not validated, and [`Event::Retry`] empties it.
+    /// A typed view of the structured output so far. It is not validated, and [`Event::Retry`]
+    /// empties it.
     pub fn preview(&mut self) -> &O::Partial
     where
         O: Preview,
     {
         let fresh = || (Scanner::new(self.is_wrapped), Box::new(O::Partial::default()) as _);
         let (scanner, partial) = self.preview.get_or_insert_with(fresh);
-        let partial = partial.downcast_mut::<O::Partial>().expect("the preview has the output's type");
+        let partial =
+            partial.downcast_mut::<O::Partial>().expect("the preview has the output's type");
         scanner.read(&self.draft, partial);
         partial
     }
 
-    /// Stops the run. Unless it had just finished, this gives a `Cancelled` error with the messages so far.
+    /// Stops the run. Unless it had just finished, this gives a `Cancelled` error with the messages
+    /// so far.
     pub fn cancel(mut self) -> Result<RunResult<O>, Error> {
         self.events.cancel();
         self.woken.set();
@@ -154,7 +159,9 @@ impl<O: 'static> Stream for RunStream<O> {
                 self.woken.forward_to(context.waker());
                 Poll::Pending
             }
-            None => Poll::Ready(self.ending.take().map(|ending| ending.map(RunResult::new).map(Event::Done))),
+            None => Poll::Ready(
+                self.ending.take().map(|ending| ending.map(RunResult::new).map(Event::Done)),
+            ),
         }
     }
 }

@@ -104,7 +104,11 @@ pub(super) fn tool(call: &ToolCall, retry: u32, with_content: bool) -> Span {
     )
 }
 
-pub(super) fn end_tool(span: &Span, outcome: Result<Option<&CallOutcome>, &Error>, with_content: bool) {
+pub(super) fn end_tool(
+    span: &Span,
+    outcome: Result<Option<&CallOutcome>, &Error>,
+    with_content: bool,
+) {
     match outcome {
         Ok(Some(CallOutcome::Returned(result))) if with_content => {
             span.record("gen_ai.tool.call.result", &result.text);
@@ -136,13 +140,14 @@ fn fail(span: &Span, kind: &str) {
 }
 
 fn message(message: &Message) -> Value {
-    let answer =
-        |result: &crate::ToolResult| json!({"type": "tool_call_response", "id": result.id, "response": result.content});
+    let answer = |result: &crate::ToolResult| json!({"type": "tool_call_response", "id": result.id, "response": result.content});
     match message {
         Message::Assistant { parts, .. } => {
             json!({"role": "assistant", "parts": parts.iter().map(part).collect::<Value>()})
         }
-        Message::Tool { results } => json!({"role": "tool", "parts": results.iter().map(answer).collect::<Value>()}),
+        Message::Tool { results } => {
+            json!({"role": "tool", "parts": results.iter().map(answer).collect::<Value>()})
+        }
         _ => json!({"role": "user", "parts": [{"type": "text", "content": message.text()}]}),
     }
 }
@@ -151,7 +156,9 @@ fn part(part: &Part) -> Value {
     match part {
         Part::Text { text, .. } => json!({"type": "text", "content": text}),
         Part::Thinking { text, .. } => json!({"type": "reasoning", "content": text}),
-        Part::Call(call) => json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}),
+        Part::Call(call) => {
+            json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments})
+        }
         Part::Citation(citation) => json!({"type": "citation", "content": citation}),
         Part::Opaque { .. } => json!({"type": "opaque"}),
     }

@@ -1,4 +1,5 @@
-//! Tells a stream whether its run has been woken, since polling it after every event costs as much as the event.
+//! Tells a stream whether its run has been woken, since polling it after every event costs as much
+//! as the event.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::AcqRel, Ordering::Relaxed, Ordering::Release};
@@ -38,7 +39,8 @@ impl WakeFlag {
     #[inline]
     pub fn take(&self) -> Option<Context<'_>> {
         let is_set = &self.flag.is_set;
-        (is_set.load(Relaxed) && is_set.swap(false, AcqRel)).then(|| Context::from_waker(&self.waker))
+        (is_set.load(Relaxed) && is_set.swap(false, AcqRel))
+            .then(|| Context::from_waker(&self.waker))
     }
 
     /// Wakes `consumer` when the run is next woken, or now if it has been already.

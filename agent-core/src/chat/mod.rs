@@ -13,7 +13,8 @@ use crate::{Agent, Dep, IntoDeps, Message, NoDeps, Usage};
 
 /// A chat that has not started. Await it, or run it [`blocking`](Self::blocking).
 ///
-/// It lasts until the user leaves. A failed turn is shown and the chat goes on, so its only errors are the terminal's.
+/// It lasts until the user leaves. A failed turn is shown and the chat goes on, so its only errors
+/// are the terminal's.
 ///
 /// ```no_run
 /// #[typed_agent::agent(model = "ollama:qwen2.5")]
@@ -23,8 +24,8 @@ use crate::{Agent, Dep, IntoDeps, Message, NoDeps, Usage};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// On a terminal it takes over Ctrl-C through tokio, which cannot hand the signal back. A program that goes on
-/// afterwards has to listen for `tokio::signal::ctrl_c` itself.
+/// On a terminal it takes over Ctrl-C through tokio, which cannot hand the signal back. A program
+/// that goes on afterwards has to listen for `tokio::signal::ctrl_c` itself.
 #[must_use = "a chat does nothing until it is awaited or run blocking"]
 pub struct Chat<D = (), O = String> {
     agent: Agent<D, O>,

@@ -10,7 +10,8 @@ use super::{Chat, ChatResult};
 use crate::run::{Decision, PendingCall, Waiting};
 use crate::{Error, ErrorKind, Event, Message, Run, RunResult, RunState, Usage};
 
-const HELP: &str = "Ctrl-C cancels a turn, /clear forgets the conversation, and Ctrl-D or /exit leaves.";
+const HELP: &str =
+    "Ctrl-C cancels a turn, /clear forgets the conversation, and Ctrl-D or /exit leaves.";
 
 pub(super) struct Session<D, O> {
     chat: Chat<D, O>,
@@ -57,7 +58,9 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
                 }
                 Err(error) => error,
             };
-            let Some(mut state) = error.state().filter(|_| error.kind() == ErrorKind::Paused).cloned() else {
+            let Some(mut state) =
+                error.state().filter(|_| error.kind() == ErrorKind::Paused).cloned()
+            else {
                 return self.stop(&error);
             };
             if !self.decide_all(&mut state).await? {
@@ -87,7 +90,8 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
             self.keep(error.messages().to_vec(), error.usage());
             return self.screen.interrupted();
         }
-        // A prompt that got no reply is forgotten: it may be the cause, and would then fail every later turn.
+        // A prompt that got no reply is forgotten: it may be the cause, and would then fail every
+        // later turn.
         let has_reply = error.messages().len() > self.chat.history.len() + 1;
         let messages = if has_reply { error.messages() } else { &self.chat.history };
         self.keep(messages.to_vec(), error.usage());
@@ -104,7 +108,9 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
         for PendingCall { call, waiting, .. } in state.pending() {
             let (need, prompt) = match waiting {
                 Waiting::Result => ("needs a result from you", "Result: "),
-                Waiting::Approval | Waiting::Interrupted => ("needs approval", "Allow it? [y/N, or say why not] "),
+                Waiting::Approval | Waiting::Interrupted => {
+                    ("needs approval", "Allow it? [y/N, or say why not] ")
+                }
             };
             self.screen.pending(&call, need)?;
             let Line::Text(answer) = self.input.read(prompt).await? else { return Ok(false) };

@@ -1,7 +1,8 @@
 //! Finds serde's aliases and flattened `Option`s, which no schema mentions, by asking the type.
 //!
 //! A key is an alias of a field if the type takes it in the field's place, and refuses the two
-//! together. The question is put with a tiny sample value, so its cost does not grow with the reply.
+//! together. The question is put with a tiny sample value, so its cost does not grow with the
+//! reply.
 
 use std::collections::HashMap;
 
@@ -69,7 +70,9 @@ impl<'a> Aliases<'a> {
 
     /// Whether the enum at `path` knows `name`, and does not just take any text.
     pub fn is_variant(&mut self, path: &[Frame], id: NodeId, name: &str) -> bool {
-        let is_known = |this: &mut Self| this.ask(path, name.into()).is_ok() && this.ask(path, "\0".into()).is_err();
+        let is_known = |this: &mut Self| {
+            this.ask(path, name.into()).is_ok() && this.ask(path, "\0".into()).is_err()
+        };
         self.remembered(id, name, |this| is_known(this).then_some(0)).is_some()
     }
 
@@ -79,18 +82,25 @@ impl<'a> Aliases<'a> {
         let field = &tree[id].fields[index];
         let swallows_errors = |this: &mut Self| {
             let object = first_in(sample(tree, id)?, &field.name, tree[field.node].misfit(tree)?);
-            // The type may refuse another field's sample, but only after it has let the misfit pass.
+            // The type may refuse another field's sample, but only after it has let the misfit
+            // pass.
             let is_noticed = |error: serde_json::Error| {
                 ["invalid type", "invalid length", "data did not match"]
                     .iter()
                     .any(|start| error.to_string().starts_with(start))
             };
-            (this.ask(path, true.into()).is_err() && !this.ask(path, object).is_err_and(is_noticed)).then_some(0)
+            (this.ask(path, true.into()).is_err() && !this.ask(path, object).is_err_and(is_noticed))
+                .then_some(0)
         };
         self.remembered(id, &format!("\0{index}"), swallows_errors).is_some()
     }
 
-    fn remembered(&mut self, id: NodeId, name: &str, find: impl FnOnce(&mut Self) -> Option<usize>) -> Option<usize> {
+    fn remembered(
+        &mut self,
+        id: NodeId,
+        name: &str,
+        find: impl FnOnce(&mut Self) -> Option<usize>,
+    ) -> Option<usize> {
         if name.len() > LONGEST_NAME || self.tree.origin == crate::schema::Origin::Written {
             return None;
         }
@@ -112,7 +122,11 @@ impl<'a> Aliases<'a> {
                 PathStep::Key(key) => key,
                 PathStep::Item(index) => {
                     let mut items = outer.as_array().cloned().unwrap_or_default();
-                    match items.get_mut(if *index < node.tuple.len() { *index } else { node.tuple.len() }) {
+                    match items.get_mut(if *index < node.tuple.len() {
+                        *index
+                    } else {
+                        node.tuple.len()
+                    }) {
                         Some(item) => *item = value,
                         None => items.push(value),
                     }
@@ -129,5 +143,7 @@ impl<'a> Aliases<'a> {
 /// `object` with this entry first, so that serde reads it before any sample that it may refuse.
 fn first_in(object: Value, key: &str, value: Value) -> Value {
     let others = if let Value::Object(entries) = object { entries } else { Default::default() };
-    std::iter::once((key.to_owned(), value)).chain(others.into_iter().filter(|(other, _)| other != key)).collect()
+    std::iter::once((key.to_owned(), value))
+        .chain(others.into_iter().filter(|(other, _)| other != key))
+        .collect()
 }

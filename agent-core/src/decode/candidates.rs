@@ -9,7 +9,11 @@ use super::{Accept, Invalid};
 use crate::text::excerpt;
 
 /// The clean JSON of the reply's only reading.
-pub(super) fn only_reading(tree: &SchemaTree, text: &str, accept: Accept<'_>) -> Result<String, Invalid> {
+pub(super) fn only_reading(
+    tree: &SchemaTree,
+    text: &str,
+    accept: Accept<'_>,
+) -> Result<String, Invalid> {
     let mut conformer = Conformer::new(tree, text.len(), accept);
     let text = without_reasoning(text).ok_or_else(unfinished_reasoning)?;
     let bare = unfenced(text);
@@ -27,14 +31,21 @@ pub(super) fn only_reading(tree: &SchemaTree, text: &str, accept: Accept<'_>) ->
         match conformer.conform(&value) {
             // What a sentence mentioned on the way to the answer is no rival to it.
             Ok(json)
-                if !is_offered && matches!(value, Json::Array(_)) && prose::stands_alone(&value, before, after) =>
+                if !is_offered
+                    && matches!(value, Json::Array(_))
+                    && prose::stands_alone(&value, before, after) =>
             {
                 (reading, is_offered) = (Some(json), true);
             }
             Ok(json) if reading.as_ref().is_some_and(|earlier| *earlier != json) => {
-                return Err(Invalid::whole("the reply holds two different values; give exactly one"));
+                return Err(Invalid::whole(
+                    "the reply holds two different values; give exactly one",
+                ));
             }
-            Ok(json) => (reading, is_offered) = (Some(json), is_offered || prose::stands_alone(&value, before, after)),
+            Ok(json) => {
+                (reading, is_offered) =
+                    (Some(json), is_offered || prose::stands_alone(&value, before, after))
+            }
             // It may be the model's last word, so a valid draft beside it does not win.
             Err(invalid) if is_attempt(tree, &value) => return Err(invalid),
             Err(invalid) => stray = Some(invalid),
@@ -45,15 +56,21 @@ pub(super) fn only_reading(tree: &SchemaTree, text: &str, accept: Accept<'_>) ->
         return Err(Invalid::whole("the JSON is only mentioned in a sentence; give it alone"));
     }
     reading.ok_or_else(|| {
-        stray.unwrap_or_else(|| Invalid::whole(format!("expected JSON ({expected}), but the reply holds none")))
+        stray.unwrap_or_else(|| {
+            Invalid::whole(format!("expected JSON ({expected}), but the reply holds none"))
+        })
     })
 }
 
 /// The inside of a text that is one code fence, or else the text, trimmed.
 pub(crate) fn unfenced(text: &str) -> &str {
     let text = text.trim();
-    let Some(inside) = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else { return text };
-    let rest = inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim_start_matches([' ', '\r']);
+    let Some(inside) = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else {
+        return text;
+    };
+    let rest = inside
+        .trim_start_matches(|c: char| c.is_ascii_alphabetic())
+        .trim_start_matches([' ', '\r']);
     let rest = inside.strip_prefix("json5").unwrap_or(rest);
     let has_language = rest.starts_with(['\n', '{', '[']) && !rest.trim().is_empty();
     if has_language { rest.trim() } else { inside.trim() }
@@ -95,7 +112,9 @@ fn scan<'a>(tree: &SchemaTree, text: &'a str) -> Result<Vec<Found<'a>>, Invalid>
                     first_comma = first_comma.or(text[at..].starts_with(',').then_some(at));
                     if follows_own_key(tree, before, &value) {
                         broken.get_or_insert_with(|| {
-                            Invalid::whole("only a part of the answer is JSON; write all of it as JSON")
+                            Invalid::whole(
+                                "only a part of the answer is JSON; write all of it as JSON",
+                            )
                         });
                     }
                     let after = &text[before.len() + rest[..length].trim_end().len()..];
@@ -103,7 +122,9 @@ fn scan<'a>(tree: &SchemaTree, text: &'a str) -> Result<Vec<Found<'a>>, Invalid>
                         values.push(Found { value, before, after });
                     }
                 }
-                Err(failure) if failure.cause != Cause::Syntax => return Err(explain(&failure, rest)),
+                Err(failure) if failure.cause != Cause::Syntax => {
+                    return Err(explain(&failure, rest));
+                }
                 Err(failure)
                     if failure.keys.is_empty()
                         && let Some(length) = prose::broken_object(rest) =>
@@ -126,7 +147,8 @@ fn scan<'a>(tree: &SchemaTree, text: &'a str) -> Result<Vec<Found<'a>>, Invalid>
             }
         }
     }
-    let closes_more_than_it_opens = |rest: &str| rest.matches(['}', ']']).count() > rest.matches(['{', '[']).count();
+    let closes_more_than_it_opens =
+        |rest: &str| rest.matches(['}', ']']).count() > rest.matches(['{', '[']).count();
     if first_comma.is_some_and(|at| closes_more_than_it_opens(&text[at..])) {
         return Err(closed_early());
     }
@@ -149,7 +171,8 @@ fn follows_own_key(tree: &SchemaTree, before: &str, value: &Json<'_>) -> bool {
 /// Whether more fields follow a closing bracket, as in `{"a": 1}, "b": 2}`.
 fn continues(after: &str) -> bool {
     let key = after.strip_prefix(',').unwrap_or(after).trim_start().strip_prefix('"');
-    let after_key = key.map(|key| key.trim_start_matches(|c: char| c.is_alphanumeric() || "_- ".contains(c)));
+    let after_key =
+        key.map(|key| key.trim_start_matches(|c: char| c.is_alphanumeric() || "_- ".contains(c)));
     after_key.is_some_and(|rest| rest.starts_with("\":"))
 }
 
@@ -165,8 +188,9 @@ fn explain(failure: &ParseError<'_>, text: &str) -> Invalid {
 }
 
 fn is_own_key(tree: &SchemaTree, key: &str) -> bool {
-    tree.choices(tree.root)
-        .any(|node| node.admits(Kind::Object) && (node.fields.is_empty() || node.field(key).is_some()))
+    tree.choices(tree.root).any(|node| {
+        node.admits(Kind::Object) && (node.fields.is_empty() || node.field(key).is_some())
+    })
 }
 
 fn wants_array(tree: &SchemaTree) -> bool {
@@ -182,7 +206,14 @@ fn is_broken_attempt(tree: &SchemaTree, failure: &ParseError<'_>) -> bool {
 fn is_attempt(tree: &SchemaTree, value: &Json<'_>) -> bool {
     match value {
         Json::Array(items) => wants_array(tree) || items.iter().any(|item| is_attempt(tree, item)),
-        _ if value.get("type").and_then(Json::as_str) == Some("object") && value.get("properties").is_some() => false,
-        _ => value.entries().iter().any(|(key, _)| is_own_key(tree, key) || (wants_array(tree) && key == "value")),
+        _ if value.get("type").and_then(Json::as_str) == Some("object")
+            && value.get("properties").is_some() =>
+        {
+            false
+        }
+        _ => value
+            .entries()
+            .iter()
+            .any(|(key, _)| is_own_key(tree, key) || (wants_array(tree) && key == "value")),
     }
 }

@@ -14,7 +14,8 @@ use super::tree::{Field, Kind, Node, Others, SchemaTree};
 
 pub(super) fn is_clean(tree: &SchemaTree, text: &str) -> bool {
     let mut deserializer = serde_json::Deserializer::from_str(text);
-    Check { tree, node: &tree[tree.root] }.deserialize(&mut deserializer).is_ok() && deserializer.end().is_ok()
+    Check { tree, node: &tree[tree.root] }.deserialize(&mut deserializer).is_ok()
+        && deserializer.end().is_ok()
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +42,10 @@ impl<'a> Check<'a> {
     }
 
     fn integer<E: Error>(self, integer: i128) -> Result<(), E> {
-        measure(self.node_for(&[Kind::Integer, Kind::Number])?, Measured::Number(Number::Integer(integer)))
+        measure(
+            self.node_for(&[Kind::Integer, Kind::Number])?,
+            Measured::Number(Number::Integer(integer)),
+        )
     }
 }
 
@@ -88,7 +92,9 @@ impl<'de> Visitor<'de> for Check<'_> {
 
     fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
         let node = self.node_for(&[Kind::String])?;
-        require(node.values.as_ref().is_none_or(|values| values.iter().any(|value| value == text)))?;
+        require(
+            node.values.as_ref().is_none_or(|values| values.iter().any(|value| value == text)),
+        )?;
         measure(node, Measured::Text(text))
     }
 
@@ -96,9 +102,15 @@ impl<'de> Visitor<'de> for Check<'_> {
         let node = self.node_for(&[Kind::Array])?;
         // serde would give the list to a struct among the variants.
         require(!self.node.variants.iter().any(|id| self.tree[*id].is_struct()))?;
-        require(node.contains.is_none() && !node.constraints.iter().any(|c| matches!(c.rule, Rule::Unique)))?;
+        require(
+            node.contains.is_none()
+                && !node.constraints.iter().any(|c| matches!(c.rule, Rule::Unique)),
+        )?;
         let mut count = 0;
-        while items.next_element_seed(Check { node: &self.tree[node.item(count)], ..self })?.is_some() {
+        while items
+            .next_element_seed(Check { node: &self.tree[node.item(count)], ..self })?
+            .is_some()
+        {
             count += 1;
         }
         measure(node, Measured::Items(count))
@@ -124,7 +136,15 @@ impl<'de> Visitor<'de> for Check<'_> {
             entries.next_value_seed(Check { node: &self.tree[child], ..self })?;
         }
         let is_needed = |field: &Field| field.required || field.may_be_flattened;
-        require(node.fields.iter().enumerate().all(|(index, field)| !is_needed(field) || seen >> index & 1 == 1))?;
-        measure(node, Measured::Keys(seen.count_ones() as usize + others.map_or(0, |keys| keys.len())))
+        require(
+            node.fields
+                .iter()
+                .enumerate()
+                .all(|(index, field)| !is_needed(field) || seen >> index & 1 == 1),
+        )?;
+        measure(
+            node,
+            Measured::Keys(seen.count_ones() as usize + others.map_or(0, |keys| keys.len())),
+        )
     }
 }

@@ -69,7 +69,9 @@ impl<'a> Conformer<'a> {
         let trial = self.trial(self.tree.root, value);
         match trial.faults {
             0 => Ok(trial.out),
-            _ if self.fuel == 0 => Err(Invalid::whole("the value fits too many variants to be read")),
+            _ if self.fuel == 0 => {
+                Err(Invalid::whole("the value fits too many variants to be read"))
+            }
             _ => Err(Invalid(trial.problems)),
         }
     }
@@ -114,7 +116,9 @@ impl<'a> Conformer<'a> {
             let dot = if path.is_empty() { "" } else { "." };
             let _ = match step {
                 PathStep::Item(index) => write!(path, "[{index}]"),
-                PathStep::Field(index) => write!(path, "{dot}{}", self.tree[*node].fields[*index].name),
+                PathStep::Field(index) => {
+                    write!(path, "{dot}{}", self.tree[*node].fields[*index].name)
+                }
                 PathStep::Key(key) => write!(path, "{dot}{}", excerpt(key, 60)),
             };
         }
@@ -144,7 +148,10 @@ impl<'a> Conformer<'a> {
         let node = &self.tree[id];
         self.fuel = self.fuel.saturating_sub(1);
         let is_nested = matches!(value, Json::Array(_) | Json::Object(_));
-        if self.fuel == 0 || self.unions_entered > 2 * MAX_DEPTH || (is_nested && self.path.len() >= MAX_DEPTH) {
+        if self.fuel == 0
+            || self.unions_entered > 2 * MAX_DEPTH
+            || (is_nested && self.path.len() >= MAX_DEPTH)
+        {
             return self.fault(|| format!("nested deeper than the limit of {MAX_DEPTH} levels"));
         }
         if !node.variants.is_empty() {
@@ -156,7 +163,9 @@ impl<'a> Conformer<'a> {
         let (start, faults) = (self.out.len(), self.faults);
         match value {
             Json::Null if node.admits(Kind::Null) => self.out += "null",
-            Json::Bool(value) if node.admits(Kind::Boolean) => self.out += if *value { "true" } else { "false" },
+            Json::Bool(value) if node.admits(Kind::Boolean) => {
+                self.out += if *value { "true" } else { "false" }
+            }
             Json::Number(digits) => self.number(node, Decimal::parse(digits), value),
             Json::String(text) if node.admits(Kind::String) => return self.string(id, text, value),
             Json::String(text) => self.unquoted(id, text.trim(), value),
@@ -166,7 +175,9 @@ impl<'a> Conformer<'a> {
         }
         if let Some(values) = node.values.as_ref().filter(|_| self.faults == faults) {
             let written = serde_json::from_str::<Value>(&self.out[start..]).unwrap_or_default();
-            if !(values.iter().any(|value| *value == written || canonical(value) == canonical(&written))
+            if !(values
+                .iter()
+                .any(|value| *value == written || canonical(value) == canonical(&written))
                 || (written.is_null() && node.kinds.contains(&Kind::Null)))
             {
                 self.mismatch(&node.expected, value);
@@ -175,8 +186,13 @@ impl<'a> Conformer<'a> {
     }
 
     fn measure(&mut self, node: &Node, measured: Measured<'_>, value: &Json<'_>) {
-        for constraint in node.constraints.iter().filter(|constraint| !constraint.allows(measured)) {
-            let text = if matches!(constraint.rule, Rule::Pattern(_) | Rule::Format(_)) { "a value " } else { "" };
+        for constraint in node.constraints.iter().filter(|constraint| !constraint.allows(measured))
+        {
+            let text = if matches!(constraint.rule, Rule::Pattern(_) | Rule::Format(_)) {
+                "a value "
+            } else {
+                ""
+            };
             self.mismatch(&format!("{text}{}", constraint.expected), value);
         }
     }
@@ -197,9 +213,12 @@ impl<'a> Conformer<'a> {
 
     fn string(&mut self, id: NodeId, text: &str, value: &Json<'_>) {
         let (node, mut text) = (&self.tree[id], text);
-        if let Some(values) = node.values.as_ref().filter(|values| !values.iter().any(|value| value == text)) {
+        if let Some(values) =
+            node.values.as_ref().filter(|values| !values.iter().any(|value| value == text))
+        {
             self.conversions += 1;
-            let mut alike = values.iter().filter_map(Value::as_str).filter(|name| is_same_name(name, text));
+            let mut alike =
+                values.iter().filter_map(Value::as_str).filter(|name| is_same_name(name, text));
             match (alike.next(), alike.next()) {
                 (Some(name), None) => text = name,
                 _ if self.aliases.is_variant(&self.path, id, text) => {}
@@ -236,7 +255,8 @@ impl<'a> Conformer<'a> {
     fn array(&mut self, id: NodeId, items: &[Json<'_>], value: &Json<'_>) {
         let node = &self.tree[id];
         self.measure(node, Measured::Items(items.len()), value);
-        let is_set = node.constraints.iter().any(|constraint| matches!(constraint.rule, Rule::Unique));
+        let is_set =
+            node.constraints.iter().any(|constraint| matches!(constraint.rule, Rule::Unique));
         let mut seen = HashSet::new();
         self.out.push('[');
         for (index, item) in items.iter().enumerate() {
@@ -244,7 +264,9 @@ impl<'a> Conformer<'a> {
             self.inside(id, PathStep::Item(index), |this| {
                 let (start, faults) = (this.out.len(), this.faults);
                 this.value(node.item(index), item);
-                let written = |this: &Self| canonical(&super::from_checked(&this.out[start..]).unwrap_or_default());
+                let written = |this: &Self| {
+                    canonical(&super::from_checked(&this.out[start..]).unwrap_or_default())
+                };
                 if is_set && this.faults == faults && !seen.insert(written(this)) {
                     this.mismatch("no item twice", item);
                 }

@@ -49,8 +49,12 @@ impl Constraint {
                 ("minimum", Some(bound), _) => {
                     Rule::Bound(bound, Ordering::Greater, schema["exclusiveMinimum"] != true)
                 }
-                ("maximum", Some(bound), _) => Rule::Bound(bound, Ordering::Less, schema["exclusiveMaximum"] != true),
-                ("exclusiveMinimum", Some(bound), _) => Rule::Bound(bound, Ordering::Greater, false),
+                ("maximum", Some(bound), _) => {
+                    Rule::Bound(bound, Ordering::Less, schema["exclusiveMaximum"] != true)
+                }
+                ("exclusiveMinimum", Some(bound), _) => {
+                    Rule::Bound(bound, Ordering::Greater, false)
+                }
                 ("exclusiveMaximum", Some(bound), _) => Rule::Bound(bound, Ordering::Less, false),
                 ("multipleOf", Some(step), _) => Rule::MultipleOf(step),
                 ("minLength", Some(_), _) => Rule::Characters(count, usize::MAX),
@@ -80,21 +84,25 @@ impl Constraint {
 
     pub fn allows(&self, value: Measured<'_>) -> bool {
         match (&self.rule, value) {
-            (Rule::Bound(bound, side, inclusive), Measured::Number(number)) => match number.compare(*bound) {
-                Ordering::Equal => *inclusive,
-                found => found == *side,
-            },
-            (Rule::MultipleOf(Number::Integer(step)), Measured::Number(Number::Integer(number))) => {
-                number.checked_rem(*step).unwrap_or(0) == 0
+            (Rule::Bound(bound, side, inclusive), Measured::Number(number)) => {
+                match number.compare(*bound) {
+                    Ordering::Equal => *inclusive,
+                    found => found == *side,
+                }
             }
+            (
+                Rule::MultipleOf(Number::Integer(step)),
+                Measured::Number(Number::Integer(number)),
+            ) => number.checked_rem(*step).unwrap_or(0) == 0,
             (Rule::MultipleOf(step), Measured::Number(number)) => {
                 let steps = number.float() / step.float();
                 (steps - steps.round()).abs() <= 1e-12 * steps.abs().max(1.0)
             }
-            (Rule::Characters(least, most), Measured::Text(text)) => (*least..=*most).contains(&text.chars().count()),
-            (Rule::Items(least, most), Measured::Items(count)) | (Rule::Keys(least, most), Measured::Keys(count)) => {
-                (*least..=*most).contains(&count)
+            (Rule::Characters(least, most), Measured::Text(text)) => {
+                (*least..=*most).contains(&text.chars().count())
             }
+            (Rule::Items(least, most), Measured::Items(count))
+            | (Rule::Keys(least, most), Measured::Keys(count)) => (*least..=*most).contains(&count),
             (Rule::Pattern(pattern), Measured::Text(text)) => pattern.is_match(text),
             (Rule::Format(format), value) => format.allows(value),
             _ => true,
@@ -108,7 +116,9 @@ pub(super) struct Pattern(Regex);
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self, String> {
         let regex = Regex::new(&from_javascript(pattern));
-        regex.map(Self).map_err(|error| format!("the pattern /{pattern}/ cannot be checked: {error}"))
+        regex
+            .map(Self)
+            .map_err(|error| format!("the pattern /{pattern}/ cannot be checked: {error}"))
     }
 
     /// Text on which a pattern with lookaround would backtrack for too long does not match.
@@ -126,7 +136,8 @@ fn from_javascript(pattern: &str) -> String {
     let (mut translated, mut rest, mut in_class) = (String::new(), pattern, false);
     while let Some(first) = rest.chars().next() {
         let length = rest.chars().take(if first == '\\' { 2 } else { 1 }).map(char::len_utf8).sum();
-        let (piece, after) = rest.split_at(if !in_class && rest.starts_with("[^]") { 3 } else { length });
+        let (piece, after) =
+            rest.split_at(if !in_class && rest.starts_with("[^]") { 3 } else { length });
         let follows_set = [r"\w", r"\s", "0-9"].iter().any(|set| translated.ends_with(set));
         translated += match piece {
             "[^]" => r"[\s\S]",

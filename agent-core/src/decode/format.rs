@@ -17,7 +17,8 @@ pub(super) enum Format {
 
 macro_rules! matches_pattern {
     ($text:expr, $pattern:literal) => {{
-        static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
+        static PATTERN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
         PATTERN.is_match($text).unwrap_or(false)
     }};
 }
@@ -32,7 +33,9 @@ const TEXT_FORMATS: [Row; 13] = [
     ("duration", "P1DT2H", is_duration),
     ("email", "name@example.com", is_email),
     ("hostname", "example.com", is_hostname),
-    ("uri", "https://example.com/", |text| !text.contains(char::is_whitespace) && reqwest::Url::parse(text).is_ok()),
+    ("uri", "https://example.com/", |text| {
+        !text.contains(char::is_whitespace) && reqwest::Url::parse(text).is_ok()
+    }),
     ("uuid", "123e4567-e89b-42d3-a456-426614174000", |text| {
         matches_pattern!(text, "^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$")
     }),
@@ -70,7 +73,8 @@ impl Format {
         match (self, value) {
             (Self::Text { check, .. }, Measured::Text(text)) => check(text),
             (Self::Integer { least, most }, Measured::Number(number)) => {
-                number.compare(Number::Integer(*least)).is_ge() && number.compare(Number::Integer(*most)).is_le()
+                number.compare(Number::Integer(*least)).is_ge()
+                    && number.compare(Number::Integer(*most)).is_le()
             }
             (Self::Single, Measured::Number(number)) => (number.float() as f32).is_finite(),
             _ => true,
@@ -82,7 +86,8 @@ fn is_date(text: &str) -> bool {
     if !matches_pattern!(text, "^[0-9]{4}-(0[1-9]|1[0-2])-[0-9]{2}$") {
         return false;
     }
-    let [year, month, day] = [0..4, 5..7, 8..10].map(|digits| text[digits].parse::<u32>().unwrap_or(0));
+    let [year, month, day] =
+        [0..4, 5..7, 8..10].map(|digits| text[digits].parse::<u32>().unwrap_or(0));
     let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     let last = match month {
         2 => 28 + u32::from(is_leap),
@@ -123,7 +128,10 @@ fn is_hostname(text: &str) -> bool {
 }
 
 fn is_email(text: &str) -> bool {
-    let is_atom =
-        |atom: &str| !atom.is_empty() && atom.chars().all(|c| c.is_alphanumeric() || "!#$%&'*+/=?^_`{|}~-".contains(c));
-    text.split_once('@').is_some_and(|(local, host)| local.split('.').all(is_atom) && is_hostname(host))
+    let is_atom = |atom: &str| {
+        !atom.is_empty()
+            && atom.chars().all(|c| c.is_alphanumeric() || "!#$%&'*+/=?^_`{|}~-".contains(c))
+    };
+    text.split_once('@')
+        .is_some_and(|(local, host)| local.split('.').all(is_atom) && is_hostname(host))
 }

@@ -64,7 +64,9 @@ impl Invalid {
 
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Problem { path, message }) in self.0.iter().take(MOST_PROBLEMS_SHOWN).enumerate() {
+        for (index, Problem { path, message }) in
+            self.0.iter().take(MOST_PROBLEMS_SHOWN).enumerate()
+        {
             let separator = if index == 0 { "" } else { "\n" };
             let colon = if path.is_empty() { "" } else { ": " };
             write!(f, "{separator}- {path}{colon}{message}")?;
@@ -86,7 +88,10 @@ pub(crate) struct Decoder {
 impl Decoder {
     /// Compiles a schema in normal form. `original` is `None` for a Rust type's.
     pub(crate) fn new(schema: &Value, original: Option<Arc<Value>>) -> Result<Self, String> {
-        let tree = SchemaTree::compile(schema, if original.is_some() { Origin::Written } else { Origin::Derived })?;
+        let tree = SchemaTree::compile(
+            schema,
+            if original.is_some() { Origin::Written } else { Origin::Derived },
+        )?;
         if original.is_none() {
             serde_rules::check_variants(&tree)?;
         }
@@ -102,14 +107,18 @@ impl Decoder {
     /// On success, the last call of `accept` had the reply's value. Earlier calls are probes.
     pub(crate) fn read(&self, text: &str, accept: Accept<'_>) -> Result<(), Invalid> {
         if text.len() > MAX_TEXT {
-            return Err(Invalid::whole(format!("the reply is longer than the limit of {} MiB", MAX_TEXT >> 20)));
+            return Err(Invalid::whole(format!(
+                "the reply is longer than the limit of {} MiB",
+                MAX_TEXT >> 20
+            )));
         }
         let Some(validator) = &self.validator else { return self.repair(text, accept) };
         let accept = &mut |json: &str| validator.check(json).and_then(|()| accept(json));
         // The normal form is stricter in places, so it must not refuse what is valid as it stands.
         let is_unambiguous = || parse_whole(text).is_some_and(|value| !value.repeats_a_key());
-        self.repair(text, accept)
-            .or_else(|invalid| if is_unambiguous() && accept(text).is_ok() { Ok(()) } else { Err(invalid) })
+        self.repair(text, accept).or_else(|invalid| {
+            if is_unambiguous() && accept(text).is_ok() { Ok(()) } else { Err(invalid) }
+        })
     }
 
     /// Checks clean JSON by the rules of the schema as it was written.
@@ -124,10 +133,15 @@ impl Decoder {
         let json = candidates::only_reading(&self.tree, text, accept)?;
         // What remains is a rule of the type's own `Deserialize`, such as a parsed string.
         accept(&json).map_err(|error| {
-            let read = if error.line() == 0 { "" } else { &json[..json.floor_char_boundary(error.column())] };
+            let read = if error.line() == 0 {
+                ""
+            } else {
+                &json[..json.floor_char_boundary(error.column())]
+            };
             // The parser may have read on to the next item.
             let read = read.trim_end_matches(',');
-            let message = crate::text::excerpt(&without_position(error).to_string(), 300).into_owned();
+            let message =
+                crate::text::excerpt(&without_position(error).to_string(), 300).into_owned();
             Invalid(vec![Problem { path: parse::path_at_end(read), message }])
         })
     }
@@ -168,5 +182,7 @@ pub(crate) fn from_checked<T: DeserializeOwned>(json: &str) -> Result<T, serde_j
 /// For an error in text that the model did not write as it stands.
 pub(crate) fn without_position(error: serde_json::Error) -> serde_json::Error {
     let message = error.to_string();
-    serde::de::Error::custom(message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message))
+    serde::de::Error::custom(
+        message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message),
+    )
 }

@@ -11,7 +11,9 @@ pub(super) enum Number {
 
 impl Number {
     pub fn of(number: &serde_json::Number) -> Self {
-        number.as_i128().map_or_else(|| Self::Float(number.as_f64().unwrap_or_default()), Self::Integer)
+        number
+            .as_i128()
+            .map_or_else(|| Self::Float(number.as_f64().unwrap_or_default()), Self::Integer)
     }
 
     /// `None` if it overflows an `f64`.
@@ -63,7 +65,10 @@ impl<'a> Decimal<'a> {
 
     /// `1.000` in a string is one or a thousand, depending on the writer's country.
     pub fn may_group_thousands(&self) -> bool {
-        (1..=3).contains(&self.whole.len()) && self.whole != "0" && self.fraction.len() == 3 && self.exponent.is_none()
+        (1..=3).contains(&self.whole.len())
+            && self.whole != "0"
+            && self.fraction.len() == 3
+            && self.exponent.is_none()
     }
 
     pub fn to_json(&self) -> String {
@@ -86,7 +91,8 @@ impl<'a> Decimal<'a> {
             return Some("0".into());
         }
         let dropped = significant.len() - digits.len();
-        let zeros = i64::from(self.exponent.unwrap_or(0)) + dropped as i64 - self.fraction.len() as i64;
+        let zeros =
+            i64::from(self.exponent.unwrap_or(0)) + dropped as i64 - self.fraction.len() as i64;
         let zeros = usize::try_from(zeros).ok().filter(|zeros| digits.len() + zeros <= 39)?;
         Some([if self.negative { "-" } else { "" }, digits, &"0".repeat(zeros)].concat())
     }

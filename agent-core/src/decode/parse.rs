@@ -39,7 +39,9 @@ impl<'a> Json<'a> {
         let mut keys = std::collections::HashSet::new();
         match self {
             Self::Array(items) => items.iter().any(Self::repeats_a_key),
-            _ => self.entries().iter().any(|(key, value)| !keys.insert(key) || value.repeats_a_key()),
+            _ => {
+                self.entries().iter().any(|(key, value)| !keys.insert(key) || value.repeats_a_key())
+            }
         }
     }
 
@@ -61,7 +63,10 @@ impl fmt::Display for Json<'_> {
             Self::String(text) => f.write_str(&quote(text)),
             Self::Array(items) => {
                 f.write_str("[")?;
-                items.iter().enumerate().try_for_each(|(index, item)| write!(f, "{}{item}", comma(index)))?;
+                items
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(index, item)| write!(f, "{}{item}", comma(index)))?;
                 f.write_str("]")
             }
             Self::Object(entries) => {
@@ -97,7 +102,12 @@ pub(crate) fn parse_prefix(text: &str) -> Result<(Json<'_>, usize), ParseError<'
     let mut parser = Parser { text, ..Parser::default() };
     match parser.value(0) {
         Ok(value) => Ok((value, text.len() - text[parser.at..].trim_start().len())),
-        Err(cause) => Err(ParseError { cause, at: parser.at, keys: parser.keys, has_values: parser.has_values }),
+        Err(cause) => Err(ParseError {
+            cause,
+            at: parser.at,
+            keys: parser.keys,
+            has_values: parser.has_values,
+        }),
     }
 }
 
@@ -178,7 +188,9 @@ impl<'a> Parser<'a> {
                 "true" | "True" => Json::Bool(true),
                 "false" | "False" => Json::Bool(false),
                 // A leading zero may mean octal, or a thousands group after a comma.
-                word if Decimal::parse(word).is_some_and(|number| !number.has_leading_zero()) => Json::Number(word),
+                word if Decimal::parse(word).is_some_and(|number| !number.has_leading_zero()) => {
+                    Json::Number(word)
+                }
                 _ => return Err(Cause::Syntax),
             },
         };
@@ -186,7 +198,11 @@ impl<'a> Parser<'a> {
         Ok(value)
     }
 
-    fn sequence<T>(&mut self, close: u8, item: impl Fn(&mut Self) -> Result<T, Cause>) -> Result<Vec<T>, Cause> {
+    fn sequence<T>(
+        &mut self,
+        close: u8,
+        item: impl Fn(&mut Self) -> Result<T, Cause>,
+    ) -> Result<Vec<T>, Cause> {
         self.at += 1;
         let mut items = Vec::new();
         self.open.push(Place::Start);
@@ -237,7 +253,9 @@ impl<'a> Parser<'a> {
         let mut unescaped = String::new();
         loop {
             let rest = self.rest();
-            let Some(length) = memchr::memchr2(quote, b'\\', rest.as_bytes()) else { return self.cut_off() };
+            let Some(length) = memchr::memchr2(quote, b'\\', rest.as_bytes()) else {
+                return self.cut_off();
+            };
             self.at += length + 1;
             let is_end = rest.as_bytes()[length] == quote;
             if is_end && unescaped.is_empty() {

@@ -4,7 +4,8 @@ use super::parse::Json;
 
 /// How far around a value its sentence is read.
 const NEAR: usize = 200;
-const NEGATIONS: [&str; 8] = ["no", "not", "none", "nothing", "never", "cannot", "unable", "failed"];
+const NEGATIONS: [&str; 8] =
+    ["no", "not", "none", "nothing", "never", "cannot", "unable", "failed"];
 
 /// Whether brackets inside a line are more likely a checkbox, a placeholder or a citation.
 pub(super) fn is_punctuation(value: &Json<'_>, before: &str, after: &str) -> bool {
@@ -18,7 +19,8 @@ pub(super) fn is_punctuation(value: &Json<'_>, before: &str, after: &str) -> boo
 
 pub(super) fn stands_alone(value: &Json<'_>, before: &str, after: &str) -> bool {
     if begins_line(before) && ends_line(after) {
-        let before = near_end(before).trim_end().trim_end_matches("json").trim_end_matches('`').trim_end();
+        let before =
+            near_end(before).trim_end().trim_end_matches("json").trim_end_matches('`').trim_end();
         return !(is_introduced(before) && has_denial(last_clause(before)));
     }
     // Keys show that a value has the answer's form. A list of plain values may be anything.
@@ -26,7 +28,8 @@ pub(super) fn stands_alone(value: &Json<'_>, before: &str, after: &str) -> bool 
         Json::Array(items) => items.iter().any(|item| matches!(item, Json::Object(_))),
         _ => true,
     };
-    let rest_of_sentence = after[..after.floor_char_boundary(NEAR)].split(['.', '!', '?', '\n']).next();
+    let rest_of_sentence =
+        after[..after.floor_char_boundary(NEAR)].split(['.', '!', '?', '\n']).next();
     let is_denied = has_denial(last_clause(before)) || rest_of_sentence.is_some_and(has_denial);
     (has_keys || is_introduced(before)) && !is_denied && !has_given_up(before)
 }
@@ -45,7 +48,8 @@ pub(super) fn broken_object(text: &str) -> Option<usize> {
     let inside = text.strip_prefix('{')?;
     let start = &inside[..inside.floor_char_boundary(NEAR)];
     let (key, rest) = start.split_at(start.find([':', '=', '\u{ff1a}', '{', '}', '['])?);
-    (key.split_whitespace().count() <= 3 && !rest.starts_with(['{', '}', '['])).then(|| bracketed(text))
+    (key.split_whitespace().count() <= 3 && !rest.starts_with(['{', '}', '[']))
+        .then(|| bracketed(text))
 }
 
 /// The length up to the bracket that closes the first one, or else of all the text.
@@ -69,7 +73,11 @@ fn near_end(text: &str) -> &str {
 fn begins_line(before: &str) -> bool {
     let before = near_end(before).trim_end_matches([' ', '\t']);
     let follows_tag = before.ends_with('>') && !before.ends_with("<code>");
-    before.is_empty() || before.ends_with('\n') || follows_tag || before.ends_with("```") || before.ends_with("```json")
+    before.is_empty()
+        || before.ends_with('\n')
+        || follows_tag
+        || before.ends_with("```")
+        || before.ends_with("```json")
 }
 
 fn ends_line(after: &str) -> bool {
@@ -83,23 +91,30 @@ fn is_introduced(before: &str) -> bool {
 
 fn introduces_sources(before: &str) -> bool {
     let heading = key_before(before).unwrap_or_default().to_lowercase();
-    ["source", "reference", "note", "footnote", "citation", "see"].contains(&heading.trim_end_matches('s'))
+    ["source", "reference", "note", "footnote", "citation", "see"]
+        .contains(&heading.trim_end_matches('s'))
 }
 
-/// The clause that leads up to a value, without any reason before it: in `None is left, so: {…}` nothing is denied.
+/// The clause that leads up to a value, without any reason before it: in `None is left, so: {…}`
+/// nothing is denied.
 fn last_clause(before: &str) -> &str {
-    let clause = near_end(before).rsplit(['.', '!', '?', ',', ';', '\n']).next().unwrap_or_default();
+    let clause =
+        near_end(before).rsplit(['.', '!', '?', ',', ';', '\n']).next().unwrap_or_default();
     clause.rsplit(" so ").next().unwrap_or_default()
 }
 
 pub(super) fn has_denial(text: &str) -> bool {
     let text = text.to_lowercase().replace("no problem", "");
     let mut words = text.split(|c| !is_in_word(c));
-    text.contains("n't") || text.contains("n\u{2019}t") || words.any(|word| NEGATIONS.contains(&word))
+    text.contains("n't")
+        || text.contains("n\u{2019}t")
+        || words.any(|word| NEGATIONS.contains(&word))
 }
 
 /// After this, JSON inside a sentence is an example of what the answer would be.
 fn has_given_up(before: &str) -> bool {
     let before = near_end(before).to_lowercase().replace('\u{2019}', "'");
-    ["i cannot", "i can't", "i could not", "i couldn't", "unable to"].iter().any(|words| before.contains(words))
+    ["i cannot", "i can't", "i could not", "i couldn't", "unable to"]
+        .iter()
+        .any(|words| before.contains(words))
 }

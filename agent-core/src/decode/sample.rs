@@ -27,7 +27,9 @@ fn sample_avoiding(tree: &SchemaTree, id: NodeId, open: &mut Vec<NodeId>) -> Opt
 }
 
 fn build(node: &Node, child: &mut dyn FnMut(NodeId) -> Option<Value>) -> Option<Value> {
-    if let Some(value) = node.example.as_ref().or(node.values.as_ref().and_then(|values| values.first())) {
+    if let Some(value) =
+        node.example.as_ref().or(node.values.as_ref().and_then(|values| values.first()))
+    {
         return Some(value.clone());
     }
     if !node.variants.is_empty() {
@@ -49,12 +51,15 @@ fn build(node: &Node, child: &mut dyn FnMut(NodeId) -> Option<Value>) -> Option<
             });
             example.unwrap_or_else(|| "a".repeat(least.max(1))).into()
         }
-        Some(Kind::Array) => {
-            (0..least.max(node.tuple.len())).map(|index| child(node.item(index))).collect::<Option<_>>()?
-        }
+        Some(Kind::Array) => (0..least.max(node.tuple.len()))
+            .map(|index| child(node.item(index)))
+            .collect::<Option<_>>()?,
         Some(Kind::Object) => {
             let required = node.fields.iter().filter(|field| field.required);
-            required.map(|field| Some((field.name.clone(), child(field.node)?))).collect::<Option<Map<_, _>>>()?.into()
+            required
+                .map(|field| Some((field.name.clone(), child(field.node)?)))
+                .collect::<Option<Map<_, _>>>()?
+                .into()
         }
     })
 }
@@ -73,7 +78,10 @@ fn number(node: &Node) -> Value {
     }
     let fits = |guess: &f64| {
         (guess.fract() == 0.0 || node.admits(Kind::Number))
-            && node.constraints.iter().all(|constraint| constraint.allows(Measured::Number(Number::Float(*guess))))
+            && node
+                .constraints
+                .iter()
+                .all(|constraint| constraint.allows(Measured::Number(Number::Float(*guess))))
     };
     let guess = guesses.into_iter().find(fits).unwrap_or_default();
     if guess.fract() == 0.0 { json!(guess as i64) } else { json!(guess) }

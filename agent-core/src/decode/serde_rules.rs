@@ -1,6 +1,7 @@
 //! What serde does with an untagged enum: it takes the first variant that it can read.
 //!
-//! It knows nothing of a schema's ranges, lengths and patterns, and passes over keys that a struct does not have.
+//! It knows nothing of a schema's ranges, lengths and patterns, and passes over keys that a struct
+//! does not have.
 
 use std::collections::HashMap;
 
@@ -24,14 +25,19 @@ pub(super) fn takes(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {
 /// An entry that `rival` fails on and that `chosen` passes over.
 pub(super) fn decoy(tree: &SchemaTree, rival: NodeId, chosen: NodeId) -> Option<(String, Value)> {
     let chosen = Some(&tree[chosen]).filter(|chosen| chosen.others == Others::Ignored)?;
-    let mut own =
-        tree[rival].fields.iter().filter(|field| chosen.field(&field.name).is_none() && !field.may_be_flattened);
+    let mut own = tree[rival]
+        .fields
+        .iter()
+        .filter(|field| chosen.field(&field.name).is_none() && !field.may_be_flattened);
     own.find_map(|field| Some((field.name.clone(), tree[field.node].misfit(tree)?)))
 }
 
 pub(super) fn insert_decoy(object: &mut String, (key, value): (String, Value)) {
     let comma = if object == "{}" { "" } else { "," };
-    object.insert_str(1, &format!("{DECOY_MARK}{}:{value}{comma}{DECOY_MARK}", crate::text::quote(&key)));
+    object.insert_str(
+        1,
+        &format!("{DECOY_MARK}{}:{value}{comma}{DECOY_MARK}", crate::text::quote(&key)),
+    );
 }
 
 /// Clean JSON as a person or a store should get it.
@@ -44,8 +50,11 @@ pub(super) fn check_variants(tree: &SchemaTree) -> Result<(), String> {
     for union in tree.nodes() {
         for (place, &later) in union.variants.iter().enumerate() {
             // Between plain values with the same rules, such as `f64` and `i64`, nothing is lost.
-            let matters = |id: NodeId| has_unknown_rule(tree, id) || differs_unseen(tree, id, later);
-            let hides = |&id: &NodeId| matters(id) && decoy(tree, id, later).is_none() && covers(tree, id, later, 0);
+            let matters =
+                |id: NodeId| has_unknown_rule(tree, id) || differs_unseen(tree, id, later);
+            let hides = |&id: &NodeId| {
+                matters(id) && decoy(tree, id, later).is_none() && covers(tree, id, later, 0)
+            };
             if let Some(earlier) = union.variants[..place].iter().position(hides) {
                 let (earlier, later) = (earlier + 1, place + 1);
                 return Err(format!(
@@ -59,10 +68,12 @@ pub(super) fn check_variants(tree: &SchemaTree) -> Result<(), String> {
     Ok(())
 }
 
-/// Whether two structs mean different things. Twins with text in them may differ by a type that checks it, as an id's does.
+/// Whether two structs mean different things. Twins with text in them may differ by a type that
+/// checks it, as an id's does.
 fn differs_unseen(tree: &SchemaTree, earlier: NodeId, later: NodeId) -> bool {
     let fields = &tree[earlier].fields;
-    let has_more = tree[later].fields.iter().any(|field| tree[earlier].field(&field.name).is_none());
+    let has_more =
+        tree[later].fields.iter().any(|field| tree[earlier].field(&field.name).is_none());
     let has_rule = fields.iter().any(|field| has_unknown_rule(tree, field.node));
     let has_text = fields.iter().any(|field| tree[field.node].kinds == [Kind::String]);
     !fields.is_empty() && (has_more || has_rule || !has_text)
@@ -90,18 +101,21 @@ fn covers(tree: &SchemaTree, earlier: NodeId, later: NodeId, depth: usize) -> bo
     if !wide.variants.is_empty() {
         return wide.variants.iter().any(|earlier| inner(*earlier, later));
     }
-    let takes_kind = |kind: &Kind| wide.admits(*kind) || (*kind == Kind::Integer && wide.admits(Kind::Number));
-    let has_kinds = wide.kinds.is_empty() || (!narrow.kinds.is_empty() && narrow.kinds.iter().all(takes_kind));
-    let has_values = wide
-        .values
-        .as_ref()
-        .is_none_or(|all| narrow.values.as_ref().is_some_and(|some| some.iter().all(|value| all.contains(value))));
-    let has_rules =
-        known_rules(wide).all(|rule| narrow.constraints.iter().any(|other| other.expected == rule.expected));
+    let takes_kind =
+        |kind: &Kind| wide.admits(*kind) || (*kind == Kind::Integer && wide.admits(Kind::Number));
+    let has_kinds =
+        wide.kinds.is_empty() || (!narrow.kinds.is_empty() && narrow.kinds.iter().all(takes_kind));
+    let has_values = wide.values.as_ref().is_none_or(|all| {
+        narrow.values.as_ref().is_some_and(|some| some.iter().all(|value| all.contains(value)))
+    });
+    let has_rules = known_rules(wide)
+        .all(|rule| narrow.constraints.iter().any(|other| other.expected == rule.expected));
     let has_fields = || {
-        wide.fields.iter().all(|field| match narrow.field(&field.name).map(|index| &narrow.fields[index]) {
-            Some(other) => (other.required || !field.required) && inner(field.node, other.node),
-            None => !field.required && !matches!(narrow.others, Others::Kept(_)),
+        wide.fields.iter().all(|field| {
+            match narrow.field(&field.name).map(|index| &narrow.fields[index]) {
+                Some(other) => (other.required || !field.required) && inner(field.node, other.node),
+                None => !field.required && !matches!(narrow.others, Others::Kept(_)),
+            }
         })
     };
     let takes_rest = || {
@@ -113,8 +127,10 @@ fn covers(tree: &SchemaTree, earlier: NodeId, later: NodeId, depth: usize) -> bo
             (Others::Kept(values), _) => rest.all(|field| inner(values, field.node)),
         }
     };
-    let has_items =
-        || (0..=wide.tuple.len().max(narrow.tuple.len())).all(|index| inner(wide.item(index), narrow.item(index)));
+    let has_items = || {
+        (0..=wide.tuple.len().max(narrow.tuple.len()))
+            .all(|index| inner(wide.item(index), narrow.item(index)))
+    };
     has_kinds && has_values && has_rules && has_fields() && takes_rest() && has_items()
 }
 
@@ -130,7 +146,9 @@ fn known_rules(node: &Node) -> impl Iterator<Item = &Constraint> {
     };
     let (least, most) = (length(false), length(true));
     node.constraints.iter().filter(move |constraint| match constraint.rule {
-        Rule::Bound(Number::Integer(bound), ..) => node.integer_range.is_some_and(|range| range.contains(&bound)),
+        Rule::Bound(Number::Integer(bound), ..) => {
+            node.integer_range.is_some_and(|range| range.contains(&bound))
+        }
         Rule::Characters(..) => least == Some(1) && most == Some(1),
         Rule::Items(..) => least == most,
         Rule::Format(Format::Text { name, .. }) => name != "email",
@@ -163,39 +181,57 @@ impl Reader<'_> {
 
     fn takes_as(&mut self, node: &Node, value: &Json<'_>) -> bool {
         let allows = |measured| known_rules(node).all(|rule| rule.allows(measured));
-        let is_listed = |text: &str| node.values.as_ref().is_none_or(|values| values.iter().any(|value| value == text));
+        let is_listed = |text: &str| {
+            node.values.as_ref().is_none_or(|values| values.iter().any(|value| value == text))
+        };
         match value {
             Json::Null => node.admits(Kind::Null),
             Json::Bool(_) => node.admits(Kind::Boolean),
             Json::Number(digits) => Number::parse(digits).is_some_and(|number| {
                 let is_integer = matches!(number, Number::Integer(_)) && node.admits(Kind::Integer);
-                let is_listed = node
-                    .values
-                    .as_ref()
-                    .is_none_or(|values| values.iter().any(|value| value.as_f64() == Some(number.float())));
-                (is_integer || node.admits(Kind::Number)) && is_listed && allows(Measured::Number(number))
+                let is_listed = node.values.as_ref().is_none_or(|values| {
+                    values.iter().any(|value| value.as_f64() == Some(number.float()))
+                });
+                (is_integer || node.admits(Kind::Number))
+                    && is_listed
+                    && allows(Measured::Number(number))
             }),
             Json::String(text) if node.is_exact => Decimal::parse(text).is_some(),
-            Json::String(text) => node.admits(Kind::String) && is_listed(text) && allows(Measured::Text(text)),
+            Json::String(text) => {
+                node.admits(Kind::String) && is_listed(text) && allows(Measured::Text(text))
+            }
             Json::Array(items) if node.is_struct() => {
-                node.fields.get(items.len()..).is_some_and(|rest| rest.iter().all(|field| field.has_default))
-                    && node.fields.iter().zip(items).all(|(field, item)| self.takes(field.node, item))
+                node.fields
+                    .get(items.len()..)
+                    .is_some_and(|rest| rest.iter().all(|field| field.has_default))
+                    && node
+                        .fields
+                        .iter()
+                        .zip(items)
+                        .all(|(field, item)| self.takes(field.node, item))
             }
             Json::Array(items) => {
                 node.admits(Kind::Array)
                     && allows(Measured::Items(items.len()))
-                    && items.iter().enumerate().all(|(index, item)| self.takes(node.item(index), item))
+                    && items
+                        .iter()
+                        .enumerate()
+                        .all(|(index, item)| self.takes(node.item(index), item))
             }
             Json::Object(entries) => {
                 node.admits(Kind::Object)
-                    && node.fields.iter().all(|field| !field.required || value.get(&field.name).is_some())
+                    && node
+                        .fields
+                        .iter()
+                        .all(|field| !field.required || value.get(&field.name).is_some())
                     && entries.iter().all(|(key, value)| match (node.field(key), node.others) {
                         (Some(index), _) => self.takes(node.fields[index].node, value),
                         (None, Others::Kept(values)) => self.takes(values, value),
                         (None, Others::Ignored) => true,
-                        (None, Others::Denied) => {
-                            node.patterned.iter().any(|(keys, values)| keys.is_match(key) && self.takes(*values, value))
-                        }
+                        (None, Others::Denied) => node
+                            .patterned
+                            .iter()
+                            .any(|(keys, values)| keys.is_match(key) && self.takes(*values, value)),
                     })
             }
         }

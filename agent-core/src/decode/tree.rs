@@ -98,7 +98,8 @@ impl Node {
             [] => self.admits(kind),
             variants => variants.iter().any(|id| tree[*id].admits(kind)),
         };
-        let misfits = [(Kind::Boolean, Value::Bool(true)), (Kind::Array, Value::Array(vec![Value::Null]))];
+        let misfits =
+            [(Kind::Boolean, Value::Bool(true)), (Kind::Array, Value::Array(vec![Value::Null]))];
         misfits.into_iter().find(|(kind, _)| !takes(*kind)).map(|(_, value)| value)
     }
 
@@ -117,7 +118,8 @@ impl std::ops::Index<NodeId> for SchemaTree {
 
 impl SchemaTree {
     pub fn compile(root: &Value, origin: Origin) -> Result<Self, String> {
-        let mut compiler = Compiler { root, origin, nodes: vec![Node::default()], definitions: HashMap::new() };
+        let mut compiler =
+            Compiler { root, origin, nodes: vec![Node::default()], definitions: HashMap::new() };
         let root = compiler.node(root)?;
         Ok(Self { nodes: compiler.nodes, root, origin })
     }
@@ -145,7 +147,9 @@ impl<'a> Compiler<'a> {
         let id = self.nodes.len();
         while let Some(target) = schema["$ref"].as_str() {
             match self.definitions.insert(target, id) {
-                Some(known) if known == id => return Err(format!("`{target}` is defined as itself")),
+                Some(known) if known == id => {
+                    return Err(format!("`{target}` is defined as itself"));
+                }
                 Some(known) => {
                     self.definitions.insert(target, known);
                     return Ok(known);
@@ -160,18 +164,32 @@ impl<'a> Compiler<'a> {
             let required = is_required(schema, name);
             let has_default = field.get("default").is_some();
             let may_be_flattened = is_derived && !required && !is_nullable(field) && !has_default;
-            fields.push(Field { name: name.clone(), node: self.node(field)?, required, may_be_flattened, has_default });
+            fields.push(Field {
+                name: name.clone(),
+                node: self.node(field)?,
+                required,
+                may_be_flattened,
+                has_default,
+            });
         }
         let mut patterned = Vec::new();
         for (pattern, values) in schema["patternProperties"].as_object().into_iter().flatten() {
             patterned.push((Pattern::new(pattern)?, self.node(values)?));
         }
-        // A tagged variant that holds a `Value` has the schema of a unit variant. serde tells them apart.
-        let is_tag_alone = fields.len() == 1 && properties(schema).all(|(_, field)| list(field, "enum").len() == 1);
-        let is_empty_struct = schema["type"] == "object" && schema.get("properties").is_none() && patterned.is_empty();
+        // A tagged variant that holds a `Value` has the schema of a unit variant. serde tells them
+        // apart.
+        let is_tag_alone = fields.len() == 1
+            && properties(schema).all(|(_, field)| list(field, "enum").len() == 1);
+        let is_empty_struct = schema["type"] == "object"
+            && schema.get("properties").is_none()
+            && patterned.is_empty();
         let others = match &schema["additionalProperties"] {
             Value::Bool(false) => Others::Denied,
-            Value::Null if is_derived && (!fields.is_empty() || is_empty_struct) && !is_tag_alone => Others::Ignored,
+            Value::Null
+                if is_derived && (!fields.is_empty() || is_empty_struct) && !is_tag_alone =>
+            {
+                Others::Ignored
+            }
             others => Others::Kept(self.optional(others)?.unwrap_or(ANY)),
         };
         for name in list(schema, "required").iter().filter_map(Value::as_str) {
@@ -218,7 +236,11 @@ impl<'a> Compiler<'a> {
 fn integer_range(format: &str) -> Option<[i128; 2]> {
     let (sign, bits) = format.split_once("int")?;
     let unused = 128 - bits.parse().unwrap_or(64).clamp(1, 126);
-    Some(if sign == "u" { [0, i128::MAX >> (unused - 1)] } else { [i128::MIN >> unused, i128::MAX >> unused] })
+    Some(if sign == "u" {
+        [0, i128::MAX >> (unused - 1)]
+    } else {
+        [i128::MIN >> unused, i128::MAX >> unused]
+    })
 }
 
 fn kind_named(name: &str) -> Option<Kind> {

@@ -1,7 +1,8 @@
 //! Checks a value against a schema that was written as JSON, by all the rules of JSON Schema.
 //!
-//! The normal form is for repairs and for models, and leaves out `not`, `if`, `oneOf` and their like. This has the
-//! last word. The well-kept validators would double the core crate's dependencies, and a default has to be right.
+//! The normal form is for repairs and for models, and leaves out `not`, `if`, `oneOf` and their
+//! like. This has the last word. The well-kept validators would double the core crate's
+//! dependencies, and a default has to be right.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -53,7 +54,9 @@ impl Validator {
         let (mut constraints, mut patterns) = (HashMap::new(), HashMap::new());
         let mut waiting = vec![&*root];
         while let Some(schema) = waiting.pop() {
-            if !schema.is_object() || constraints.insert(address(schema), Constraint::all(schema)?).is_some() {
+            if !schema.is_object()
+                || constraints.insert(address(schema), Constraint::all(schema)?).is_some()
+            {
                 continue;
             }
             if schema.get("$dynamicRef").or(schema.get("$recursiveRef")).is_some() {
@@ -65,8 +68,17 @@ impl Validator {
             for (pattern, _) in entries(&schema["patternProperties"]) {
                 patterns.insert(pattern.clone(), Pattern::new(pattern)?);
             }
-            waiting.extend(NESTED.iter().flat_map(|keyword| list(schema, keyword).iter().chain([&schema[keyword]])));
-            waiting.extend(NAMED.iter().flat_map(|keyword| entries(&schema[keyword])).map(|(_, schema)| schema));
+            waiting.extend(
+                NESTED
+                    .iter()
+                    .flat_map(|keyword| list(schema, keyword).iter().chain([&schema[keyword]])),
+            );
+            waiting.extend(
+                NAMED
+                    .iter()
+                    .flat_map(|keyword| entries(&schema[keyword]))
+                    .map(|(_, schema)| schema),
+            );
         }
         Ok(Self { root, constraints, patterns })
     }
@@ -81,7 +93,11 @@ impl Validator {
         };
         let verdict = check.value(&self.root, &value).map(drop);
         // Under `not`, running out would otherwise count in the value's favour.
-        let verdict = if check.fuel.get() == 0 { Err("the value takes too long to check".into()) } else { verdict };
+        let verdict = if check.fuel.get() == 0 {
+            Err("the value takes too long to check".into())
+        } else {
+            verdict
+        };
         verdict.map_err(serde::de::Error::custom)
     }
 }
@@ -90,7 +106,8 @@ struct Check<'a> {
     validator: &'a Validator,
     fuel: Cell<usize>,
     depth: Cell<usize>,
-    /// By the addresses of a reference and a value, since each arm of a union may lead to the same pair.
+    /// By the addresses of a reference and a value, since each arm of a union may lead to the same
+    /// pair.
     known: RefCell<HashMap<(usize, usize), Verdict>>,
 }
 
@@ -108,14 +125,22 @@ impl Check<'_> {
     }
 
     fn value(&self, schema: &Value, value: &Value) -> Verdict {
-        self.fuel.set(if self.depth.get() > 3 * MAX_DEPTH { 0 } else { self.fuel.get().saturating_sub(1) });
+        self.fuel.set(if self.depth.get() > 3 * MAX_DEPTH {
+            0
+        } else {
+            self.fuel.get().saturating_sub(1)
+        });
         require(*schema != false && self.fuel.get() > 0, || "no value is allowed here".into())?;
         if !schema.is_object() || (value.is_null() && schema["nullable"] == true) {
             return Ok(HashSet::new());
         }
         // The decoder writes such a number as text, to keep its digits.
-        let exact = value.as_str().filter(|_| schema[EXACT] == true).and_then(|digits| digits.parse().ok());
-        self.own_rules(schema, exact.as_ref().filter(|exact: &&Value| exact.is_number()).unwrap_or(value))?;
+        let exact =
+            value.as_str().filter(|_| schema[EXACT] == true).and_then(|digits| digits.parse().ok());
+        self.own_rules(
+            schema,
+            exact.as_ref().filter(|exact: &&Value| exact.is_number()).unwrap_or(value),
+        )?;
         self.depth.set(self.depth.get() + 1);
         let verdict = self.combinations(schema, value).and_then(|seen| match value {
             Value::Array(items) => self.items(schema, items, seen),
@@ -127,10 +152,13 @@ impl Check<'_> {
     }
 
     fn own_rules(&self, schema: &Value, value: &Value) -> Result<(), String> {
-        let is_typed = types(schema).next().is_none() || types(schema).any(|name| is_of_type(value, name));
+        let is_typed =
+            types(schema).next().is_none() || types(schema).any(|name| is_of_type(value, name));
         require(is_typed, || format!("expected the type {}", schema["type"]))?;
         let is = |other: &Value| canonical(other) == canonical(value);
-        require(schema.get("const").is_none_or(is), || format!("expected {}", shown(&schema["const"])))?;
+        require(schema.get("const").is_none_or(is), || {
+            format!("expected {}", shown(&schema["const"]))
+        })?;
         let is_listed = schema.get("enum").is_none() || list(schema, "enum").iter().any(is);
         require(is_listed, || format!("expected one of {}", shown(&schema["enum"])))?;
         let measured = match value {
@@ -162,18 +190,30 @@ impl Check<'_> {
             seen.extend(self.value(member, value)?);
         }
         for (keyword, most) in [("anyOf", usize::MAX), ("oneOf", 1)] {
-            let (fits, misfits): (Vec<_>, Vec<_>) =
-                list(schema, keyword).iter().map(|arm| self.value(arm, value)).partition(Result::is_ok);
-            let reasons =
-                || misfits.iter().filter_map(|misfit| misfit.clone().err()).take(5).collect::<Vec<_>>().join("; or ");
-            require(!fits.is_empty() || misfits.is_empty(), || excerpt(&reasons(), 300).into_owned())?;
+            let (fits, misfits): (Vec<_>, Vec<_>) = list(schema, keyword)
+                .iter()
+                .map(|arm| self.value(arm, value))
+                .partition(Result::is_ok);
+            let reasons = || {
+                misfits
+                    .iter()
+                    .filter_map(|misfit| misfit.clone().err())
+                    .take(5)
+                    .collect::<Vec<_>>()
+                    .join("; or ")
+            };
+            require(!fits.is_empty() || misfits.is_empty(), || {
+                excerpt(&reasons(), 300).into_owned()
+            })?;
             require(fits.len() <= most, || {
                 "it fits more than one of the alternatives, and must fit exactly one".into()
             })?;
             seen.extend(fits.into_iter().flatten().flatten());
         }
         if let Some(forbidden) = schema.get("not") {
-            require(self.value(forbidden, value).is_err(), || format!("it must not fit {}", shown(forbidden)))?;
+            require(self.value(forbidden, value).is_err(), || {
+                format!("it must not fit {}", shown(forbidden))
+            })?;
         }
         if let Some(condition) = schema.get("if") {
             let met = self.value(condition, value);
@@ -185,7 +225,9 @@ impl Check<'_> {
             .flat_map(|keyword| entries(&schema[keyword]));
         for (key, dependent) in dependencies.filter(|(key, _)| value.get(key).is_some()) {
             for name in dependent.as_array().into_iter().flatten().filter_map(Value::as_str) {
-                require(value.get(name).is_some(), || format!("{name}: this field is required together with `{key}`"))?;
+                require(value.get(name).is_some(), || {
+                    format!("{name}: this field is required together with `{key}`")
+                })?;
             }
             seen.extend(self.value(dependent, value)?);
         }
@@ -194,13 +236,19 @@ impl Check<'_> {
 
     fn items(&self, schema: &Value, items: &[Value], mut seen: HashSet<usize>) -> Verdict {
         // Before 2020, a tuple was a list under `items`.
-        let (tuple, rest) =
-            if schema["items"].is_array() { ("items", "additionalItems") } else { ("prefixItems", "items") };
+        let (tuple, rest) = if schema["items"].is_array() {
+            ("items", "additionalItems")
+        } else {
+            ("prefixItems", "items")
+        };
         if let Some(wanted) = schema.get("contains") {
-            let found: Vec<_> = (0..items.len()).filter(|index| self.value(wanted, &items[*index]).is_ok()).collect();
+            let found: Vec<_> = (0..items.len())
+                .filter(|index| self.value(wanted, &items[*index]).is_ok())
+                .collect();
             let least = schema["minContains"].as_f64().unwrap_or(1.0);
             let most = schema["maxContains"].as_f64().unwrap_or(f64::INFINITY);
-            let expected = || format!("expected from {least} to {most} items that fit {}", shown(wanted));
+            let expected =
+                || format!("expected from {least} to {most} items that fit {}", shown(wanted));
             require((least..=most).contains(&(found.len() as f64)), expected)?;
             seen.extend(found);
         }
@@ -225,7 +273,8 @@ impl Check<'_> {
             }
             let patterned = entries(&schema["patternProperties"])
                 .filter(|(pattern, _)| self.validator.patterns[*pattern].is_match(key));
-            let mut own: Vec<_> = patterned.map(|(_, schema)| schema).chain(schema["properties"].get(key)).collect();
+            let mut own: Vec<_> =
+                patterned.map(|(_, schema)| schema).chain(schema["properties"].get(key)).collect();
             if own.is_empty() {
                 let unseen = schema.get("unevaluatedProperties").filter(|_| !seen.contains(&index));
                 own.extend(schema.get("additionalProperties").or(unseen));
@@ -272,11 +321,17 @@ fn is_of_type(value: &Value, name: &str) -> bool {
 /// Text that is the same for equal values: `1.0` is `1`, and keys have no order.
 pub(super) fn canonical(value: &Value) -> String {
     match value {
-        Value::Number(number) if number.is_f64() => (number.as_f64().unwrap_or_default() + 0.0).to_string(),
-        Value::Array(items) => format!("[{}]", items.iter().map(canonical).collect::<Vec<_>>().join(",")),
+        Value::Number(number) if number.is_f64() => {
+            (number.as_f64().unwrap_or_default() + 0.0).to_string()
+        }
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(canonical).collect::<Vec<_>>().join(","))
+        }
         Value::Object(entries) => {
-            let mut entries: Vec<_> =
-                entries.iter().map(|(key, value)| format!("{key:?}:{}", canonical(value))).collect();
+            let mut entries: Vec<_> = entries
+                .iter()
+                .map(|(key, value)| format!("{key:?}:{}", canonical(value)))
+                .collect();
             entries.sort();
             format!("{{{}}}", entries.join(","))
         }

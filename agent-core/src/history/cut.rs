@@ -22,7 +22,8 @@ impl Cut {
         Self { at, task }
     }
 
-    /// The first cut that leaves at most `target` tokens, or else the last. `None` if no turn can go.
+    /// The first cut that leaves at most `target` tokens, or else the last. `None` if no turn can
+    /// go.
     pub fn down_to(target: usize, messages: &[impl Borrow<Message>]) -> Option<Self> {
         let task = latest_task(messages);
         let (mut at, mut left) = (None, size(messages));
@@ -37,7 +38,8 @@ impl Cut {
             left -= if index == task { 0 } else { tokens(message) };
         }
         let cut = Self::before(at?, messages);
-        let drops_a_turn = cut.dropped(messages).any(|old| !matches!(old.borrow(), Message::Correction { .. }));
+        let drops_a_turn =
+            cut.dropped(messages).any(|old| !matches!(old.borrow(), Message::Correction { .. }));
         drops_a_turn.then_some(cut)
     }
 
@@ -65,9 +67,10 @@ pub(super) fn size(messages: &[impl Borrow<Message>]) -> usize {
 
 pub(super) fn tokens(message: &Message) -> usize {
     let bytes: usize = match message {
-        Message::User { content } => {
-            content.iter().map(|piece| Content::as_text(piece).map_or(BYTES_PER_ATTACHMENT, str::len)).sum()
-        }
+        Message::User { content } => content
+            .iter()
+            .map(|piece| Content::as_text(piece).map_or(BYTES_PER_ATTACHMENT, str::len))
+            .sum(),
         Message::Assistant { parts, .. } => parts
             .iter()
             .map(|part| match part {
@@ -77,9 +80,10 @@ pub(super) fn tokens(message: &Message) -> usize {
                 Part::Citation(_) => 0,
             })
             .sum(),
-        Message::Tool { results } => {
-            results.iter().map(|result| result.content.len() + 6000 * result.attachments.len()).sum()
-        }
+        Message::Tool { results } => results
+            .iter()
+            .map(|result| result.content.len() + 6000 * result.attachments.len())
+            .sum(),
         Message::Correction { text } => text.len(),
     };
     4 + bytes / BYTES_PER_TOKEN

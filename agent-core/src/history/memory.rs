@@ -17,7 +17,8 @@ pub(super) struct Memory {
     generations: Mutex<Generations>,
 }
 
-/// Once `young` is full, it replaces `old`. So a summary is forgotten only if it was not used for a whole generation.
+/// Once `young` is full, it replaces `old`. So a summary is forgotten only if it was not used for a
+/// whole generation.
 #[derive(Default)]
 struct Generations {
     young: HashMap<u64, String>,

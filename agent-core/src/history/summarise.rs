@@ -20,9 +20,11 @@ const FEWEST_TOKENS: usize = 240;
 /// The history as the model is to see it.
 type Window<'a> = Vec<Cow<'a, Message>>;
 
-/// Replaces the oldest turns with a model's summary of them. Its requests count towards the run's usage.
+/// Replaces the oldest turns with a model's summary of them. Its requests count towards the run's
+/// usage.
 ///
-/// It remembers its summaries, so a later run that is given the same messages does not pay for them again.
+/// It remembers its summaries, so a later run that is given the same messages does not pay for them
+/// again.
 #[derive(Clone)]
 pub struct Summarise {
     writer: Agent,
@@ -31,14 +33,16 @@ pub struct Summarise {
 }
 
 impl Summarise {
-    /// Summarises with `model` whenever the history passes `tokens`. No request to it is much larger than that.
+    /// Summarises with `model` whenever the history passes `tokens`. No request to it is much
+    /// larger than that.
     pub fn new(model: impl Into<AnyModel>, tokens: usize) -> Result<Self, Error> {
         let instructions = format!(
             "Summarise this conversation for the assistant that continues it, in at most {} words. \
              Keep names, ids, numbers, decisions and open questions.",
             tokens.max(FEWEST_TOKENS) / 8
         );
-        let writer = Agent::builder().name("summarise").model(model).instructions(instructions).build()?;
+        let writer =
+            Agent::builder().name("summarise").model(model).instructions(instructions).build()?;
         Ok(Self { writer, tokens, memory: Arc::default() })
     }
 
@@ -70,7 +74,9 @@ impl Summarise {
     async fn summarise(&self, text: &str, budget: &Budget) -> Result<String, Error> {
         let mut pieces = pieces(text, self.budget_bytes() / 4 * 3);
         if pieces.len() > MOST_PIECES {
-            tracing::warn!("the history is too long to summarise whole, so its middle is left out of the summary");
+            tracing::warn!(
+                "the history is too long to summarise whole, so its middle is left out of the summary"
+            );
             pieces.splice(1..pieces.len() - (MOST_PIECES - 2), [GAP]);
         }
         let mut summary = None;
@@ -123,7 +129,10 @@ impl<D: Send + Sync + 'static> Hook<D> for Summarise {
 // The summaries are the users' own words.
 impl fmt::Debug for Summarise {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Summarise").field("writer", &self.writer).field("tokens", &self.tokens).finish_non_exhaustive()
+        f.debug_struct("Summarise")
+            .field("writer", &self.writer)
+            .field("tokens", &self.tokens)
+            .finish_non_exhaustive()
     }
 }
 

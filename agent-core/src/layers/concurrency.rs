@@ -12,12 +12,14 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::model::{Profile, Request, Response};
 use crate::{AnyModel, Error, Model};
 
-/// How long a stream's reader may leave its request untouched before another request gets its place.
+/// How long a stream's reader may leave its request untouched before another request gets its
+/// place.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 /// A cap on the requests in flight, shared by every model that it is applied to.
 ///
-/// A streamed request whose reader has stopped reading does not count, so that it holds up no other run.
+/// A streamed request whose reader has stopped reading does not count, so that it holds up no other
+/// run.
 #[derive(Clone, Debug)]
 pub struct ConcurrencyLimit(Arc<Semaphore>);
 
@@ -58,7 +60,8 @@ impl Model for Limited {
     }
 }
 
-/// Runs `work` under a permit that a task of its own holds, since nothing polls a stream whose reader has stopped.
+/// Runs `work` under a permit that a task of its own holds, since nothing polls a stream whose
+/// reader has stopped.
 async fn while_read<T>(permits: Arc<Semaphore>, work: impl Future<Output = T>) -> T {
     let reader = Arc::new(Reader::default());
     let mut work = pin!(async {

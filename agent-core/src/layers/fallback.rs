@@ -38,13 +38,21 @@ impl Model for Fallback {
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
-        use ErrorKind::{Connection, ContextOverflow, Incomplete, Protocol, Provider, QuotaExceeded, Timeout};
+        use ErrorKind::{
+            Connection, ContextOverflow, Incomplete, Protocol, Provider, QuotaExceeded, Timeout,
+        };
         let [first, second] = &self.0;
         let failure = match first.request(request).await {
             Err(error)
                 if matches!(
                     error.kind(),
-                    Connection | Timeout | Provider | QuotaExceeded | Protocol | Incomplete | ContextOverflow
+                    Connection
+                        | Timeout
+                        | Provider
+                        | QuotaExceeded
+                        | Protocol
+                        | Incomplete
+                        | ContextOverflow
                 ) =>
             {
                 error
@@ -56,7 +64,8 @@ impl Model for Fallback {
             sink.send(Delta::Restart);
         }
         let answer = second.request(request).await;
-        let mut response = answer.map_err(|error| error.with_advice(&format!("before that, {failure}")))?;
+        let mut response =
+            answer.map_err(|error| error.with_advice(&format!("before that, {failure}")))?;
         response.model.get_or_insert_with(|| second.name().into());
         Ok(response)
     }

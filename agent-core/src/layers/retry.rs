@@ -91,14 +91,20 @@ impl Backoff {
             Remedy::Wait(None) => (growing(0.25, 2.5, 30.0), self.limit),
             Remedy::Wait(Some(wait)) if wait > LONGEST_RETRY_AFTER => {
                 let (asked, longest) = (wait.as_secs(), LONGEST_RETRY_AFTER.as_secs());
-                return Err(give_up(error, &format!("it asks for a wait of {asked} s, past the limit of {longest} s")));
+                return Err(give_up(
+                    error,
+                    &format!("it asks for a wait of {asked} s, past the limit of {longest} s"),
+                ));
             }
             // Runs that were refused together should not return together.
             Remedy::Wait(Some(wait)) => (wait.mul_f64(1.0 + fastrand::f64() / 10.0), self.limit),
             _ => return Err(error),
         };
         if self.done > 0 && self.done >= self.limit {
-            return Err(give_up(error, &format!("gave up after {} retries (`{}`)", self.done, self.setting)));
+            return Err(give_up(
+                error,
+                &format!("gave up after {} retries (`{}`)", self.done, self.setting),
+            ));
         }
         if self.done >= limit {
             return Err(error);
@@ -114,7 +120,8 @@ fn give_up(error: Error, reason: &str) -> Error {
     error.with_advice(reason).with_remedy(Remedy::None)
 }
 
-// The count goes on the request's span at the end: exporters would keep every value of a field that is set again.
+// The count goes on the request's span at the end: exporters would keep every value of a field that
+// is set again.
 impl Drop for Backoff {
     fn drop(&mut self) {
         if self.done > 0 {
@@ -131,7 +138,9 @@ mod tests {
     #[test]
     fn the_waits_after_a_rate_limit_outlast_a_minute_and_then_end() {
         let mut backoff = Backoff::new(DEFAULT_RETRIES, "retries");
-        let waits = std::iter::from_fn(|| backoff.next_wait(Error::new(ErrorKind::Provider, "").with_status(429)).ok());
+        let waits = std::iter::from_fn(|| {
+            backoff.next_wait(Error::new(ErrorKind::Provider, "").with_status(429)).ok()
+        });
         let total: Duration = waits.take(100).sum();
         assert!((61..120).contains(&total.as_secs()), "{total:?}");
     }

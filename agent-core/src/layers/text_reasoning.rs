@@ -20,9 +20,11 @@ const ANSWER_OPENINGS: [&str; 4] = [
 ];
 const ANSWER_CLOSINGS: [&str; 3] = ["<|return|>", "<|END_RESPONSE|>", "<|end_of_solution|>"];
 
-/// Sets apart the reasoning that an open model wrote between tags, where its server left it in the answer.
+/// Sets apart the reasoning that an open model wrote between tags, where its server left it in the
+/// answer.
 ///
-/// Servers of open models have this layer already. Wrap a model of your own in it if it writes such tags.
+/// Servers of open models have this layer already. Wrap a model of your own in it if it writes such
+/// tags.
 ///
 /// ```
 /// use typed_agent::model::{Response, TextReasoning};
@@ -55,7 +57,10 @@ impl Model for TextReasoning {
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         let filter = request.sink().map(|sink| Filter::new(sink, request));
-        let mut response = self.0.request(filter.as_ref().map_or(request, |filter| request.with_sink(filter))).await?;
+        let mut response = self
+            .0
+            .request(filter.as_ref().map_or(request, |filter| request.with_sink(filter)))
+            .await?;
         let is_shown_wrongly = split(&mut response, &request);
         if let Some(filter) = filter {
             filter.finish(&response, is_shown_wrongly);
@@ -64,7 +69,8 @@ impl Model for TextReasoning {
     }
 }
 
-/// Moves reasoning into a part of its own. Returns whether that took more than a stream could know in time.
+/// Moves reasoning into a part of its own. Returns whether that took more than a stream could know
+/// in time.
 fn split(response: &mut Response, request: &Request<'_>) -> bool {
     let text = text_of(&response.parts);
     if !text.contains(['<', '[', '◁']) {
@@ -80,52 +86,66 @@ fn split(response: &mut Response, request: &Request<'_>) -> bool {
     splitter.push(&text, request, &mut collect);
     splitter.flush(&mut collect);
     let streamed = answer.len();
-    // A model reasons once. If that has been set apart already, a closing tag is a part of the answer.
-    let has_reasoned = splitter.has_seen_block || response.parts.iter().any(|part| part.as_thinking() > Some(""));
+    // A model reasons once. If that has been set apart already, a closing tag is a part of the
+    // answer.
+    let has_reasoned =
+        splitter.has_seen_block || response.parts.iter().any(|part| part.as_thinking() > Some(""));
     if let Some((before, after)) = unopened_block(&answer, request).filter(|_| !has_reasoned) {
         (reasoning, answer) = (before.to_owned(), after.to_owned());
     }
-    if let Some(bare) = ANSWER_CLOSINGS.iter().find_map(|closing| answer.trim_end().strip_suffix(closing)) {
+    if let Some(bare) =
+        ANSWER_CLOSINGS.iter().find_map(|closing| answer.trim_end().strip_suffix(closing))
+    {
         answer.truncate(bare.len());
     }
     let is_late = answer.len() != streamed;
     if answer != text {
-        let place = response.parts.iter().position(|part| part.as_text().is_some()).unwrap_or_default();
+        let place =
+            response.parts.iter().position(|part| part.as_text().is_some()).unwrap_or_default();
         let thinking = (!reasoning.is_empty()).then(|| Part::thinking(reasoning));
         response.parts.retain(|part| part.as_text().is_none());
-        response
-            .parts
-            .splice(place..place, thinking.into_iter().chain((!answer.is_empty()).then(|| Part::text(answer))));
+        response.parts.splice(
+            place..place,
+            thinking.into_iter().chain((!answer.is_empty()).then(|| Part::text(answer))),
+        );
     }
     is_late
 }
 
-/// Some templates open the block in the prompt. This gives the reasoning and the answer around its closing tag.
+/// Some templates open the block in the prompt. This gives the reasoning and the answer around its
+/// closing tag.
 fn unopened_block<'a>(text: &'a str, request: &Request<'_>) -> Option<(&'a str, &'a str)> {
     // In JSON or in a call the tag may be data, and the decoder knows where strings are.
     let is_data = text.trim_start().starts_with(['{', '[', '`', '<']);
     REASONING_TAGS.iter().filter(|_| !is_data).find_map(|(open, close)| {
-        let (before, after) = text.split_once(close).filter(|(before, _)| !before.contains(open))?;
-        let is_alone = before.ends_with('\n') && after.starts_with('\n') && before.matches("```").count() % 2 == 0;
+        let (before, after) =
+            text.split_once(close).filter(|(before, _)| !before.contains(open))?;
+        let is_alone = before.ends_with('\n')
+            && after.starts_with('\n')
+            && before.matches("```").count() % 2 == 0;
         let is_a_word = before.ends_with(['`', '"', '\'', '(', '[', '*', '“', '‘'])
             || before.matches("```").count() % 2 == 1
             || (before.ends_with(' ') && !after.starts_with('\n'));
-        let ends_reasoning = is_alone || !(is_a_word || after.trim().is_empty() || is_mentioned(close, request));
+        let ends_reasoning =
+            is_alone || !(is_a_word || after.trim().is_empty() || is_mentioned(close, request));
         (ends_reasoning && !is_copied(before, close, request)).then(|| (before, after.trim_start()))
     })
 }
 
-/// Whether the tag stands after the same line in a prompt or a result, as in a file that the model repeats.
+/// Whether the tag stands after the same line in a prompt or a result, as in a file that the model
+/// repeats.
 fn is_copied(before: &str, tag: &str, request: &Request<'_>) -> bool {
     let line_start = before.trim_end().rfind('\n').map_or(0, |end| end + 1);
     let passage = [&before[line_start..], tag].concat();
-    let mut given = request.messages().iter().filter(|message| !matches!(message, Message::Assistant { .. }));
+    let mut given =
+        request.messages().iter().filter(|message| !matches!(message, Message::Assistant { .. }));
     passage.trim() != tag && given.any(|message| message.as_text().contains(&passage))
 }
 
 fn is_mentioned(tag: &str, request: &Request<'_>) -> bool {
     let prompt = request.messages().iter().rfind(|message| matches!(message, Message::User { .. }));
-    request.instructions().contains(tag) || prompt.is_some_and(|prompt| prompt.as_text().contains(tag))
+    request.instructions().contains(tag)
+        || prompt.is_some_and(|prompt| prompt.as_text().contains(tag))
 }
 
 /// Tells leading blocks of reasoning from the answer, in text that arrives in pieces.
@@ -159,8 +179,9 @@ impl Splitter {
                 }
                 Place::Reasoning { closing } => {
                     let Some((reasoning, after)) = rest.split_once(closing) else {
-                        let (certain, unsure) =
-                            rest.split_at(rest.floor_char_boundary(rest.len().saturating_sub(closing.len())));
+                        let (certain, unsure) = rest.split_at(
+                            rest.floor_char_boundary(rest.len().saturating_sub(closing.len())),
+                        );
                         send(Delta::Thinking(certain));
                         rest = unsure;
                         break;
@@ -170,14 +191,19 @@ impl Splitter {
                 }
                 Place::Start => {
                     let start = without_leading_blanks(rest);
-                    let is_asked_for = |open: &str| COMMON_TAGS.contains(&open) && is_mentioned(open, request);
-                    let mut openings = REASONING_TAGS.iter().map(|(open, _)| open).chain(&ANSWER_OPENINGS);
-                    if let Some((open, closing)) =
-                        REASONING_TAGS.iter().find(|(open, _)| start.starts_with(open) && !is_asked_for(open))
+                    let is_asked_for =
+                        |open: &str| COMMON_TAGS.contains(&open) && is_mentioned(open, request);
+                    let mut openings =
+                        REASONING_TAGS.iter().map(|(open, _)| open).chain(&ANSWER_OPENINGS);
+                    if let Some((open, closing)) = REASONING_TAGS
+                        .iter()
+                        .find(|(open, _)| start.starts_with(open) && !is_asked_for(open))
                     {
                         (rest, self.place) = (&start[open.len()..], Place::Reasoning { closing });
                         self.has_seen_block = true;
-                    } else if let Some(answer) = ANSWER_OPENINGS.iter().find_map(|open| start.strip_prefix(open)) {
+                    } else if let Some(answer) =
+                        ANSWER_OPENINGS.iter().find_map(|open| start.strip_prefix(open))
+                    {
                         (rest, self.place) = (answer, Place::Answer);
                     } else if openings.any(|open| open.starts_with(start)) {
                         break;

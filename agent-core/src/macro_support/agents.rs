@@ -35,7 +35,9 @@ where
     fill(AgentBuilder::new()).unwrap_or_else(|error| {
         let error = match error.downcast::<Error>() {
             Ok(error) => *error,
-            Err(error) => Error::config(format!("a key of `#[agent]` failed: {error}")).with_source(error),
+            Err(error) => {
+                Error::config(format!("a key of `#[agent]` failed: {error}")).with_source(error)
+            }
         };
         AgentBuilder::new().failed(error)
     })
@@ -53,25 +55,31 @@ pub fn with_template<D: 'static, O: Send + 'static>(
 
 /// Instructions, a validator or a hook on its way into a builder.
 ///
-/// The inherent methods take one that fits the deps as they are, which also settles a function that is
-/// generic over them. `AddedOnPart` takes the rest, and has the errors.
+/// The inherent methods take one that fits the deps as they are, which also settles a function that
+/// is generic over them. `AddedOnPart` takes the rest, and has the errors.
 pub struct Addition<D, O, F, Form>(AgentBuilder<D, O>, F, PhantomData<Form>);
 
 pub fn add<D, O, F, Form>(builder: AgentBuilder<D, O>, addition: F) -> Addition<D, O, F, Form> {
     Addition(builder, addition, PhantomData)
 }
 
-impl<D: 'static, O: Send + 'static, F: Callback<D, NoArgument, String, Form>, Form> Addition<D, O, F, Form> {
+impl<D: 'static, O: Send + 'static, F: Callback<D, NoArgument, String, Form>, Form>
+    Addition<D, O, F, Form>
+{
     pub fn instructions(self) -> AgentBuilder<D, O> {
         let function = Arc::new(self.1);
         self.0.instructions_async(move |context| Arc::clone(&function).start(context, NoArgument))
     }
 }
 
-impl<D: 'static, O: Send + 'static, F: Callback<D, Argument<O>, O, Form>, Form> Addition<D, O, F, Form> {
+impl<D: 'static, O: Send + 'static, F: Callback<D, Argument<O>, O, Form>, Form>
+    Addition<D, O, F, Form>
+{
     pub fn validator(self) -> AgentBuilder<D, O> {
         let function = Arc::new(self.1);
-        self.0.validator_async(move |context, output| Arc::clone(&function).start(context, Argument(output)))
+        self.0.validator_async(move |context, output| {
+            Arc::clone(&function).start(context, Argument(output))
+        })
     }
 }
 
@@ -113,7 +121,9 @@ where
 {
     fn add_to<O: Send + 'static>(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O> {
         let function = Arc::new(self);
-        builder.instructions_async(move |context| Arc::clone(&function).start(context.project(D::supply), NoArgument))
+        builder.instructions_async(move |context| {
+            Arc::clone(&function).start(context.project(D::supply), NoArgument)
+        })
     }
 }
 
@@ -127,7 +137,8 @@ pub trait Validator<D, O, Route> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D, O: Send + 'static, Part: ?Sized + 'static, Way, Form, F> Validator<D, O, (Box<Part>, Way, Form)> for F
+impl<D, O: Send + 'static, Part: ?Sized + 'static, Way, Form, F>
+    Validator<D, O, (Box<Part>, Way, Form)> for F
 where
     F: Callback<Part, Argument<O>, O, Form>,
     D: Supplies<Part, Way>,
@@ -149,7 +160,9 @@ pub trait HookFor<D, Route> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Supplies<Part, Way>, Part: ?Sized + 'static, Way, H: Hook<Part>> HookFor<D, (Box<Part>, Way)> for H {
+impl<D: Supplies<Part, Way>, Part: ?Sized + 'static, Way, H: Hook<Part>>
+    HookFor<D, (Box<Part>, Way)> for H
+{
     fn add_to<O: Send + 'static>(self, builder: AgentBuilder<D, O>) -> AgentBuilder<D, O> {
         builder.hook_on_part(self)
     }
@@ -192,7 +205,9 @@ pub trait AddedOnPart<D: 'static, O: Send + 'static, F, Route>: Sized {
     }
 }
 
-impl<D: 'static, O: Send + 'static, F, Route> AddedOnPart<D, O, F, Route> for Addition<D, O, F, Route> {
+impl<D: 'static, O: Send + 'static, F, Route> AddedOnPart<D, O, F, Route>
+    for Addition<D, O, F, Route>
+{
     fn parts(self) -> (AgentBuilder<D, O>, F) {
         (self.0, self.1)
     }

@@ -105,14 +105,22 @@ where
 
 /// An async function whose future borrows the context for `'a`.
 pub trait Borrows<'a, D: ?Sized, A, T>: Send + Sync + 'static {
-    fn lend(&'a self, context: &'a RunContext<D>, argument: A) -> BoxFuture<'a, Result<T, ToolError>>;
+    fn lend(
+        &'a self,
+        context: &'a RunContext<D>,
+        argument: A,
+    ) -> BoxFuture<'a, Result<T, ToolError>>;
 }
 
 impl<'a, D: ?Sized + 'a, A, T: 'a, F> Borrows<'a, D, A, T> for F
 where
     F: Takes<&'a RunContext<D>, A, Returns: Future<Output: Gives<T>> + Send + 'a>,
 {
-    fn lend(&'a self, context: &'a RunContext<D>, argument: A) -> BoxFuture<'a, Result<T, ToolError>> {
+    fn lend(
+        &'a self,
+        context: &'a RunContext<D>,
+        argument: A,
+    ) -> BoxFuture<'a, Result<T, ToolError>> {
         Box::pin(Takes::call(self, context, argument).map(Gives::given))
     }
 }

@@ -7,7 +7,10 @@ use std::fmt::{self, Debug, Write};
 pub struct Pair<'a, T>(pub &'a T, pub &'a T);
 
 impl<T: PartialEq> Pair<'_, T> {
-    #[expect(clippy::eq_op, reason = "a value with a NaN in it equals nothing, and so says nothing")]
+    #[expect(
+        clippy::eq_op,
+        reason = "a value with a NaN in it equals nothing, and so says nothing"
+    )]
     pub fn is_same(&self) -> bool {
         self.0 == self.1 || self.0 != self.0
     }

@@ -14,7 +14,8 @@ pub fn any<T>() -> T {
     unreachable!("questions about types are never called")
 }
 
-/// What `instructions = NAME` names: text if `IS_TEXT`, and otherwise something that a constant cannot read.
+/// What `instructions = NAME` names: text if `IS_TEXT`, and otherwise something that a constant
+/// cannot read.
 pub struct Named<T: 'static, const IS_TEXT: bool = false>(pub &'static T);
 
 impl Named<&'static str> {
@@ -31,7 +32,10 @@ pub trait NotText: Sized {
 
 impl<T> NotText for Named<T> {}
 
-pub const fn named<T, const IS_TEXT: bool>(value: &'static T, _: &impl Fn() -> Answer<IS_TEXT>) -> Named<T, IS_TEXT> {
+pub const fn named<T, const IS_TEXT: bool>(
+    value: &'static T,
+    _: &impl Fn() -> Answer<IS_TEXT>,
+) -> Named<T, IS_TEXT> {
     Named(value)
 }
 

@@ -58,7 +58,9 @@ pub trait TakesLength<T> {}
 )]
 pub trait TakesPattern<T> {}
 
-#[diagnostic::on_unimplemented(message = "`inner` is for the items of a list, and would have no effect on `{T}`")]
+#[diagnostic::on_unimplemented(
+    message = "`inner` is for the items of a list, and would have no effect on `{T}`"
+)]
 pub trait TakesInner<T> {}
 
 macro_rules! takes {
@@ -117,7 +119,8 @@ impl<T, Kind> Constrained<T, Kind> {
 /// The key of a parameter, and the kind of a constraint on it.
 pub type Constraints = &'static [(&'static str, &'static str)];
 
-/// The schema of `A` with its types written out. On a `$ref`, such as that of a newtype, schemars drops a constraint.
+/// The schema of `A` with its types written out. On a `$ref`, such as that of a newtype, schemars
+/// drops a constraint.
 pub(super) struct Inlined<A>(PhantomData<A>);
 
 impl<A: JsonSchema> JsonSchema for Inlined<A> {
@@ -126,8 +129,11 @@ impl<A: JsonSchema> JsonSchema for Inlined<A> {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let mut inlining =
-            generator.settings().clone().with(|settings| settings.inline_subschemas = true).into_generator();
+        let mut inlining = generator
+            .settings()
+            .clone()
+            .with(|settings| settings.inline_subschemas = true)
+            .into_generator();
         let schema = A::json_schema(&mut inlining);
         generator.definitions_mut().extend(inlining.take_definitions(false));
         schema
@@ -147,6 +153,10 @@ pub(super) fn misplaced(constraints: Constraints, arguments: &Schema) -> Option<
         let mut types = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice).iter();
         let applies = types.any(|name| wanted.iter().any(|wanted| name == wanted));
         let wanted = wanted.join(" or ");
-        (!applies).then(|| format!("`{constraint}` would have no effect on `{key}`, whose JSON type is not {wanted}"))
+        (!applies).then(|| {
+            format!(
+                "`{constraint}` would have no effect on `{key}`, whose JSON type is not {wanted}"
+            )
+        })
     })
 }

@@ -52,7 +52,9 @@ impl<'a, T> Field<'a, Option<T>> {
     }
 
     pub fn required(self, key: &str) -> Result<&'a T, ToolError> {
-        self.0.as_ref().ok_or_else(|| format!("the state's key `{key}` is read, but it is not set").into())
+        self.0
+            .as_ref()
+            .ok_or_else(|| format!("the state's key `{key}` is read, but it is not set").into())
     }
 
     pub fn always_set(self) -> &'a str
@@ -156,7 +158,10 @@ impl<T: ?Sized> ShownAsJson<T> for Shown<'_, T> {
 pub fn state_of<S: 'static, D: 'static>(context: &RunContext<D>) -> Result<&S, ToolError> {
     context.state().ok_or_else(|| {
         let state = std::any::type_name::<S>();
-        format!("the instructions read a state of type `{state}`; give the run one with `.state(...)`").into()
+        format!(
+            "the instructions read a state of type `{state}`; give the run one with `.state(...)`"
+        )
+        .into()
     })
 }
 

@@ -1,7 +1,7 @@
 //! Turns an entry of `tools = [...]` into tools for the agent's deps.
 //!
-//! Generated code calls `entry.__tools::<Deps>().named().listed()`. A `#[tool]` or a `#[toolset]` has
-//! its own `__tools`, whose bounds give the best errors. Any other value becomes a `Candidate`.
+//! Generated code calls `entry.__tools::<Deps>().named().listed()`. A `#[tool]` or a `#[toolset]`
+//! has its own `__tools`, whose bounds give the best errors. Any other value becomes a `Candidate`.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -61,7 +61,8 @@ impl<D: ?Sized, T: SharedToolset<D> + ?Sized> IntoToolset<D> for Arc<T> {
     }
 }
 
-/// What a builder takes: tools for its deps, or one `Tool` for a part of them. `Fit` keeps the two apart.
+/// What a builder takes: tools for its deps, or one `Tool` for a part of them. `Fit` keeps the two
+/// apart.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool for an agent whose deps are `{D}`",
     note = "for a `#[tool]` function `name`, write `name {{}}`"

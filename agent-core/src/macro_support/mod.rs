@@ -33,7 +33,9 @@ pub use self::constants::{Named, any, ask, named};
 pub use self::constraints::Constrained;
 pub(crate) use self::fields::Content;
 pub use self::fields::{Shown, copy_of, state_of};
-pub use self::listing::{AnyTools, Listed, Listing, OwnDeps, SharedByTools, SharedToolset, ToolsFor, toolset_of};
+pub use self::listing::{
+    AnyTools, Listed, Listing, OwnDeps, SharedByTools, SharedToolset, ToolsFor, toolset_of,
+};
 pub use self::message::Message;
 pub use self::names::{NameCheck, Names, Required, ToolNames, names_of};
 pub use self::output_tools::output_tool;
@@ -47,11 +49,15 @@ pub use self::unbuilt::{UnbuiltAgent, UnbuiltWorkflow};
 pub use crate::IntoToolset;
 pub use crate::agent::Target;
 pub use crate::workflow::builder::{DeclaredAgent, Parts, workflow_builder};
-pub use crate::workflow::entry::{Built, Entry, Invalid, ShapeOn, Shaped, StepOn, Unnamed, inherited, shape_of};
+pub use crate::workflow::entry::{
+    Built, Entry, Invalid, ShapeOn, Shaped, StepOn, Unnamed, inherited, shape_of,
+};
 pub use crate::workflow::key::{Writable, key};
 pub use crate::workflow::node::{Mapping, Node};
 pub use crate::workflow::shape::{MapShape, Read, Shape, StepShape, Write};
-pub use crate::workflow::steps::{agent_step, async_step, collected, items_of, result_of, sync_step, written};
+pub use crate::workflow::steps::{
+    agent_step, async_step, collected, items_of, result_of, sync_step, written,
+};
 pub use crate::workflow::wiring::check_wiring;
 
 /// Traits whose methods generated code calls. They come without names, which could hide the user's.

@@ -116,7 +116,11 @@ impl NameCheck {
         if self.incomplete || self.slots[self.slot_of(name)].is_some() {
             return None;
         }
-        Some(Message::of(&["the required tool `", name, "` is not one of this agent's; add it to `tools`"]))
+        Some(Message::of(&[
+            "the required tool `",
+            name,
+            "` is not one of this agent's; add it to `tools`",
+        ]))
     }
 
     const fn slot_of(&self, name: &str) -> usize {

@@ -39,7 +39,12 @@ impl List for () {
     type Values = ();
     type Slots = ();
 
-    fn read<'de, M: MapAccess<'de>>((): &mut (), _: usize, name: &'static str, _: &mut M) -> Result<(), M::Error> {
+    fn read<'de, M: MapAccess<'de>>(
+        (): &mut (),
+        _: usize,
+        name: &'static str,
+        _: &mut M,
+    ) -> Result<(), M::Error> {
         Err(de::Error::unknown_field(name, &[]))
     }
 
@@ -67,7 +72,10 @@ impl<First: Checked, Rest: List> List for (First, Rest) {
         }
     }
 
-    fn finish<E: de::Error>((first, rest): Self::Slots, names: &[&'static str]) -> Result<Self::Values, E> {
+    fn finish<E: de::Error>(
+        (first, rest): Self::Slots,
+        names: &[&'static str],
+    ) -> Result<Self::Values, E> {
         let first = first.or_else(First::when_absent).ok_or_else(|| E::missing_field(names[0]))?;
         Ok((first, Rest::finish(rest, &names[1..])?))
     }
@@ -82,7 +90,11 @@ pub(super) struct Named<P, L: List>(pub L::Values, PhantomData<P>);
 
 impl<'de, P: Parameters, L: List> Deserialize<'de> for Named<P, L> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let values = deserializer.deserialize_struct("Arguments", P::NAMES, Fields::<L>(P::NAMES, PhantomData))?;
+        let values = deserializer.deserialize_struct(
+            "Arguments",
+            P::NAMES,
+            Fields::<L>(P::NAMES, PhantomData),
+        )?;
         Ok(Self(values, PhantomData))
     }
 }
@@ -150,7 +162,9 @@ impl<P: Parameters, L: List> JsonSchema for Named<P, L> {
 
 fn object_schema(names: &[&str], descriptions: &[&str], schemas: Vec<(Schema, bool)>) -> Schema {
     let (mut properties, mut required) = (Map::new(), Vec::new());
-    for ((name, description), (mut schema, is_required)) in names.iter().zip(descriptions).zip(schemas) {
+    for ((name, description), (mut schema, is_required)) in
+        names.iter().zip(descriptions).zip(schemas)
+    {
         if !description.is_empty() {
             schema.insert("description".to_owned(), (*description).into());
         }

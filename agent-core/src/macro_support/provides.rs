@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use crate::RunContext;
 
-/// Deps that hold a `T`, and so suit every tool, validator, instruction function or step that takes `RunContext<T>`.
+/// Deps that hold a `T`, and so suit every tool, validator, instruction function or step that takes
+/// `RunContext<T>`.
 ///
-/// Every type provides itself, and an `Arc` or a `Box` its content. Derive the trait to provide fields:
+/// Every type provides itself, and an `Arc` or a `Box` its content. Derive the trait to provide
+/// fields:
 ///
 /// ```
 /// use typed_agent::{Provides, RunContext, agent, tool};
@@ -105,7 +107,8 @@ impl<D: 'static> Supplies<(), Nothing> for D {
     }
 }
 
-/// The one check that deps are `Send + Sync`. Other generated code does without, so that it is one error.
+/// The one check that deps are `Send + Sync`. Other generated code does without, so that it is one
+/// error.
 #[diagnostic::on_unimplemented(
     message = "the deps `{Self}` cannot be shared between threads",
     label = "tools run concurrently, so this must be `Send + Sync`",

@@ -76,10 +76,13 @@ pub fn async_tool<D: ?Sized + 'static, S: Signature>(
     function: impl Fn(RunContext<D>, S::Values) -> Call + Send + Sync + 'static,
 ) -> Tool<D> {
     let (schema, defect) = signature.schema();
-    let tool = Tool::from_parts(name, description, schema, move |context, arguments| match S::decode(&arguments) {
-        Ok(values) => function(context, values),
-        Err(error) => failed(error),
-    });
+    let tool =
+        Tool::from_parts(name, description, schema, move |context, arguments| {
+            match S::decode(&arguments) {
+                Ok(values) => function(context, values),
+                Err(error) => failed(error),
+            }
+        });
     tool.with_defect(defect)
 }
 
@@ -87,7 +90,10 @@ pub fn sync_tool<D: ?Sized + 'static, S: Signature<Values: Send>>(
     name: &str,
     description: &str,
     signature: S,
-    function: impl Fn(RunContext<D>, S::Values, Caller) -> Result<ToolOutput, ToolError> + Send + Sync + 'static,
+    function: impl Fn(RunContext<D>, S::Values, Caller) -> Result<ToolOutput, ToolError>
+    + Send
+    + Sync
+    + 'static,
 ) -> Tool<D> {
     let function = Arc::new(function);
     async_tool(name, description, signature, move |context, values| {

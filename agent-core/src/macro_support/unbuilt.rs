@@ -1,4 +1,5 @@
-//! What the struct of an agent or a workflow dereferences to, so that `Support.run(..)` names its cure.
+//! What the struct of an agent or a workflow dereferences to, so that `Support.run(..)` names its
+//! cure.
 //!
 //! A method on the struct itself would clash with a `run` of the user's own.
 

@@ -31,7 +31,8 @@ impl Content {
         if media_type.starts_with("image/") { Self::Image(media) } else { Self::Document(media) }
     }
 
-    /// For a model that cannot take it as it is: a file's own text if it is text, and else a line that says what it is.
+    /// For a model that cannot take it as it is: a file's own text if it is text, and else a line
+    /// that says what it is.
     pub fn to_text(&self) -> String {
         let file = match self {
             Self::Text(text) => return text.clone(),
@@ -39,7 +40,9 @@ impl Content {
         };
         let text = file.bytes().and_then(|bytes| String::from_utf8(bytes).ok());
         let text = text.filter(|text| !text.contains('\0') && file.media_type != "application/pdf");
-        text.unwrap_or_else(|| format!("[A file of type {}, which this model cannot read.]", file.media_type))
+        text.unwrap_or_else(|| {
+            format!("[A file of type {}, which this model cannot read.]", file.media_type)
+        })
     }
 
     /// The bytes that it takes in a request.

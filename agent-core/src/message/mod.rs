@@ -59,9 +59,10 @@ impl PartialEq for Message {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::User { content: one }, Self::User { content: other }) => one == other,
-            (Self::Assistant { parts, provider, .. }, Self::Assistant { parts: others, provider: other, .. }) => {
-                parts == others && provider == other
-            }
+            (
+                Self::Assistant { parts, provider, .. },
+                Self::Assistant { parts: others, provider: other, .. },
+            ) => parts == others && provider == other,
             (Self::Tool { results: one }, Self::Tool { results: other }) => one == other,
             (Self::Correction { text: one }, Self::Correction { text: other }) => one == other,
             _ => false,
@@ -90,7 +91,12 @@ impl Message {
     /// let history = [Message::user("2 + 3?"), Message::reply([Part::Call(call)]), Message::Tool { results }];
     /// ```
     pub fn reply(parts: impl IntoIterator<Item = Part>) -> Self {
-        Self::Assistant { parts: parts.into_iter().collect(), provider: None, model: None, usage: Usage::default() }
+        Self::Assistant {
+            parts: parts.into_iter().collect(),
+            provider: None,
+            model: None,
+            usage: Usage::default(),
+        }
     }
 
     /// The message's text, without reasoning, calls or attachments.

@@ -31,7 +31,8 @@ pub enum Part {
     Call(ToolCall),
     /// A source of the text before it.
     Citation(Citation),
-    /// Something that only its provider understands. It is sent back there as it came, and nowhere else.
+    /// Something that only its provider understands. It is sent back there as it came, and nowhere
+    /// else.
     Opaque {
         /// The provider's own JSON.
         json: String,
@@ -71,9 +72,15 @@ impl Part {
     pub(crate) fn size(&self) -> usize {
         let size = |text: &Option<String>| text.as_ref().map_or(0, String::len);
         match self {
-            Self::Text { text, replay } | Self::Thinking { text, replay } => text.len() + size(replay),
-            Self::Call(call) => call.id.len() + call.name.len() + call.arguments.len() + size(&call.replay),
-            Self::Citation(citation) => size(&citation.url) + size(&citation.title) + size(&citation.quote),
+            Self::Text { text, replay } | Self::Thinking { text, replay } => {
+                text.len() + size(replay)
+            }
+            Self::Call(call) => {
+                call.id.len() + call.name.len() + call.arguments.len() + size(&call.replay)
+            }
+            Self::Citation(citation) => {
+                size(&citation.url) + size(&citation.title) + size(&citation.quote)
+            }
             Self::Opaque { json } => json.len(),
         }
     }
@@ -105,7 +112,10 @@ pub(crate) fn text_of(parts: &[Part]) -> Cow<'_, str> {
 }
 
 /// There is mostly one piece, which is then not copied.
-pub(super) fn joined<'a>(mut pieces: impl Iterator<Item = &'a str>, separator: &str) -> Cow<'a, str> {
+pub(super) fn joined<'a>(
+    mut pieces: impl Iterator<Item = &'a str>,
+    separator: &str,
+) -> Cow<'a, str> {
     let mut text = Cow::from(pieces.next().unwrap_or_default());
     pieces.for_each(|piece| text.to_mut().extend([separator, piece]));
     text

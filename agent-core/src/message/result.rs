@@ -34,7 +34,8 @@ pub struct ToolOutput {
 
 impl PartialEq for ToolOutput {
     fn eq(&self, other: &Self) -> bool {
-        (&self.text, &self.json, &self.attachments) == (&other.text, &other.json, &other.attachments)
+        (&self.text, &self.json, &self.attachments)
+            == (&other.text, &other.json, &other.attachments)
     }
 }
 
@@ -55,7 +56,8 @@ impl ToolOutput {
         self
     }
 
-    /// Attaches a file of this media type. Models read PDFs and files of text, and are told of any other.
+    /// Attaches a file of this media type. Models read PDFs and files of text, and are told of any
+    /// other.
     pub fn file(mut self, media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
         self.attachments.push(Content::file(media_type, bytes));
         self
@@ -104,7 +106,14 @@ impl ToolResult {
     pub fn new(call: &ToolCall, output: impl Into<ToolOutput>) -> Self {
         let ToolOutput { text, json, attachments, .. } = output.into();
         let json = json.map(Box::new);
-        Self { id: call.id.clone(), name: call.name.clone(), content: text, is_error: false, json, attachments }
+        Self {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            content: text,
+            is_error: false,
+            json,
+            attachments,
+        }
     }
 
     /// Why `call` failed.
@@ -130,10 +139,14 @@ pub(crate) mod stored_output {
 
     pub fn serialize<S: Serializer>(output: &ToolOutput, serializer: S) -> Result<S::Ok, S::Error> {
         let stored = match output {
-            ToolOutput { text, json: None, attachments, .. } if attachments.is_empty() => Stored::Text(text.into()),
-            ToolOutput { text, json, attachments, .. } => {
-                Stored::Rich { text: text.into(), json: Cow::Borrowed(json), attachments: attachments.into() }
+            ToolOutput { text, json: None, attachments, .. } if attachments.is_empty() => {
+                Stored::Text(text.into())
             }
+            ToolOutput { text, json, attachments, .. } => Stored::Rich {
+                text: text.into(),
+                json: Cow::Borrowed(json),
+                attachments: attachments.into(),
+            },
         };
         stored.serialize(serializer)
     }

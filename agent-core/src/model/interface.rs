@@ -40,7 +40,8 @@ pub trait Model: Send + Sync + 'static {
     /// Makes one request. Dropping the future must cancel it.
     ///
     /// A model that can stream also sends the reply's pieces to [`Request::sink`].
-    fn request(&self, request: Request<'_>) -> impl Future<Output = Result<Response, Error>> + Send;
+    fn request(&self, request: Request<'_>)
+    -> impl Future<Output = Result<Response, Error>> + Send;
 }
 
 /// What a model can do. The default is everything.

@@ -7,7 +7,8 @@ use crate::{Message, lock};
 
 /// One value of each type, for the length of a run. No other run sees it.
 ///
-/// It is not stored: a run that is resumed, or whose history a hook has rewritten, starts with an empty one.
+/// It is not stored: a run that is resumed, or whose history a hook has rewritten, starts with an
+/// empty one.
 #[derive(Default)]
 pub struct RunMemory {
     values: Mutex<Vec<Box<dyn Any + Send>>>,
@@ -16,7 +17,8 @@ pub struct RunMemory {
 }
 
 impl RunMemory {
-    /// Calls `work` with the value of type `T`, which starts as its default. `work` must not use the memory itself.
+    /// Calls `work` with the value of type `T`, which starts as its default. `work` must not use
+    /// the memory itself.
     pub fn with<T: Any + Default + Send, R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         let mut values = lock(&self.values);
         if let Some(value) = values.iter_mut().find_map(|value| value.downcast_mut()) {
@@ -28,7 +30,8 @@ impl RunMemory {
         result
     }
 
-    /// Whether these are the run's own messages, and not a layer's. They then start with those of its earlier requests.
+    /// Whether these are the run's own messages, and not a layer's. They then start with those of
+    /// its earlier requests.
     pub fn is_history(&self, messages: &[Message]) -> bool {
         self.history == place_of(messages)
     }

@@ -59,7 +59,15 @@ impl<'a> Request<'a> {
     /// A request for text, with no tools and default settings.
     pub fn new(instructions: &'a str, messages: &'a [Message]) -> Self {
         static DEFAULTS: LazyLock<Settings> = LazyLock::new(Settings::default);
-        Self { instructions, messages, tools: &[], answer: Answer::Text, settings: &DEFAULTS, sink: None, memory: None }
+        Self {
+            instructions,
+            messages,
+            tools: &[],
+            answer: Answer::Text,
+            settings: &DEFAULTS,
+            sink: None,
+            memory: None,
+        }
     }
 
     /// The system text. It may be empty.

@@ -66,7 +66,8 @@ impl Response {
 
     /// A call that the server could not use is the model's mistake, not a failure of the server.
     pub(crate) fn after_unparsed_call(error: Error) -> Result<Self, Error> {
-        let note = "Your last call could not be read, so nothing was run. Write it again, or answer.";
+        let note =
+            "Your last call could not be read, so nothing was run. Write it again, or answer.";
         match error.remedy() {
             Remedy::Correct => Ok(Self::default().with_finish(Finish::SentBack(note.into()))),
             _ => Err(error),
@@ -100,11 +101,13 @@ pub enum Finish {
     Refusal(String),
     /// It said that it cannot give the output, in these words.
     NoAnswer(String),
-    /// A layer will not have the reply acted on. None of its calls runs, and the model is told this.
+    /// A layer will not have the reply acted on. None of its calls runs, and the model is told
+    /// this.
     ///
     /// It costs a retry if the reply has calls, or if the model has just been told the same.
     SentBack(String),
-    /// The reply is of no use, and is left out of the conversation. The request is made again, and costs no retry.
+    /// The reply is of no use, and is left out of the conversation. The request is made again, and
+    /// costs no retry.
     // Format 1 had a second name for it.
     #[serde(alias = "repeated")]
     Discarded,

@@ -24,7 +24,8 @@ pub struct Settings {
     pub extra_body: Map<String, Value>,
 }
 
-/// How much a model reasons before it answers. A model that lacks a level gets the nearest that it has.
+/// How much a model reasons before it answers. A model that lacks a level gets the nearest that it
+/// has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Thinking {

@@ -48,7 +48,9 @@ impl dyn Sink + '_ {
             self.send(match part {
                 Part::Text { text, .. } => Delta::Text(text),
                 Part::Thinking { text, .. } => Delta::Thinking(text),
-                Part::Call(call) => Delta::Arguments { call: place, name: &call.name, json: &call.arguments },
+                Part::Call(call) => {
+                    Delta::Arguments { call: place, name: &call.name, json: &call.arguments }
+                }
                 Part::Citation(_) | Part::Opaque { .. } => continue,
             });
         }

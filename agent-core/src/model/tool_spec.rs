@@ -27,8 +27,13 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
-    /// A tool for a layer to offer, or a schema for it to enforce. Fails if `schema` cannot be read.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, schema: &Value) -> Result<Self, Error> {
+    /// A tool for a layer to offer, or a schema for it to enforce. Fails if `schema` cannot be
+    /// read.
+    pub fn new(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: &Value,
+    ) -> Result<Self, Error> {
         let name = name.into();
         let normal = schema::normalize(schema).map_err(|reason| unusable_schema(&name, &reason))?;
         Ok(Self::normal(name, description.into(), normal).written_as(Some(schema.clone())))
@@ -36,7 +41,14 @@ impl ToolSpec {
 
     /// `schema` is in normal form.
     pub(crate) fn normal(name: String, description: String, schema: Value) -> Self {
-        Self { name, description, schema, original: None, compiled: OnceLock::new(), encoded: Mutex::default() }
+        Self {
+            name,
+            description,
+            schema,
+            original: None,
+            compiled: OnceLock::new(),
+            encoded: Mutex::default(),
+        }
     }
 
     pub(crate) fn written_as(self, original: Option<Value>) -> Self {
@@ -66,7 +78,8 @@ impl ToolSpec {
         &self.schema
     }
 
-    /// The schema for a grammar engine: closed, and without the bounds that would cut a value short while it is written.
+    /// The schema for a grammar engine: closed, and without the bounds that would cut a value short
+    /// while it is written.
     pub fn grammar_schema(&self) -> Value {
         schema::dialect::GRAMMAR.rewrite(&self.schema)
     }
@@ -77,7 +90,11 @@ impl ToolSpec {
     }
 
     /// Runs `encode` once for each `format`.
-    pub(crate) fn encoded(&self, format: &'static str, encode: impl FnOnce(&Self) -> Value) -> Arc<str> {
+    pub(crate) fn encoded(
+        &self,
+        format: &'static str,
+        encode: impl FnOnce(&Self) -> Value,
+    ) -> Arc<str> {
         let mut encoded = lock(&self.encoded);
         if let Some((_, json)) = encoded.iter().find(|(known, _)| *known == format) {
             return json.clone();

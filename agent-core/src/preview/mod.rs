@@ -39,7 +39,8 @@ pub enum Step<'a> {
 /// How a preview takes in JSON. The scanner walks from the root by `child` for every change.
 #[doc(hidden)]
 pub trait Grow {
-    /// The part at `step`, made if it is new. `None` makes this the value that `finish` is called on.
+    /// The part at `step`, made if it is new. `None` makes this the value that `finish` is called
+    /// on.
     fn child(&mut self, _step: Step<'_>) -> Option<&mut dyn Grow> {
         None
     }

@@ -50,7 +50,9 @@ impl Scanner {
                 Token::Stopped => return,
                 Token::Before if !matches!(byte, b'{' | b'[') => self.at += 1,
                 Token::Before | Token::Between => self.punctuation(byte, text, root),
-                Token::Word(_) if byte.is_ascii_alphanumeric() || b"+-.".contains(&byte) => self.at += 1,
+                Token::Word(_) if byte.is_ascii_alphanumeric() || b"+-.".contains(&byte) => {
+                    self.at += 1
+                }
                 Token::Word(start) => self.finish(start, text, root),
                 Token::Key(_) | Token::String(_) => {
                     if !self.string(text, root) {
@@ -68,8 +70,12 @@ impl Scanner {
         let depth = self.open.len();
         match (byte, self.open.last_mut().map(|container| &mut container.place)) {
             (b' ' | b'\n' | b'\r' | b'\t' | b':', _) => {}
-            (b'{', _) if depth < MAX_DEPTH => self.open.push(Container { start, place: Place::BeforeKey }),
-            (b'[', _) if depth < MAX_DEPTH => self.open.push(Container { start, place: Place::Index(0) }),
+            (b'{', _) if depth < MAX_DEPTH => {
+                self.open.push(Container { start, place: Place::BeforeKey })
+            }
+            (b'[', _) if depth < MAX_DEPTH => {
+                self.open.push(Container { start, place: Place::Index(0) })
+            }
             (b'}' | b']', _) => {
                 let start = self.open.pop().map_or(start, |container| container.start);
                 self.finish(start, text, root);
@@ -86,7 +92,8 @@ impl Scanner {
     /// Reads up to the next quote or escape. False if it must wait for more text.
     fn string(&mut self, text: &str, root: &mut dyn Grow) -> bool {
         let rest = &text[self.at..];
-        let length = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\')).unwrap_or(rest.len());
+        let length =
+            rest.bytes().position(|byte| matches!(byte, b'"' | b'\\')).unwrap_or(rest.len());
         self.text(&rest[..length], text, root);
         self.at += length;
         match (rest.as_bytes().get(length), self.token) {

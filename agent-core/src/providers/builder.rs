@@ -53,8 +53,8 @@ impl HttpModelBuilder {
 
     /// The server, in place of the provider's variable or default.
     ///
-    /// A key from the environment goes only to the provider's own server or the environment's. Give any other its
-    /// [`api_key`](Self::api_key).
+    /// A key from the environment goes only to the provider's own server or the environment's. Give
+    /// any other its [`api_key`](Self::api_key).
     pub fn base_url(self, url: impl Into<String>) -> Self {
         Self { base_url: Some(url.into()), ..self }
     }
@@ -72,14 +72,18 @@ impl HttpModelBuilder {
 
     /// Your own client, for its proxy, certificates, connect timeout or pool.
     ///
-    /// It may follow redirects. So except at the provider's own server, the key then travels in `Authorization`, which
-    /// is the only header that reqwest drops between hosts. [`configure_client`](Self::configure_client) has no such catch.
+    /// It may follow redirects. So except at the provider's own server, the key then travels in
+    /// `Authorization`, which is the only header that reqwest drops between hosts.
+    /// [`configure_client`](Self::configure_client) has no such catch.
     pub fn client(self, client: Client) -> Self {
         Self { client: Some(client), ..self }
     }
 
     /// Changes the client that is made by default. Redirects stay off.
-    pub fn configure_client(self, change: impl FnOnce(ClientBuilder) -> ClientBuilder + Send + Sync + 'static) -> Self {
+    pub fn configure_client(
+        self,
+        change: impl FnOnce(ClientBuilder) -> ClientBuilder + Send + Sync + 'static,
+    ) -> Self {
         Self { change_client: Some(Box::new(change)), ..self }
     }
 
@@ -88,7 +92,8 @@ impl HttpModelBuilder {
         Self { silence: Some(timeout), ..self }
     }
 
-    /// How often a request is sent again after a rate limit, an overload or a broken connection; 8 by default.
+    /// How often a request is sent again after a rate limit, an overload or a broken connection; 8
+    /// by default.
     pub fn network_retries(self, retries: u32) -> Self {
         Self { retries: Some(retries), ..self }
     }
@@ -98,7 +103,8 @@ impl HttpModelBuilder {
         Self { profile: Some(profile), ..self }
     }
 
-    /// Whether the provider enforces tool schemas that it can express. On by default for OpenAI's models only.
+    /// Whether the provider enforces tool schemas that it can express. On by default for OpenAI's
+    /// models only.
     pub fn strict_tools(self, strict: bool) -> Self {
         Self { strict_tools: Some(strict), ..self }
     }
@@ -108,7 +114,8 @@ impl HttpModelBuilder {
         Self { prompt_caching: Some(caching), ..self }
     }
 
-    /// For Ollama: a fixed context, in tokens. By default it starts as the server's, and grows when a prompt needs it.
+    /// For Ollama: a fixed context, in tokens. By default it starts as the server's, and grows when
+    /// a prompt needs it.
     pub fn context_size(self, tokens: u32) -> Self {
         Self { context_size: Some(tokens), ..self }
     }
@@ -118,12 +125,14 @@ impl HttpModelBuilder {
         Self { grammar: Some(is_on), ..self }
     }
 
-    /// Whether calls that the server left in the text are run: see [`TextCalls`]. On by default for open models.
+    /// Whether calls that the server left in the text are run: see [`TextCalls`]. On by default for
+    /// open models.
     pub fn text_calls(self, is_on: bool) -> Self {
         Self { text_calls: Some(is_on), ..self }
     }
 
-    /// Calls `observer` with each attempt once it has ended: what was sent and what came back, with keys hidden.
+    /// Calls `observer` with each attempt once it has ended: what was sent and what came back, with
+    /// keys hidden.
     pub fn on_exchange(self, observer: impl Fn(&Exchange) + Send + Sync + 'static) -> Self {
         Self { observer: Some(Arc::new(observer)), ..self }
     }
@@ -133,7 +142,8 @@ impl HttpModelBuilder {
         self.build_around(AnyModel::from)
     }
 
-    /// Makes an embedder instead, for a name such as `openai:text-embedding-3-small`. Nothing is sent.
+    /// Makes an embedder instead, for a name such as `openai:text-embedding-3-small`. Nothing is
+    /// sent.
     ///
     /// The options for the server, keys, timeouts and retries apply to it.
     pub fn build_embedder(mut self) -> Result<AnyEmbedder, Error> {
@@ -145,7 +155,10 @@ impl HttpModelBuilder {
     }
 
     /// `wrap` comes between the model and its layers.
-    pub(crate) fn build_around(mut self, wrap: impl FnOnce(HttpModel) -> AnyModel) -> Result<AnyModel, Error> {
+    pub(crate) fn build_around(
+        mut self,
+        wrap: impl FnOnce(HttpModel) -> AnyModel,
+    ) -> Result<AnyModel, Error> {
         let bare = self.bare_model()?;
         let quirks = bare.target.quirks;
         self.with_layers(wrap(bare), &quirks)
@@ -155,7 +168,8 @@ impl HttpModelBuilder {
         let (provider, model) = self.provider_and_model()?;
         let model = model.to_owned();
         let base = self.base(provider)?;
-        let is_at_home = server_url(provider, provider.base_url).is_some_and(|home| home.host() == base.host());
+        let is_at_home =
+            server_url(provider, provider.base_url).is_some_and(|home| home.host() == base.host());
         let host = base.host_str().unwrap_or_default();
         let mut quirks = (provider.quirks)(Name { model: &model, is_at_home });
         // Ollama's cloud enforces no schema, also through a local server.
@@ -164,7 +178,11 @@ impl HttpModelBuilder {
         quirks.profile = self.profile.unwrap_or(quirks.profile);
         quirks.strict_tools = self.strict_tools.unwrap_or(quirks.strict_tools);
         quirks.caches_on_request = self.prompt_caching.unwrap_or(quirks.caches_on_request);
-        let origin = if is_at_home { provider.prefix.into() } else { format!("{}@{host}", provider.prefix).into() };
+        let origin = if is_at_home {
+            provider.prefix.into()
+        } else {
+            format!("{}@{host}", provider.prefix).into()
+        };
         Ok(HttpModel {
             name: self.name.trim().into(),
             transport: self.transport(provider, &base, &model, is_at_home)?,
@@ -205,23 +223,35 @@ impl HttpModelBuilder {
         let is_loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
         let is_local = is_loopback || provider.prefix == "ollama";
 
-        let from_environment = variable(provider.base_url_variable).and_then(|given| server_url(provider, &given));
-        let uses_environment =
-            credentials::belong_to(base, provider, [server_url(provider, provider.base_url), from_environment]);
+        let from_environment =
+            variable(provider.base_url_variable).and_then(|given| server_url(provider, &given));
+        let uses_environment = credentials::belong_to(
+            base,
+            provider,
+            [server_url(provider, provider.base_url), from_environment],
+        );
         let key = match &self.api_key {
-            Some(key) => {
-                Some(Key { value: key.trim().to_owned(), is_token: false }).filter(|key| !key.value.is_empty())
-            }
+            Some(key) => Some(Key { value: key.trim().to_owned(), is_token: false })
+                .filter(|key| !key.value.is_empty()),
             None => credentials::key_from_environment(provider).filter(|_| uses_environment),
         };
         let key_advice = match uses_environment {
-            _ if key.is_some() && self.api_key.is_some() => "check the key that `api_key` is given".to_owned(),
+            _ if key.is_some() && self.api_key.is_some() => {
+                "check the key that `api_key` is given".to_owned()
+            }
             true => format!("set {}, or call `api_key`", provider.key_variable),
             false => {
-                format!("call `api_key`: {} is not sent to a `base_url` that is set in code", provider.key_variable)
+                format!(
+                    "call `api_key`: {} is not sent to a `base_url` that is set in code",
+                    provider.key_variable
+                )
             }
         };
-        if key.is_none() && self.headers.is_empty() && !is_loopback && (is_at_home || provider.base_url.is_empty()) {
+        if key.is_none()
+            && self.headers.is_empty()
+            && !is_loopback
+            && (is_at_home || provider.base_url.is_empty())
+        {
             return Err(Error::config(format!("`{}` needs a key; {key_advice}", self.name)));
         }
         if uses_environment {
@@ -230,7 +260,8 @@ impl HttpModelBuilder {
         let private = self.headers.iter().filter(|(name, _)| credentials::may_hold_key(name));
         let values = private.map(|(_, value)| value).chain(key.as_ref().map(|key| &key.value));
         Ok(Transport {
-            urls: [false, true].map(|is_streamed| provider.codec.url(base.clone(), model, is_streamed)),
+            urls: [false, true]
+                .map(|is_streamed| provider.codec.url(base.clone(), model, is_streamed)),
             secrets: Secrets::new(values.map(String::as_str), base),
             headers: self.make_headers(provider, key, is_at_home)?,
             client: self.make_client(base, is_loopback)?,
@@ -279,25 +310,36 @@ impl HttpModelBuilder {
             builder = change(builder);
         }
         // The transport does its own retries, and reqwest would copy every request for its.
-        builder
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .build()
-            .map_err(|error| Error::config(format!("no HTTP client could be made: {error}")).with_source(error))
+        builder.redirect(redirect::Policy::none()).retry(retry::never()).build().map_err(|error| {
+            Error::config(format!("no HTTP client could be made: {error}")).with_source(error)
+        })
     }
 
-    fn make_headers(&self, provider: &Provider, key: Option<Key>, is_at_home: bool) -> Result<HeaderMap, Error> {
+    fn make_headers(
+        &self,
+        provider: &Provider,
+        key: Option<Key>,
+        is_at_home: bool,
+    ) -> Result<HeaderMap, Error> {
         let may_be_redirected = self.client.is_some() && !is_at_home;
         let key = key.map(|Key { value, is_token }| match provider.key_header {
-            header if header != "authorization" && !is_token && !may_be_redirected => (header.to_owned(), value),
+            header if header != "authorization" && !is_token && !may_be_redirected => {
+                (header.to_owned(), value)
+            }
             _ => ("authorization".to_owned(), format!("Bearer {value}")),
         });
-        let standard = [("content-type", "application/json")].iter().chain(provider.codec.headers());
-        let mut headers: HeaderMap =
-            standard.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value))).collect();
+        let standard =
+            [("content-type", "application/json")].iter().chain(provider.codec.headers());
+        let mut headers: HeaderMap = standard
+            .map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)))
+            .collect();
         for (name, value) in key.iter().chain(&self.headers) {
-            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-                return Err(Error::config(format!("the header `{name}` has a character that headers cannot hold")));
+            let (Ok(name), Ok(mut value)) =
+                (HeaderName::try_from(name), HeaderValue::try_from(value))
+            else {
+                return Err(Error::config(format!(
+                    "the header `{name}` has a character that headers cannot hold"
+                )));
             };
             value.set_sensitive(credentials::may_hold_key(name.as_str()));
             headers.insert(name, value);

@@ -75,5 +75,9 @@ pub(super) fn with_path<'a>(mut base: Url, segments: impl IntoIterator<Item = &'
 
 /// For protocols whose base URL is written both with and without their version.
 pub(super) fn versioned(base: Url, version: &str) -> Url {
-    if base.path().trim_end_matches('/').ends_with(version) { base } else { with_path(base, [version]) }
+    if base.path().trim_end_matches('/').ends_with(version) {
+        base
+    } else {
+        with_path(base, [version])
+    }
 }

@@ -1,4 +1,5 @@
-//! Finds a provider's credentials where its own tools do, and keeps them from other hosts and from messages.
+//! Finds a provider's credentials where its own tools do, and keeps them from other hosts and from
+//! messages.
 
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
@@ -40,15 +41,21 @@ pub(super) struct Key {
     pub is_token: bool,
 }
 
-/// Whether the environment's credentials are meant for `base`: the provider's own server, or the environment's.
+/// Whether the environment's credentials are meant for `base`: the provider's own server, or the
+/// environment's.
 pub(super) fn belong_to(base: &Url, provider: &Provider, servers: [Option<Url>; 2]) -> bool {
-    let is_in_azure = || AZURE_DOMAINS.iter().any(|domain| base.host_str().is_some_and(|host| host.ends_with(domain)));
+    let is_in_azure = || {
+        AZURE_DOMAINS
+            .iter()
+            .any(|domain| base.host_str().is_some_and(|host| host.ends_with(domain)))
+    };
     let is_vendors = match provider.prefix {
         "azure" | "azure-chat" => is_in_azure(),
         "ollama" => base.host_str() == Some("ollama.com"),
         _ => false,
     };
-    (is_vendors && base.scheme() == "https") || servers.iter().flatten().any(|server| server.origin() == base.origin())
+    (is_vendors && base.scheme() == "https")
+        || servers.iter().flatten().any(|server| server.origin() == base.origin())
 }
 
 pub(super) fn key_from_environment(provider: &Provider) -> Option<Key> {
@@ -56,15 +63,15 @@ pub(super) fn key_from_environment(provider: &Provider) -> Option<Key> {
     match provider.prefix {
         // Google's SDK prefers this name.
         "google" => key("GOOGLE_API_KEY").or_else(|| key(provider.key_variable)),
-        "anthropic" => {
-            key(provider.key_variable).or_else(|| Some(Key { is_token: true, ..key("ANTHROPIC_AUTH_TOKEN")? }))
-        }
+        "anthropic" => key(provider.key_variable)
+            .or_else(|| Some(Key { is_token: true, ..key("ANTHROPIC_AUTH_TOKEN")? })),
         _ => key(provider.key_variable),
     }
 }
 
 pub(super) fn headers_from_environment(provider: &Provider) -> Vec<(String, String)> {
-    let headers = [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")];
+    let headers =
+        [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")];
     let headers = headers.into_iter().filter(|_| provider.key_variable == "OPENAI_API_KEY");
     headers.filter_map(|(header, name)| Some((header.to_owned(), variable(name)?))).collect()
 }
@@ -83,11 +90,16 @@ impl Secrets {
     pub fn new<'a>(values: impl Iterator<Item = &'a str>, url: &Url) -> Self {
         // The token in `Bearer token` or in `session=token; a=b` is echoed alone too.
         let values = values.flat_map(|value| {
-            let pieces = value.split([' ', ';', ',', '=']).filter(|piece| piece.len() >= SHORTEST_PIECE);
+            let pieces =
+                value.split([' ', ';', ',', '=']).filter(|piece| piece.len() >= SHORTEST_PIECE);
             pieces.chain([value, value.rsplit(' ').next().unwrap_or_default()])
         });
-        let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-        let in_url = pairs.filter(|(name, _)| *name != "api-version").map(|(_, value)| value).chain(url.password());
+        let pairs =
+            url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+        let in_url = pairs
+            .filter(|(name, _)| *name != "api-version")
+            .map(|(_, value)| value)
+            .chain(url.password());
         let mut secrets: Vec<_> = values.chain(in_url).flat_map(spellings).collect();
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.sort_by(|one, other| (other.len(), other).cmp(&(one.len(), one)));
@@ -100,9 +112,11 @@ impl Secrets {
         for secret in &self.0 {
             text = text.replace(secret, Self::HIDDEN);
             // An excerpt may have cut it short.
-            let starts = (SHORTEST_SECRET..secret.len()).rev().filter_map(|length| secret.get(..length));
+            let starts =
+                (SHORTEST_SECRET..secret.len()).rev().filter_map(|length| secret.get(..length));
             if text.contains('…') {
-                text = starts.fold(text, |text, start| text.replace(&format!("{start}…"), Self::HIDDEN));
+                text = starts
+                    .fold(text, |text, start| text.replace(&format!("{start}…"), Self::HIDDEN));
             }
         }
         text

@@ -53,7 +53,8 @@ pub(super) struct Omissions {
     pub images: usize,
 }
 
-/// The choices that do not depend on the protocol. A codec sends these, and not the request's settings.
+/// The choices that do not depend on the protocol. A codec sends these, and not the request's
+/// settings.
 #[derive(Clone, PartialEq)]
 pub(super) struct Options {
     pub is_streamed: bool,
@@ -86,27 +87,37 @@ impl<'a> Draft<'a> {
         let keeps = |parameter| concessions.keeps(parameter);
         let effort = effort(quirks, settings, concessions);
         let is_thinking = effort.map_or(quirks.thinks_by_default, |effort| effort > Effort::None)
-            || settings.extra_body.get("thinking").is_some_and(|thinking| thinking["type"] != "disabled");
+            || settings
+                .extra_body
+                .get("thinking")
+                .is_some_and(|thinking| thinking["type"] != "disabled");
         let samples = match quirks.sampling {
             Sampling::Any => true,
             Sampling::UnlessThinking | Sampling::OneUnlessThinking => !is_thinking,
             Sampling::None => false,
         };
         let temperature = settings.temperature.filter(|_| samples && keeps(Parameter::Temperature));
-        let takes_top_p = samples && (quirks.sampling != Sampling::OneUnlessThinking || temperature.is_none());
-        let default_limit =
-            quirks.default_max_tokens.map(|limit| if keeps(Parameter::MaxTokens) { limit } else { MODEST_MAX_TOKENS });
+        let takes_top_p =
+            samples && (quirks.sampling != Sampling::OneUnlessThinking || temperature.is_none());
+        let default_limit = quirks
+            .default_max_tokens
+            .map(|limit| if keeps(Parameter::MaxTokens) { limit } else { MODEST_MAX_TOKENS });
         let max_tokens = settings.max_tokens.or(default_limit);
-        let is_streamed =
-            request.sink().is_some() || (default_limit.is_some() && max_tokens > Some(LONGEST_UNSTREAMED));
-        let may_force = quirks.force.is_some() && !(is_thinking && quirks.forcing_excludes_thinking);
+        let is_streamed = request.sink().is_some()
+            || (default_limit.is_some() && max_tokens > Some(LONGEST_UNSTREAMED));
+        let may_force =
+            quirks.force.is_some() && !(is_thinking && quirks.forcing_excludes_thinking);
         let has_tools = !request.tools().is_empty();
         let options = Options {
             is_streamed,
             temperature,
             top_p: settings.top_p.filter(|_| takes_top_p && keeps(Parameter::TopP)),
             seed: settings.seed.filter(|_| keeps(Parameter::Seed)),
-            stop: if quirks.takes_stop && keeps(Parameter::Stop) { settings.stop.clone() } else { Vec::new() },
+            stop: if quirks.takes_stop && keeps(Parameter::Stop) {
+                settings.stop.clone()
+            } else {
+                Vec::new()
+            },
             max_tokens,
             max_tokens_field: match (quirks.max_tokens_field, keeps(Parameter::MaxTokens)) {
                 (field, true) => field,
@@ -116,10 +127,14 @@ impl<'a> Draft<'a> {
             effort,
             asks_for_summary: effort > Some(Effort::None) && keeps(Parameter::Summary),
             asks_for_encrypted_reasoning: is_thinking && keeps(Parameter::EncryptedReasoning),
-            asks_for_usage: is_streamed && quirks.takes_stream_options && keeps(Parameter::StreamOptions),
+            asks_for_usage: is_streamed
+                && quirks.takes_stream_options
+                && keeps(Parameter::StreamOptions),
             asks_for_caching: quirks.caches_on_request && keeps(Parameter::Caching),
             forces_call: request.requires_call() && may_force && keeps(Parameter::ForcedCall),
-            parallel_calls: settings.parallel_tool_calls.filter(|_| has_tools && keeps(Parameter::ParallelCalls)),
+            parallel_calls: settings
+                .parallel_tool_calls
+                .filter(|_| has_tools && keeps(Parameter::ParallelCalls)),
             has_strict_tools: has_tools && quirks.strict_tools && keeps(Parameter::Strict),
             context_size,
         };
@@ -148,15 +163,23 @@ impl<'a> Draft<'a> {
             Parameter::Caching => options.asks_for_caching,
             // The user's own limit is sent under the field's other name. Ours is lowered.
             Parameter::MaxTokens => match quirks.default_max_tokens {
-                None => options.max_tokens.is_some() && options.max_tokens_field == quirks.max_tokens_field,
+                None => {
+                    options.max_tokens.is_some()
+                        && options.max_tokens_field == quirks.max_tokens_field
+                }
                 Some(_) => self.has_own_limit() && options.max_tokens > Some(MODEST_MAX_TOKENS),
             },
             Parameter::EarlierThinking => {
-                let mut parts = self.request.messages().iter().skip(self.omitted.thinking).flat_map(Message::parts);
+                let mut parts = self
+                    .request
+                    .messages()
+                    .iter()
+                    .skip(self.omitted.thinking)
+                    .flat_map(Message::parts);
                 parts.any(|part| match part {
-                    Part::Thinking { replay, .. } | Part::Text { replay, .. } | Part::Call(ToolCall { replay, .. }) => {
-                        replay.is_some()
-                    }
+                    Part::Thinking { replay, .. }
+                    | Part::Text { replay, .. }
+                    | Part::Call(ToolCall { replay, .. }) => replay.is_some(),
                     Part::Citation(_) | Part::Opaque { .. } => false,
                 })
             }
@@ -167,18 +190,23 @@ impl<'a> Draft<'a> {
         self.options.max_tokens.is_some() && self.request.settings().max_tokens.is_none()
     }
 
-    /// The omissions to try after an attachment was refused. Files go first, since more models read images.
+    /// The omissions to try after an attachment was refused. Files go first, since more models read
+    /// images.
     pub fn fewer_attachments(&self) -> Option<Omissions> {
         let messages = self.request.messages();
         let attachments = |omitted: usize| {
-            messages.iter().skip(omitted).flat_map(Message::results).flat_map(|result| &result.attachments)
+            messages
+                .iter()
+                .skip(omitted)
+                .flat_map(Message::results)
+                .flat_map(|result| &result.attachments)
         };
-        let is_file =
-            |piece: &Content| matches!(piece, Content::Document(file) if self.target.provider.codec.takes_file(file));
+        let is_file = |piece: &Content| matches!(piece, Content::Document(file) if self.target.provider.codec.takes_file(file));
         if attachments(self.omitted.files).any(is_file) {
             return Some(Omissions { files: messages.len(), ..self.omitted });
         }
-        let has_image = attachments(self.omitted.images).any(|piece| matches!(piece, Content::Image(_)));
+        let has_image =
+            attachments(self.omitted.images).any(|piece| matches!(piece, Content::Image(_)));
         has_image.then_some(Omissions { images: messages.len(), ..self.omitted })
     }
 
@@ -190,12 +218,13 @@ impl<'a> Draft<'a> {
 /// The nearest effort that the model takes. `None` leaves it to the model.
 fn effort(quirks: &Quirks, settings: &Settings, concessions: Concessions) -> Option<Effort> {
     use Effort::{High, Low, Medium, Minimal, None};
-    let nearest_first: &[Effort] = match settings.thinking.filter(|_| concessions.keeps(Parameter::Thinking))? {
-        Thinking::Off => &[None, Minimal, Low, Medium, High],
-        Thinking::Low => &[Low, Medium, High],
-        Thinking::Medium => &[Medium, High, Low],
-        Thinking::High => &[High, Medium, Low],
-    };
+    let nearest_first: &[Effort] =
+        match settings.thinking.filter(|_| concessions.keeps(Parameter::Thinking))? {
+            Thinking::Off => &[None, Minimal, Low, Medium, High],
+            Thinking::Low => &[Low, Medium, High],
+            Thinking::Medium => &[Medium, High, Low],
+            Thinking::High => &[High, Medium, Low],
+        };
     let mut taken = nearest_first.iter().copied().filter(|effort| quirks.efforts.contains(effort));
     // A model that refuses three levels takes none.
     taken.nth(concessions.efforts_refused).filter(|_| concessions.efforts_refused < 3)
@@ -203,9 +232,12 @@ fn effort(quirks: &Quirks, settings: &Settings, concessions: Concessions) -> Opt
 
 /// For a model that cannot be forced to call.
 fn with_rule_to_call(request: &Request<'_>) -> String {
-    let outputs: Vec<_> = request.tools().iter().filter(|tool| tool.is_output()).map(|tool| tool.name()).collect();
+    let outputs: Vec<_> =
+        request.tools().iter().filter(|tool| tool.is_output()).map(|tool| tool.name()).collect();
     let rule = match request.answer() {
-        crate::model::Answer::Required(names) => format!("Call {} before you answer.", names.join(" and ")),
+        crate::model::Answer::Required(names) => {
+            format!("Call {} before you answer.", names.join(" and "))
+        }
         _ if outputs.is_empty() => "Call a tool before you answer.".to_owned(),
         _ => format!("Give your final answer by calling {}.", outputs.join(" or ")),
     };

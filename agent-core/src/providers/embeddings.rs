@@ -30,9 +30,8 @@ impl Protocol {
         match provider.prefix {
             "ollama" => Ok(Self::Ollama),
             "google" => Ok(Self::Gemini),
-            "openai" | "openai-chat" | "azure" | "azure-chat" | "mistral" | "openrouter" | "llamacpp" | "vllm" => {
-                Ok(Self::OpenAi)
-            }
+            "openai" | "openai-chat" | "azure" | "azure-chat" | "mistral" | "openrouter"
+            | "llamacpp" | "vllm" => Ok(Self::OpenAi),
             other => Err(Error::config(format!(
                 "`{other}:` gives no embeddings; use ollama, google, openai, azure, mistral, openrouter, llamacpp or vllm"
             ))),
@@ -109,7 +108,9 @@ impl Embedder for HttpEmbedder {
         for batch in texts.chunks(BATCH) {
             let body = self.protocol.body(&self.target.model, batch, purpose).to_string();
             let read = |reply: Result<Vec<u8>, Error>| {
-                reply.and_then(|reply| self.read(&reply, batch.len())).map_err(with_advice_for_texts)
+                reply
+                    .and_then(|reply| self.read(&reply, batch.len()))
+                    .map_err(with_advice_for_texts)
             };
             vectors.extend(self.transport.fetch(&self.target, body.into(), read).await?);
         }
@@ -122,7 +123,8 @@ impl HttpEmbedder {
         let vectors = self.protocol.vectors(reply).map_err(|error| {
             let text = String::from_utf8_lossy(reply);
             // Gateways report some failures with a status of 200.
-            let is_report = serde_json::from_slice::<Value>(reply).is_ok_and(|reply| !reply["error"].is_null());
+            let is_report =
+                serde_json::from_slice::<Value>(reply).is_ok_and(|reply| !reply["error"].is_null());
             if is_report { reported(&text) } else { unreadable(&text, &error) }
         })?;
         // One too few would pair every later text with its neighbour's vector.

@@ -21,8 +21,12 @@ const QUOTA_CODES: [&str; 7] = [
     "insufficient_credit",
     "exceeded_current_quota",
 ];
-const QUOTA_WORDS: [&str; 4] =
-    ["credit balance is too low", "insufficient balance", "all available credits", "specified api usage limits"];
+const QUOTA_WORDS: [&str; 4] = [
+    "credit balance is too low",
+    "insufficient balance",
+    "all available credits",
+    "specified api usage limits",
+];
 const OVERFLOW_CODES: [&str; 2] = ["context_length_exceeded", "exceed_context_size"];
 const OVERFLOW_WORDS: [&str; 10] = [
     "context length",
@@ -38,8 +42,15 @@ const OVERFLOW_WORDS: [&str; 10] = [
 ];
 const RATE_CODES: [&str; 3] = ["rate_limit", "too_many_requests", "resource_exhausted"];
 const RATE_WORDS: [&str; 3] = ["rate limit", "rate-limit", "too many requests"];
-const PASSING_CODES: [&str; 7] =
-    ["overloaded", "server_error", "unavailable", "api_error", "internal", "timeout", "deadline_exceeded"];
+const PASSING_CODES: [&str; 7] = [
+    "overloaded",
+    "server_error",
+    "unavailable",
+    "api_error",
+    "internal",
+    "timeout",
+    "deadline_exceeded",
+];
 const PASSING_WORDS: [&str; 4] = ["overloaded", "over capacity", "server busy", "try again"];
 /// A value out of its range is the user's mistake, and leaving it out would hide that.
 const BAD_VALUE_WORDS: [&str; 9] = [
@@ -71,12 +82,16 @@ const ATTACHMENT_WORDS: [&str; 12] = [
     ".content must be a string",
 ];
 /// The reasoning of earlier turns is missing, as in a conversation that began elsewhere.
-const MISSING_THINKING_WORDS: [&str; 3] = ["expected `thinking`", "start with a thinking block", "must be passed back"];
+const MISSING_THINKING_WORDS: [&str; 3] =
+    ["expected `thinking`", "start with a thinking block", "must be passed back"];
 
-/// The model takes no such attachment. Those of results are then only named, and the user must remove a prompt's.
-pub(super) const NO_ATTACHMENTS: Remedy = Remedy::Advise("send this model the text of images and files instead");
+/// The model takes no such attachment. Those of results are then only named, and the user must
+/// remove a prompt's.
+pub(super) const NO_ATTACHMENTS: Remedy =
+    Remedy::Advise("send this model the text of images and files instead");
 
-/// What a message calls each parameter. Of those that it names, the first that was sent is given up.
+/// What a message calls each parameter. Of those that it names, the first that was sent is given
+/// up.
 const PARAMETERS: [(Parameter, &[&str]); 14] = [
     (
         Parameter::EarlierThinking,
@@ -95,7 +110,10 @@ const PARAMETERS: [(Parameter, &[&str]); 14] = [
     // Such a message quotes the schema, whose fields may have the names of parameters.
     (Parameter::Strict, &["invalid schema"]),
     (Parameter::Summary, &["reasoning.summary", "reasoning summaries"]),
-    (Parameter::EncryptedReasoning, &["encrypted content is not supported", "reasoning.encrypted_content"]),
+    (
+        Parameter::EncryptedReasoning,
+        &["encrypted content is not supported", "reasoning.encrypted_content"],
+    ),
     (Parameter::ParallelCalls, &["parallel_tool"]),
     (
         Parameter::ForcedCall,
@@ -143,7 +161,10 @@ impl Report {
         let mut report = Self {
             message: excerpt(message, 4000).into_owned(),
             words: format!("{} {}", excerpt(message, 4000), string(&error["param"])).to_lowercase(),
-            codes: ["code", "type", "status"].map(|key| string(&error[key])).join(" ").to_lowercase(),
+            codes: ["code", "type", "status"]
+                .map(|key| string(&error[key]))
+                .join(" ")
+                .to_lowercase(),
             status,
             details: list(error, "details").to_vec(),
         };
@@ -169,13 +190,21 @@ impl Report {
     fn classify(&self, status: Option<u16>, has_own_limit: bool) -> (ErrorKind, Remedy) {
         let mut violations = self.details.iter().flat_map(|detail| list(detail, "violations"));
         let is_daily = violations.any(|violation| string(&violation["quotaId"]).contains("PerDay"));
-        let is_limited =
-            status == Some(429) || self.has_code(&RATE_CODES) || (status.is_none() && self.says(&RATE_WORDS));
+        let is_limited = status == Some(429)
+            || self.has_code(&RATE_CODES)
+            || (status.is_none() && self.says(&RATE_WORDS));
         // No wait makes room for one request that is larger than a whole window's tokens.
         let is_too_large = status == Some(413) || self.says(&["request too large for"]);
-        let remedy = if status == Some(402) || is_daily || self.has_code(&QUOTA_CODES) || self.says(&QUOTA_WORDS) {
+        let remedy = if status == Some(402)
+            || is_daily
+            || self.has_code(&QUOTA_CODES)
+            || self.says(&QUOTA_WORDS)
+        {
             return (ErrorKind::QuotaExceeded, Remedy::None);
-        } else if is_too_large || self.has_code(&OVERFLOW_CODES) || (!is_limited && self.says(&OVERFLOW_WORDS)) {
+        } else if is_too_large
+            || self.has_code(&OVERFLOW_CODES)
+            || (!is_limited && self.says(&OVERFLOW_WORDS))
+        {
             return (ErrorKind::ContextOverflow, Remedy::None);
         } else if self.has_code(&["content_filter"]) {
             return (ErrorKind::ContentFilter, Remedy::None);
@@ -190,7 +219,9 @@ impl Report {
             && !self.says(&["schema"])
         {
             NO_ATTACHMENTS
-        } else if status.map_or(self.has_code(&["invalid"]), |status| matches!(status, 400 | 404 | 422)) {
+        } else if status
+            .map_or(self.has_code(&["invalid"]), |status| matches!(status, 400 | 404 | 422))
+        {
             self.refused_parameters(has_own_limit)
         } else if status.is_none() && (self.has_code(&PASSING_CODES) || self.says(&PASSING_WORDS)) {
             Remedy::RETRY
@@ -209,13 +240,23 @@ impl Report {
                 "this needs the Responses API: write `openai:` or `azure:` in place of the `-chat:` prefix",
             );
         }
-        let named = PARAMETERS.iter().filter(|(_, names)| self.says(names)).map(|(parameter, _)| *parameter);
+        let named = PARAMETERS
+            .iter()
+            .filter(|(_, names)| self.says(names))
+            .map(|(parameter, _)| *parameter);
         let has_bad_value = self.says(&BAD_VALUE_WORDS) && !self.says(&["between_tools"]);
-        let takes_no_thinking =
-            self.says(&["unsupported parameter", "unrecognized request argument", "does not support thinking"]);
+        let takes_no_thinking = self.says(&[
+            "unsupported parameter",
+            "unrecognized request argument",
+            "does not support thinking",
+        ]);
         let mut parameters: Vec<_> = named
             .filter_map(|parameter| match parameter {
-                Parameter::Temperature | Parameter::TopP | Parameter::Seed | Parameter::Stop if has_bad_value => None,
+                Parameter::Temperature | Parameter::TopP | Parameter::Seed | Parameter::Stop
+                    if has_bad_value =>
+                {
+                    None
+                }
                 Parameter::Effort if takes_no_thinking => Some(Parameter::Thinking),
                 other => Some(other),
             })
@@ -239,7 +280,8 @@ impl Report {
     }
 }
 
-/// The error of a reply with this status. `has_own_limit` says that `max_tokens` is our choice, and not the user's.
+/// The error of a reply with this status. `has_own_limit` says that `max_tokens` is our choice, and
+/// not the user's.
 pub(super) fn refused(status: u16, body: &str, has_own_limit: bool) -> Error {
     Report::read(body).into_error(Some(status), has_own_limit).answered_with(status)
 }
@@ -253,7 +295,10 @@ pub(super) fn reported(body: &str) -> Error {
 
 /// The reply ended for a reason that is not known to be a success.
 pub(super) fn broken_off(reason: &str) -> Error {
-    let error = Error::new(ErrorKind::Provider, format!("the server broke off the reply ({})", excerpt(reason, 100)));
+    let error = Error::new(
+        ErrorKind::Provider,
+        format!("the server broke off the reply ({})", excerpt(reason, 100)),
+    );
     let may_pass = matches!(reason, "error" | "insufficient_system_resource" | "network_error");
     error.with_remedy(if may_pass { Remedy::RETRY } else { Remedy::None })
 }

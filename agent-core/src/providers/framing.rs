@@ -46,7 +46,9 @@ impl Reader {
     }
 
     pub fn feed(&mut self, mut chunk: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
-        while let Some(end) = (self.framing != Framing::Whole).then(|| memchr::memchr(b'\n', chunk)).flatten() {
+        while let Some(end) =
+            (self.framing != Framing::Whole).then(|| memchr::memchr(b'\n', chunk)).flatten()
+        {
             let line = &chunk[..end];
             chunk = &chunk[end + 1..];
             if !self.pending.is_empty() {
@@ -81,10 +83,8 @@ impl Reader {
         match self.line(&rest, reply).and_then(|()| self.line(b"", reply)) {
             Err(error) if error.kind() != ErrorKind::Protocol => Err(error),
             Ok(()) if reply.has_ended || reply.has_stopped => reply.check_size(),
-            _ => {
-                Err(Error::new(ErrorKind::Incomplete, "the stream ended before the reply did")
-                    .with_remedy(Remedy::RETRY))
-            }
+            _ => Err(Error::new(ErrorKind::Incomplete, "the stream ended before the reply did")
+                .with_remedy(Remedy::RETRY)),
         }
     }
 
@@ -111,9 +111,16 @@ impl Reader {
     }
 }
 
-fn dispatch(codec: &dyn Codec, last_event: &mut LastEvent, event: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+fn dispatch(
+    codec: &dyn Codec,
+    last_event: &mut LastEvent,
+    event: &[u8],
+    reply: &mut Reply<'_>,
+) -> Result<(), Error> {
     match event.trim_ascii() {
-        event if event.is_empty() || reply.has_ended || last_event.read(event, reply).is_some() => Ok(()),
+        event if event.is_empty() || reply.has_ended || last_event.read(event, reply).is_some() => {
+            Ok(())
+        }
         event => {
             let (event, size_before) = (as_text(event)?, reply.size);
             codec.event(event, reply)?;

@@ -82,7 +82,8 @@ pub(super) fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Writes a provider's own JSON back as a list item. A stored history may have been edited, so it is checked.
+/// Writes a provider's own JSON back as a list item. A stored history may have been edited, so it
+/// is checked.
 pub(super) fn write_opaque(json: &str, out: &mut Vec<u8>) {
     if let Ok(json) = serde_json::from_str::<&RawValue>(json) {
         put!(out, json, ",");

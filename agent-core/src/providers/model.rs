@@ -35,7 +35,8 @@ pub struct HttpModel {
     pub(super) context_size: Option<ContextSize>,
 }
 
-/// Servers refuse some parameters only beside others, so what one agent learns holds only for agents that are set alike.
+/// Servers refuse some parameters only beside others, so what one agent learns holds only for
+/// agents that are set alike.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Situation {
     thinking: Option<Thinking>,
@@ -55,15 +56,31 @@ impl HttpModel {
     /// What a request is sent as, before the server has refused any part of it.
     pub(crate) fn first_body(&self, request: Request<'_>) -> Result<bytes::Bytes, Error> {
         let context_size = self.context_size.as_ref().and_then(ContextSize::current);
-        let draft = Draft::new(&self.target, request, Concessions::default(), context_size, Omissions::default());
+        let draft = Draft::new(
+            &self.target,
+            request,
+            Concessions::default(),
+            context_size,
+            Omissions::default(),
+        );
         cache::request_body(&self.starts, &draft)
     }
 
-    /// Remembers what was given up on the way to a success, each with the words that it was refused in.
-    fn learn(&self, situation: Situation, mut concessions: Concessions, refusals: &[(Parameter, String)]) {
+    /// Remembers what was given up on the way to a success, each with the words that it was refused
+    /// in.
+    fn learn(
+        &self,
+        situation: Situation,
+        mut concessions: Concessions,
+        refusals: &[(Parameter, String)],
+    ) {
         for (parameter, words) in refusals {
             // If the same words came again until something else went, this was a wrong guess.
-            if refusals.iter().rfind(|(_, later)| later == words).is_some_and(|(last, _)| last == parameter) {
+            if refusals
+                .iter()
+                .rfind(|(_, later)| later == words)
+                .is_some_and(|(last, _)| last == parameter)
+            {
                 concessions.give_up(*parameter);
             }
         }
@@ -73,7 +90,11 @@ impl HttpModel {
     }
 
     /// Calls `work` with what this model has refused of the request's run.
-    fn omissions<R>(&self, request: &Request<'_>, work: impl FnOnce(&mut Omissions) -> R) -> Option<R> {
+    fn omissions<R>(
+        &self,
+        request: &Request<'_>,
+        work: impl FnOnce(&mut Omissions) -> R,
+    ) -> Option<R> {
         let model = self.starts.model;
         Some(request.memory()?.with(|RunOmissions(all)| {
             let place = all.iter().position(|(known, _)| *known == model).unwrap_or_else(|| {
@@ -96,8 +117,14 @@ impl Model for HttpModel {
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         let settings = request.settings();
-        let situation = Situation { thinking: settings.thinking, has_temperature: settings.temperature.is_some() };
-        let known = lock(&self.learned).iter().find(|(known, _)| *known == situation).map(|(_, known)| *known);
+        let situation = Situation {
+            thinking: settings.thinking,
+            has_temperature: settings.temperature.is_some(),
+        };
+        let known = lock(&self.learned)
+            .iter()
+            .find(|(known, _)| *known == situation)
+            .map(|(_, known)| *known);
         let known = known.unwrap_or_default();
         let (mut concessions, mut refusals) = (known, Vec::new());
         let mut omitted = self.omissions(&request, |omitted| *omitted).unwrap_or_default();
@@ -113,7 +140,9 @@ impl Model for HttpModel {
                     if !refusals.is_empty() {
                         self.learn(situation, known, &refusals);
                     }
-                    growable.inspect(|size| size.grow_after_reply(&mut response, context_size, settings));
+                    growable.inspect(|size| {
+                        size.grow_after_reply(&mut response, context_size, settings)
+                    });
                     if draft.options.stop.is_empty() {
                         stop_early(&mut response, &request);
                     }
@@ -122,9 +151,11 @@ impl Model for HttpModel {
                 }
                 Err(error) => error,
             };
-            let named = if let Remedy::Drop(parameters) = error.remedy() { &parameters[..] } else { &[] };
+            let named =
+                if let Remedy::Drop(parameters) = error.remedy() { &parameters[..] } else { &[] };
             let refused = named.iter().copied().find(|parameter| draft.sends(*parameter));
-            let fewer = (*error.remedy() == NO_ATTACHMENTS).then(|| draft.fewer_attachments()).flatten();
+            let fewer =
+                (*error.remedy() == NO_ATTACHMENTS).then(|| draft.fewer_attachments()).flatten();
             match refused {
                 Some(Parameter::EarlierThinking) => omitted.thinking = request.messages().len(),
                 Some(parameter) => {
@@ -135,7 +166,8 @@ impl Model for HttpModel {
                     }
                 }
                 None if let Some(fewer) = fewer => omitted = fewer,
-                None if growable.is_some_and(|size| size.grow_after_error(&error, context_size, length)) => {}
+                None if growable
+                    .is_some_and(|size| size.grow_after_error(&error, context_size, length)) => {}
                 None => return Err(error),
             }
             self.omissions(&request, |kept| *kept = omitted);

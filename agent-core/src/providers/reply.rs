@@ -27,7 +27,8 @@ pub(super) struct Reply<'a> {
     calls: Vec<(u64, usize)>,
     /// Fields that the server wants back on this message.
     pub echo: serde_json::Map<String, Value>,
-    /// Prompt tokens that were neither read from the cache nor written to it, where events give them apart.
+    /// Prompt tokens that were neither read from the cache nor written to it, where events give
+    /// them apart.
     pub fresh_tokens: u64,
     /// The streamed arguments of a tool that the provider runs itself.
     pub opaque_input: String,
@@ -109,7 +110,11 @@ impl<'a> Reply<'a> {
     pub fn sign(&mut self, more: &str) {
         if let (
             false,
-            Some(Part::Text { replay, .. } | Part::Thinking { replay, .. } | Part::Call(ToolCall { replay, .. })),
+            Some(
+                Part::Text { replay, .. }
+                | Part::Thinking { replay, .. }
+                | Part::Call(ToolCall { replay, .. }),
+            ),
         ) = (more.is_empty(), self.parts.last_mut())
         {
             self.size += more.len();
@@ -124,7 +129,8 @@ impl<'a> Reply<'a> {
 
     /// The latest call with this index, or with none, the latest of all.
     pub fn call(&mut self, index: Option<u64>) -> Option<(usize, &mut ToolCall)> {
-        let (_, place) = *self.calls.iter().rfind(|(known, _)| index.is_none_or(|index| index == *known))?;
+        let (_, place) =
+            *self.calls.iter().rfind(|(known, _)| index.is_none_or(|index| index == *known))?;
         match &mut self.parts[place] {
             Part::Call(call) => Some((place, call)),
             _ => None,
@@ -155,7 +161,8 @@ impl<'a> Reply<'a> {
         }
     }
 
-    /// Whether more of this piece can only continue it. What follows whole arguments may be another call's.
+    /// Whether more of this piece can only continue it. What follows whole arguments may be another
+    /// call's.
     pub fn is_unfinished(&mut self, piece: Piece) -> bool {
         let Piece::Arguments(index) = piece else { return true };
         self.call(index).is_some_and(|(_, call)| !call.arguments.trim_end().ends_with('}'))
@@ -170,11 +177,15 @@ impl<'a> Reply<'a> {
         self.last = None;
     }
 
-    /// The piece, its text and its tool's name, if it is all that was added since the reply had this size.
+    /// The piece, its text and its tool's name, if it is all that was added since the reply had
+    /// this size.
     pub fn only_growth(&mut self, size_before: usize) -> Option<(Piece, &str, Option<&str>)> {
-        let (piece, length) = self.last.take().filter(|(_, length)| size_before + length == self.size)?;
+        let (piece, length) =
+            self.last.take().filter(|(_, length)| size_before + length == self.size)?;
         let (text, name) = match piece {
-            Piece::Arguments(index) => self.call(index).map(|(_, call)| (&*call.arguments, Some(&*call.name)))?,
+            Piece::Arguments(index) => {
+                self.call(index).map(|(_, call)| (&*call.arguments, Some(&*call.name)))?
+            }
             _ => (self.parts.last().and_then(|part| part.as_text().or(part.as_thinking()))?, None),
         };
         Some((piece, text.get(text.len().checked_sub(length)?..)?, name))
@@ -214,28 +225,44 @@ impl<'a> Reply<'a> {
 
     pub fn into_response(mut self, target: &Target) -> Response {
         let mut parts = if self.final_parts.is_empty() { self.parts } else { self.final_parts };
-        if let Some(sink) =
-            self.sink.filter(|_| self.text_shown != parts.iter().filter_map(Part::as_text).map(str::len).sum::<usize>())
-        {
+        if let Some(sink) = self.sink.filter(|_| {
+            self.text_shown != parts.iter().filter_map(Part::as_text).map(str::len).sum::<usize>()
+        }) {
             sink.send(Delta::Restart);
             sink.send_parts(&parts);
         }
         if !self.echo.is_empty() {
-            parts.insert(0, Part::Thinking { text: String::new(), replay: Some(Value::from(self.echo).to_string()) });
+            parts.insert(
+                0,
+                Part::Thinking {
+                    text: String::new(),
+                    replay: Some(Value::from(self.echo).to_string()),
+                },
+            );
         }
         if !self.refusal.is_empty() {
             self.finish = Finish::Refusal(self.refusal);
         }
-        Response { parts, finish: self.finish, usage: self.usage, provider: Some(target.origin.clone()), model: None }
+        Response {
+            parts,
+            finish: self.finish,
+            usage: self.usage,
+            provider: Some(target.origin.clone()),
+            model: None,
+        }
     }
 }
 
 pub(super) fn too_large(what: &str, limit: usize) -> Error {
-    Error::new(ErrorKind::TooLarge, format!("{what} is longer than the limit of {} MiB", limit >> 20))
+    Error::new(
+        ErrorKind::TooLarge,
+        format!("{what} is longer than the limit of {} MiB", limit >> 20),
+    )
 }
 
 pub(super) fn citation(source: &Value) -> Part {
-    let field = |names: &[&str]| names.iter().find_map(|name| source[name].as_str()).map(str::to_owned);
+    let field =
+        |names: &[&str]| names.iter().find_map(|name| source[name].as_str()).map(str::to_owned);
     Part::Citation(Citation {
         url: field(&["url", "uri"]),
         title: field(&["title", "document_title", "filename"]),

@@ -26,7 +26,8 @@ impl SilenceTimer {
         sleep(self.tick)
     }
 
-    /// `None` after too long a silence. Time between calls, such as a slow consumer's, counts as one tick at most.
+    /// `None` after too long a silence. Time between calls, such as a slow consumer's, counts as
+    /// one tick at most.
     pub async fn wait<T>(
         &mut self,
         mut timer: Pin<&mut Sleep>,

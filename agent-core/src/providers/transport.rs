@@ -1,4 +1,5 @@
-//! The one HTTP transport: it sends a body, reads the reply as it comes, and tries again after a passing failure.
+//! The one HTTP transport: it sends a body, reads the reply as it comes, and tries again after a
+//! passing failure.
 
 use std::error::Error as _;
 use std::pin::{Pin, pin};
@@ -49,22 +50,28 @@ impl Transport {
                 Ok(response) => return Ok(response),
                 Err(error) => error,
             };
-            backoff.wait_after(error, draft.request.sink()).await.map_err(|error| self.explain(draft.target, error))?;
+            backoff
+                .wait_after(error, draft.request.sink())
+                .await
+                .map_err(|error| self.explain(draft.target, error))?;
         }
     }
 
     async fn attempt(&self, draft: &Draft<'_>, body: Bytes) -> Result<Response, Error> {
-        let (target, sink, is_streamed) = (draft.target, draft.request.sink(), draft.options.is_streamed);
+        let (target, sink, is_streamed) =
+            (draft.target, draft.request.sink(), draft.options.is_streamed);
         let url = &self.urls[usize::from(is_streamed)];
         let mut recording = self.recording(url, &body);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());
-        let mut response =
-            self.send(url, body, draft.has_own_limit(), &mut silence, timer.as_mut(), &mut recording).await?;
+        let mut response = self
+            .send(url, body, draft.has_own_limit(), &mut silence, timer.as_mut(), &mut recording)
+            .await?;
         let status = response.status().as_u16();
 
         let codec = target.provider.codec;
-        let content_type = response.headers().get(CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
+        let content_type =
+            response.headers().get(CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
         let framing = match is_streamed {
             _ if content_type.starts_with(b"text/event-stream") => Framing::Events,
             _ if content_type.starts_with(b"application/x-ndjson") => Framing::Lines,
@@ -74,7 +81,11 @@ impl Transport {
         };
         let (mut reader, mut reply) = (Reader::new(codec, framing), Reply::new(sink));
         while !reply.has_ended {
-            match silence.wait(timer.as_mut(), reply.size, pin!(response.chunk())).await.ok_or_else(|| self.silent())? {
+            match silence
+                .wait(timer.as_mut(), reply.size, pin!(response.chunk()))
+                .await
+                .ok_or_else(|| self.silent())?
+            {
                 Ok(Some(chunk)) => {
                     if let Some(recording) = &mut recording {
                         recording.response.extend_from_slice(&chunk);
@@ -87,7 +98,10 @@ impl Transport {
                 }
                 Err(error) if reply.size == 0 || error.is_timeout() => return Err(broken(error)),
                 Err(_) => {
-                    let error = Error::new(ErrorKind::Incomplete, "the connection broke before the reply ended");
+                    let error = Error::new(
+                        ErrorKind::Incomplete,
+                        "the connection broke before the reply ended",
+                    );
                     return Err(error.with_remedy(Remedy::RETRY));
                 }
             }
@@ -95,7 +109,10 @@ impl Transport {
                 sink.ready().await;
             }
         }
-        let _ = tokio::time::timeout(LINGER, async { while let Ok(Some(_)) = response.chunk().await {} }).await;
+        let _ = tokio::time::timeout(LINGER, async {
+            while let Ok(Some(_)) = response.chunk().await {}
+        })
+        .await;
         Ok(reply.into_response(target))
     }
 
@@ -109,7 +126,10 @@ impl Transport {
         let mut backoff = Backoff::new(self.retries, "network_retries");
         loop {
             match read(self.fetch_once(body.clone()).await) {
-                Err(error) => backoff.wait_after(error, None).await.map_err(|error| self.explain(target, error))?,
+                Err(error) => backoff
+                    .wait_after(error, None)
+                    .await
+                    .map_err(|error| self.explain(target, error))?,
                 value => return value,
             }
         }
@@ -120,11 +140,14 @@ impl Transport {
         let mut recording = self.recording(url, &body);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());
-        let mut response = self.send(url, body, false, &mut silence, timer.as_mut(), &mut recording).await?;
+        let mut response =
+            self.send(url, body, false, &mut silence, timer.as_mut(), &mut recording).await?;
         let mut whole = Vec::new();
         while whole.len() <= MAX_EVENT {
             let chunk = silence.wait(timer.as_mut(), whole.len(), pin!(response.chunk())).await;
-            let Some(chunk) = chunk.ok_or_else(|| self.silent())?.map_err(broken)? else { return Ok(whole) };
+            let Some(chunk) = chunk.ok_or_else(|| self.silent())?.map_err(broken)? else {
+                return Ok(whole);
+            };
             if let Some(recording) = &mut recording {
                 recording.response.extend_from_slice(&chunk);
             }
@@ -136,7 +159,15 @@ impl Transport {
     fn recording<'a>(&'a self, url: &'a Url, body: &Bytes) -> Option<Box<Recording<'a>>> {
         self.observer.as_ref().map(|observer| {
             let (secrets, headers, request) = (&self.secrets, &self.headers, body.clone());
-            Box::new(Recording { observer, secrets, url, headers, request, status: None, response: Vec::new() })
+            Box::new(Recording {
+                observer,
+                secrets,
+                url,
+                headers,
+                request,
+                status: None,
+                response: Vec::new(),
+            })
         })
     }
 
@@ -156,14 +187,20 @@ impl Transport {
             *request.body_mut() = Some(body.into());
             self.client.execute(request)
         };
-        let response =
-            silence.wait(timer.as_mut(), 0, pin!(sent)).await.ok_or_else(|| self.silent())?.map_err(broken)?;
+        let response = silence
+            .wait(timer.as_mut(), 0, pin!(sent))
+            .await
+            .ok_or_else(|| self.silent())?
+            .map_err(broken)?;
         if let Some(recording) = recording {
             recording.status = Some(response.status().as_u16());
         }
         if !response.status().is_success() {
             let mut refusal = Box::pin(refused(response, recording.take(), has_own_limit));
-            return Err(silence.wait(timer, 0, refusal.as_mut()).await.ok_or_else(|| self.silent())?);
+            return Err(silence
+                .wait(timer, 0, refusal.as_mut())
+                .await
+                .ok_or_else(|| self.silent())?);
         }
         Ok(response)
     }
@@ -182,7 +219,9 @@ impl Transport {
         let is_ollama = provider.prefix == "ollama";
         let advice = match (error.kind(), error.status(), error.remedy()) {
             (.., Remedy::Advise(advice)) => Some((*advice).to_owned()),
-            (ErrorKind::Connection, ..) if is_ollama => Some("start it with `ollama serve`, or set OLLAMA_HOST".into()),
+            (ErrorKind::Connection, ..) if is_ollama => {
+                Some("start it with `ollama serve`, or set OLLAMA_HOST".into())
+            }
             (ErrorKind::Connection, ..) => {
                 Some(format!("check that it is running, and {}", provider.base_url_variable))
             }
@@ -192,56 +231,84 @@ impl Transport {
             (ErrorKind::ContextOverflow, ..) => {
                 Some("shorten the history, for instance with `history::KeepTokens`".into())
             }
-            (_, Some(404), _) if is_ollama && message.contains("model") => Some(format!("run `ollama pull {model}`")),
-            (_, Some(401), _) => Some(self.key_advice.clone()),
-            (_, Some(300..=308), _) => {
-                Some(format!("redirects are not followed; set {} to the final address", provider.base_url_variable))
+            (_, Some(404), _) if is_ollama && message.contains("model") => {
+                Some(format!("run `ollama pull {model}`"))
             }
+            (_, Some(401), _) => Some(self.key_advice.clone()),
+            (_, Some(300..=308), _) => Some(format!(
+                "redirects are not followed; set {} to the final address",
+                provider.base_url_variable
+            )),
             _ => None,
         };
-        let status = error.status().filter(|status| *status >= 300).map(|status| format!(" (HTTP {status})"));
+        let status = error
+            .status()
+            .filter(|status| *status >= 300)
+            .map(|status| format!(" (HTTP {status})"));
         let server = self.urls[0].origin().ascii_serialization();
         // The provider's sentence stays whole, so that a search finds it.
-        let advice =
-            advice.map(|advice| if message.ends_with('.') { format!(" ({advice})") } else { format!("; {advice}") });
+        let advice = advice.map(|advice| {
+            if message.ends_with('.') { format!(" ({advice})") } else { format!("; {advice}") }
+        });
         let [status, advice] = [status, advice].map(Option::unwrap_or_default);
-        error.with_message(format!("{}:{model} at {server}{status}: {message}{advice}", provider.prefix))
+        error.with_message(format!(
+            "{}:{model} at {server}{status}: {message}{advice}",
+            provider.prefix
+        ))
     }
 }
 
 fn broken(error: reqwest::Error) -> Error {
-    let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last().map(ToString::to_string);
+    let cause = std::iter::successors(error.source(), |cause| (*cause).source())
+        .last()
+        .map(ToString::to_string);
     let (kind, what, remedy) = match (error.is_connect(), error.is_timeout()) {
         (true, true) => (ErrorKind::Timeout, "connecting timed out", Remedy::Retry { at_most: 1 }),
-        (true, false) => {
-            (ErrorKind::Connection, "the server cannot be reached", Remedy::Retry { at_most: CONNECT_RETRIES })
-        }
+        (true, false) => (
+            ErrorKind::Connection,
+            "the server cannot be reached",
+            Remedy::Retry { at_most: CONNECT_RETRIES },
+        ),
         (false, true) => (ErrorKind::Timeout, "the client's own timeout passed", Remedy::None),
-        (false, false) if error.is_builder() => (ErrorKind::Config, "the request cannot be made", Remedy::None),
+        (false, false) if error.is_builder() => {
+            (ErrorKind::Config, "the request cannot be made", Remedy::None)
+        }
         (false, false) => (ErrorKind::Connection, "the connection broke", Remedy::RETRY),
     };
     Error::new(kind, format!("{what} ({})", cause.unwrap_or_default())).with_remedy(remedy)
 }
 
-async fn refused(mut response: reqwest::Response, recording: Option<Box<Recording<'_>>>, has_own_limit: bool) -> Error {
+async fn refused(
+    mut response: reqwest::Response,
+    recording: Option<Box<Recording<'_>>>,
+    has_own_limit: bool,
+) -> Error {
     let mut body = Vec::new();
     while let (true, Ok(Some(chunk))) = (body.len() < LONGEST_ERROR_BODY, response.chunk().await) {
         body.extend_from_slice(&chunk);
     }
-    let error = errors::refused(response.status().as_u16(), &String::from_utf8_lossy(&body), has_own_limit);
+    let error =
+        errors::refused(response.status().as_u16(), &String::from_utf8_lossy(&body), has_own_limit);
     if let Some(mut recording) = recording {
         recording.response = body;
     }
     let header = |name: &str| response.headers().get(name)?.to_str().ok();
-    let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
-    let date = |text: &str| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    let seconds = |text: &str, unit: f64| {
+        Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok()
+    };
+    let date =
+        |text: &str| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
     let wait = header("retry-after-ms").and_then(|text| seconds(text, 0.001));
-    let wait = wait.or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))));
+    let wait = wait.or_else(|| {
+        header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text)))
+    });
     let may_pass = matches!(error.remedy(), Remedy::Retry { .. } | Remedy::Wait(_));
     match (header("x-should-retry"), wait) {
         _ if error.kind() == ErrorKind::QuotaExceeded => error,
         (Some("false"), _) if may_pass => error.with_remedy(Remedy::None),
-        (verdict, Some(wait)) if may_pass || verdict == Some("true") => error.with_retry_after(wait),
+        (verdict, Some(wait)) if may_pass || verdict == Some("true") => {
+            error.with_retry_after(wait)
+        }
         (Some("true"), None) if !may_pass => error.with_remedy(Remedy::RETRY),
         _ => error,
     }

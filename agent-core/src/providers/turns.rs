@@ -35,23 +35,32 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
     let reply = previous.filter(|_| matches!(message, Message::Tool { .. })).unwrap_or(message);
     let is_own = matches!(reply, Message::Assistant { provider, .. } if provider.as_ref() == Some(&target.origin));
     let replays = is_own && place >= draft.omitted.thinking;
-    let mut write = |message: &Message| codec.message(target, Turn { message, is_own, replays }, out);
+    let mut write =
+        |message: &Message| codec.message(target, Turn { message, is_own, replays }, out);
     // Strict chat templates want a reply before each user message, and want it to say something.
     let is_strict = target.quirks.is_open && !codec.streams_lines();
     let filler = || Message::assistant("Understood.");
     match message {
         Message::User { .. } | Message::Correction { .. } => {
-            if is_strict && previous.is_some_and(|previous| !matches!(previous, Message::Assistant { .. })) {
+            if is_strict
+                && previous.is_some_and(|previous| !matches!(previous, Message::Assistant { .. }))
+            {
                 write(&filler())?;
             }
             write(message)
         }
-        Message::Assistant { .. } if is_strict && is_empty(message) => write(&Message::assistant(NO_REPLY)),
-        Message::Tool { results } if results.iter().any(|result| !result.attachments.is_empty()) => {
-            let mut results: Vec<_> = results.iter().map(|result| readable(result, draft, place)).collect();
+        Message::Assistant { .. } if is_strict && is_empty(message) => {
+            write(&Message::assistant(NO_REPLY))
+        }
+        Message::Tool { results }
+            if results.iter().any(|result| !result.attachments.is_empty()) =>
+        {
+            let mut results: Vec<_> =
+                results.iter().map(|result| readable(result, draft, place)).collect();
             let mut content = Vec::new();
             for result in results.iter_mut().filter(|_| !codec.takes_attachments_in_results()) {
-                let heading = || Content::Text(format!("Attached to the result of {}:", result.name));
+                let heading =
+                    || Content::Text(format!("Attached to the result of {}:", result.name));
                 content.extend((!result.attachments.is_empty()).then(heading));
                 content.append(&mut result.attachments);
             }
@@ -69,13 +78,18 @@ pub(super) fn is_empty(reply: &Message) -> bool {
     reply.calls().next().is_none() && reply.as_text().trim().is_empty()
 }
 
-/// Files of text join the result's text. What the server would refuse is only named, or it would end the conversation.
+/// Files of text join the result's text. What the server would refuse is only named, or it would
+/// end the conversation.
 fn readable(result: &ToolResult, draft: &Draft<'_>, place: usize) -> ToolResult {
     let mut result = result.clone();
     result.attachments.retain(|attachment| {
         let is_taken = match attachment {
-            Content::Image(image) => place >= draft.omitted.images && IMAGE_TYPES.contains(&&*image.media_type),
-            Content::Document(file) => place >= draft.omitted.files && draft.target.provider.codec.takes_file(file),
+            Content::Image(image) => {
+                place >= draft.omitted.images && IMAGE_TYPES.contains(&&*image.media_type)
+            }
+            Content::Document(file) => {
+                place >= draft.omitted.files && draft.target.provider.codec.takes_file(file)
+            }
             Content::Text(_) => false,
         };
         if !is_taken {
@@ -93,18 +107,21 @@ pub(super) fn arguments_object(arguments: &str) -> Cow<'_, RawValue> {
     if let (true, Ok(raw)) = (is_object, serde_json::from_str::<&RawValue>(arguments)) {
         return Cow::Borrowed(raw);
     }
-    let loose = parse_prefix(arguments).ok().filter(|(_, length)| is_object && *length == arguments.len());
+    let loose =
+        parse_prefix(arguments).ok().filter(|(_, length)| is_object && *length == arguments.len());
     let repaired = loose.and_then(|(value, _)| RawValue::from_string(value.to_string()).ok());
-    Cow::Owned(
-        repaired.unwrap_or_else(|| serde_json::value::to_raw_value(&json!({"raw": arguments})).expect("it serialises")),
-    )
+    Cow::Owned(repaired.unwrap_or_else(|| {
+        serde_json::value::to_raw_value(&json!({"raw": arguments})).expect("it serialises")
+    }))
 }
 
-/// A call's id as this server takes it: unchanged if the server made it or takes it, and else a digest of it.
+/// A call's id as this server takes it: unchanged if the server made it or takes it, and else a
+/// digest of it.
 pub(super) fn legal_id<'a>(id: &'a str, target: &Target, turn: Turn<'_>) -> Cow<'a, str> {
     let is_legal = if target.quirks.wants_short_ids {
         // The run numbers a call that came without an id, as one that was read from text does.
-        let is_numbered = id.strip_prefix("call_").is_some_and(|number| number.parse::<u32>().is_ok());
+        let is_numbered =
+            id.strip_prefix("call_").is_some_and(|number| number.parse::<u32>().is_ok());
         let is_servers = turn.is_own && !is_numbered && !target.quirks.is_mistral;
         is_servers || (id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()))
     } else {

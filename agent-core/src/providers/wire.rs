@@ -47,7 +47,14 @@ impl Drop for Recording<'_> {
     fn drop(&mut self) {
         let shown = |bytes: &[u8]| self.secrets.hide(&String::from_utf8_lossy(bytes));
         let headers = self.headers.iter().map(|(name, value)| {
-            (name.to_string(), if value.is_sensitive() { Secrets::HIDDEN.to_owned() } else { shown(value.as_bytes()) })
+            (
+                name.to_string(),
+                if value.is_sensitive() {
+                    Secrets::HIDDEN.to_owned()
+                } else {
+                    shown(value.as_bytes())
+                },
+            )
         });
         (self.observer)(&Exchange {
             url: shown(self.url.as_str().as_bytes()),

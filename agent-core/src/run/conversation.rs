@@ -1,4 +1,5 @@
-//! One run after another: what a run takes over from the last, and how a store keeps each message once.
+//! One run after another: what a run takes over from the last, and how a store keeps each message
+//! once.
 
 use std::sync::Arc;
 
@@ -23,7 +24,8 @@ impl Past {
     pub fn of(run: &RunState) -> Self {
         // Other rewrites are made again from the whole conversation, which costs no request.
         let window = run.window.as_ref().filter(|window| window.iter().any(is_summary));
-        let summarised = window.map(|window| Summarised { window: window.clone(), stands_for: run.messages.len() });
+        let summarised = window
+            .map(|window| Summarised { window: window.clone(), stands_for: run.messages.len() });
         Self { messages: run.to_history(), summarised }
     }
 
@@ -48,8 +50,9 @@ impl RunState {
         self.window = Some(repair(window, &mut CallIds::default()));
     }
 
-    /// For a store that holds `stored` already: takes out the first messages that equal it, and counts them.
-    /// The state is unusable until [`attach_history`](Self::attach_history) puts them back.
+    /// For a store that holds `stored` already: takes out the first messages that equal it, and
+    /// counts them. The state is unusable until [`attach_history`](Self::attach_history) puts them
+    /// back.
     pub fn detach_history(&mut self, stored: &[Message]) -> usize {
         let shared = shared_start(&self.messages, stored);
         // The run under way shares the list, so only the rest of it is copied.
@@ -62,8 +65,8 @@ impl RunState {
         Arc::make_mut(&mut self.messages).splice(..0, history);
     }
 
-    /// Like [`attach_history`](Self::attach_history), with the first `count` messages of the run before.
-    /// Nothing is copied, so a store can replay a conversation in linear time.
+    /// Like [`attach_history`](Self::attach_history), with the first `count` messages of the run
+    /// before. Nothing is copied, so a store can replay a conversation in linear time.
     pub fn attach_history_of(&mut self, earlier: Self, count: usize) -> Result<(), Error> {
         let stand_ins = earlier.stand_ins();
         let mut messages = Arc::unwrap_or_clone(earlier.messages);
@@ -80,8 +83,9 @@ impl RunState {
         Ok(())
     }
 
-    /// For a store: takes out the summarised history that a new run starts with, as a record of the change.
-    /// Call it before [`detach_history`](Self::detach_history), and store the record right after the state.
+    /// For a store: takes out the summarised history that a new run starts with, as a record of the
+    /// change. Call it before [`detach_history`](Self::detach_history), and store the record right
+    /// after the state.
     pub fn detach_summary(&mut self) -> Option<Record> {
         let window = self.window.take_if(|_| matches!(self.phase, Phase::Asking))?;
         Some(Record::rewritten(&self.messages, window))

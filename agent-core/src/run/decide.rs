@@ -30,9 +30,15 @@ impl PendingCall {
     /// The call's arguments as an `A`: a struct with the tool's parameters as its fields.
     pub fn arguments<A: DeserializeOwned + JsonSchema>(&self) -> Result<A, Error> {
         let ToolCall { name, arguments, .. } = &self.call;
-        let unfit = |reason: String| Error::config(format!("the arguments of `{name}` do not fit that type: {reason}"));
-        let decoder = normalize(schema_of::<A>().as_value()).and_then(|schema| Decoder::new(&schema, None));
-        decoder.map_err(unfit)?.decode(or_empty_object(arguments)).map_err(|invalid| unfit(invalid.to_string()))
+        let unfit = |reason: String| {
+            Error::config(format!("the arguments of `{name}` do not fit that type: {reason}"))
+        };
+        let decoder =
+            normalize(schema_of::<A>().as_value()).and_then(|schema| Decoder::new(&schema, None));
+        decoder
+            .map_err(unfit)?
+            .decode(or_empty_object(arguments))
+            .map_err(|invalid| unfit(invalid.to_string()))
     }
 }
 
@@ -45,7 +51,8 @@ pub enum Waiting {
     Approval,
     /// The tool deferred its result. Supply it, or deny the call.
     Result,
-    /// It had started when the run stopped or its time ran out, and may have taken effect. Approving runs it again.
+    /// It had started when the run stopped or its time ran out, and may have taken effect.
+    /// Approving runs it again.
     Interrupted,
 }
 
@@ -53,7 +60,9 @@ fn waiting(slot: &Slot) -> Option<Waiting> {
     match slot.status {
         Status::Ran(CallOutcome::NeedsApproval) => Some(Waiting::Approval),
         Status::Ran(CallOutcome::Deferred) => Some(Waiting::Result),
-        Status::Running if !slot.policy.is_idempotent && !slot.policy.is_agent => Some(Waiting::Interrupted),
+        Status::Running if !slot.policy.is_idempotent && !slot.policy.is_agent => {
+            Some(Waiting::Interrupted)
+        }
         _ => None,
     }
 }
@@ -63,7 +72,11 @@ impl RunState {
     pub fn pending(&self) -> Vec<PendingCall> {
         let mut pending = Vec::new();
         for (index, (call, slot)) in self.open_calls().enumerate() {
-            pending.extend(waiting(slot).map(|waiting| PendingCall { waiting, call: call.clone(), path: Vec::new() }));
+            pending.extend(waiting(slot).map(|waiting| PendingCall {
+                waiting,
+                call: call.clone(),
+                path: Vec::new(),
+            }));
             pending.extend(self.pending_inside(index));
         }
         pending
@@ -74,7 +87,8 @@ impl RunState {
         self.decide(call_id, Decision::Approve)
     }
 
-    /// Approves a pending call with other arguments: JSON text or a `serde_json::Value`. They are validated again.
+    /// Approves a pending call with other arguments: JSON text or a `serde_json::Value`. They are
+    /// validated again.
     pub fn edit(&mut self, call_id: &str, arguments: impl ToString) -> Result<(), Error> {
         self.decide(call_id, Decision::Edit(arguments.to_string()))
     }
@@ -86,8 +100,8 @@ impl RunState {
 
     /// Gives a pending call its result, without running the tool.
     pub fn supply(&mut self, call_id: &str, result: impl Serialize) -> Result<(), Error> {
-        let result =
-            crate::tool::render(&result).map_err(|error| error.into_run_error(ErrorKind::Config, "the result"))?;
+        let result = crate::tool::render(&result)
+            .map_err(|error| error.into_run_error(ErrorKind::Config, "the result"))?;
         self.decide(call_id, Decision::Supply(result))
     }
 
@@ -100,9 +114,13 @@ impl RunState {
         if let Some(decided) = self.decided_inside(call_id, &decision) {
             return decided;
         }
-        let index = self.open_calls().position(|(call, slot)| call.id == call_id && waiting(slot).is_some());
+        let index = self
+            .open_calls()
+            .position(|(call, slot)| call.id == call_id && waiting(slot).is_some());
         let (Some(index), Phase::Answering(slots)) = (index, &mut self.phase) else {
-            return Err(Error::config(format!("no call with the id `{call_id}` waits for a decision")));
+            return Err(Error::config(format!(
+                "no call with the id `{call_id}` waits for a decision"
+            )));
         };
         let slot = &mut slots[index];
         // Running an interrupted call again is no approval of one that never had it.
@@ -114,7 +132,9 @@ impl RunState {
                 edited = Some(arguments);
                 Status::Ready
             }
-            Decision::Deny(reason) => Status::Ran(CallOutcome::Denied(format!("The call was denied: {reason}"))),
+            Decision::Deny(reason) => {
+                Status::Ran(CallOutcome::Denied(format!("The call was denied: {reason}")))
+            }
             Decision::Supply(result) => Status::Ran(CallOutcome::Returned(result.into())),
         };
         if !slot.is_open() {

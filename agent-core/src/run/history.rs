@@ -51,8 +51,12 @@ pub(super) fn repair(messages: Vec<Message>, ids: &mut CallIds) -> Vec<Message> 
     let mut messages = messages.into_iter().peekable();
     while let Some(mut message) = messages.next() {
         let mut given: HashMap<String, VecDeque<ToolResult>> = HashMap::new();
-        while let Some(Message::Tool { results }) = messages.next_if(|next| matches!(next, Message::Tool { .. })) {
-            results.into_iter().for_each(|result| given.entry(result.id.clone()).or_default().push_back(result));
+        while let Some(Message::Tool { results }) =
+            messages.next_if(|next| matches!(next, Message::Tool { .. }))
+        {
+            results
+                .into_iter()
+                .for_each(|result| given.entry(result.id.clone()).or_default().push_back(result));
         }
         let answer = |call: &crate::ToolCall| {
             let result = given.get_mut(&call.id).and_then(VecDeque::pop_front);
@@ -64,7 +68,10 @@ pub(super) fn repair(messages: Vec<Message>, ids: &mut CallIds) -> Vec<Message> 
             Message::Assistant { parts, .. } => ids.make_unique(&repaired, parts),
             _ => {}
         }
-        results.iter_mut().zip(message.calls()).for_each(|(result, call)| result.id.clone_from(&call.id));
+        results
+            .iter_mut()
+            .zip(message.calls())
+            .for_each(|(result, call)| result.id.clone_from(&call.id));
         repaired.push(message);
         repaired.extend((!results.is_empty()).then_some(Message::Tool { results }));
     }

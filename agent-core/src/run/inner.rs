@@ -1,7 +1,8 @@
 //! The run of an agent that is another's tool.
 //!
-//! Its records are the outer run's too, wrapped in [`Record::Inner`], so the outer state holds a copy of its state.
-//! A pause or a crash at any depth then resumes like any other, and a waiting call has an id such as `call_1/call_3`.
+//! Its records are the outer run's too, wrapped in [`Record::Inner`], so the outer state holds a
+//! copy of its state. A pause or a crash at any depth then resumes like any other, and a waiting
+//! call has an id such as `call_1/call_3`.
 
 use super::turn::Status;
 use super::{Decision, PendingCall, Phase, Record, RunState, misplaced};
@@ -23,7 +24,9 @@ impl RunState {
     }
 
     pub(super) fn fold_inner(&mut self, index: usize, record: Record) -> Result<(), Error> {
-        let Phase::Answering(slots) = &mut self.phase else { return Err(misplaced("an inner record")) };
+        let Phase::Answering(slots) = &mut self.phase else {
+            return Err(misplaced("an inner record"));
+        };
         let slot = slots.get_mut(index).filter(|slot| matches!(slot.status, Status::Running));
         let slot = slot.ok_or_else(|| misplaced("an inner record"))?;
         match &mut slot.inner {
@@ -39,7 +42,9 @@ impl RunState {
 
     /// The calls that wait inside the call with this index.
     pub(super) fn pending_inside(&self, index: usize) -> Vec<PendingCall> {
-        let Some(((call, _), inner)) = self.call(index).zip(self.inner(index)) else { return Vec::new() };
+        let Some(((call, _), inner)) = self.call(index).zip(self.inner(index)) else {
+            return Vec::new();
+        };
         let mut pending = inner.pending();
         for pending in &mut pending {
             pending.call.id = format!("{}/{}", call.id, pending.call.id);
@@ -49,8 +54,14 @@ impl RunState {
     }
 
     /// Passes a decision on to the inner run that waits for it. `None` if there is none.
-    pub(super) fn decided_inside(&mut self, call_id: &str, decision: &Decision) -> Option<Result<(), Error>> {
-        let waits = |index: &usize| self.pending_inside(*index).iter().any(|pending| pending.call.id == call_id);
+    pub(super) fn decided_inside(
+        &mut self,
+        call_id: &str,
+        decision: &Decision,
+    ) -> Option<Result<(), Error>> {
+        let waits = |index: &usize| {
+            self.pending_inside(*index).iter().any(|pending| pending.call.id == call_id)
+        };
         let index = (0..self.slots().len()).find(waits)?;
         let call_id = call_id[self.call(index)?.0.id.len() + 1..].to_owned();
         Some(self.fold_inner(index, Record::Decided { call_id, decision: decision.clone() }))

@@ -11,14 +11,15 @@ use crate::Error;
 pub trait Journal: Send + Sync + 'static {
     /// Saves the run's record number `sequence`, counted from 0.
     ///
-    /// It must fail if that number is taken: this is what keeps two processes from both running an approved call.
+    /// It must fail if that number is taken: this is what keeps two processes from both running an
+    /// approved call.
     fn append<'a>(&'a self, sequence: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>>;
 }
 
 /// The version of the stored format. One serves runs, checkpoints and stores.
 ///
-/// It serialises as [`Self::CURRENT`], and reads that and every earlier one. Format 2 only adds to format 1: each new
-/// field has a default that means what its absence meant.
+/// It serialises as [`Self::CURRENT`], and reads that and every earlier one. Format 2 only adds to
+/// format 1: each new field has a default that means what its absence meant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FormatVersion;
 
@@ -46,7 +47,8 @@ impl<'de> Deserialize<'de> for FormatVersion {
 }
 
 impl RunState {
-    /// Saves what a journal has not seen: the run as it stands, or else the decisions since it stopped.
+    /// Saves what a journal has not seen: the run as it stands, or else the decisions since it
+    /// stopped.
     pub(crate) async fn catch_up(&mut self, journal: Option<&dyn Journal>) -> Result<(), Error> {
         if let (Some(journal), 0) = (journal, self.sequence) {
             journal.append(0, &Record::Began(Box::new(self.clone()))).await?;
@@ -63,7 +65,11 @@ impl RunState {
     }
 
     /// Saves a record, then applies it.
-    pub(crate) async fn commit(&mut self, record: Record, journal: Option<&dyn Journal>) -> Result<(), Error> {
+    pub(crate) async fn commit(
+        &mut self,
+        record: Record,
+        journal: Option<&dyn Journal>,
+    ) -> Result<(), Error> {
         if let Some(journal) = journal {
             journal.append(self.sequence, &record).await?;
         }

@@ -11,7 +11,8 @@ impl RunState {
         self.limits.check(self.usage, self.cost_of(action))
     }
 
-    /// Books an action that is about to start with a shared budget, or fails if that has no room for it.
+    /// Books an action that is about to start with a shared budget, or fails if that has no room
+    /// for it.
     pub(crate) fn reserve(&self, action: &Action, budget: Option<&Budget>) -> Result<(), Error> {
         budget.map_or(Ok(()), |budget| budget.reserve(self.cost_of(action)))
     }
@@ -20,8 +21,9 @@ impl RunState {
         match action {
             Action::Ask => Usage { requests: 1, ..Usage::default() },
             Action::Call(calls) => {
-                let unstarted =
-                    calls.iter().filter(|call| self.slots().get(**call).is_some_and(|slot| !slot.has_started));
+                let unstarted = calls
+                    .iter()
+                    .filter(|call| self.slots().get(**call).is_some_and(|slot| !slot.has_started));
                 Usage { tool_calls: unstarted.count() as u32, ..Usage::default() }
             }
             Action::Inner(..) | Action::Check | Action::Finish => Usage::default(),
@@ -44,7 +46,12 @@ impl Limits {
         spent += planned;
         let limits = [
             (spent.requests.into(), self.requests.map(u64::from), "requests", "request_limit"),
-            (spent.tool_calls.into(), self.tool_calls.map(u64::from), "tool calls", "tool_call_limit"),
+            (
+                spent.tool_calls.into(),
+                self.tool_calls.map(u64::from),
+                "tool calls",
+                "tool_call_limit",
+            ),
             (spent.total_tokens(), self.tokens, "tokens", "token_limit"),
         ];
         for (spent, limit, unit, setting) in limits {

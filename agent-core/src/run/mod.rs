@@ -105,7 +105,8 @@ pub enum Action {
     Ask,
     /// Run these calls of the last reply, by index, concurrently.
     Call(Vec<usize>),
-    /// Do this in the [inner](RunState::inner) run of the call with this index. [`RunState::next`] never asks for it.
+    /// Do this in the [inner](RunState::inner) run of the call with this index. [`RunState::next`]
+    /// never asks for it.
     Inner(usize, Box<Action>),
     /// Decode and validate the output in the last reply.
     Check,
@@ -114,7 +115,11 @@ pub enum Action {
 }
 
 impl RunState {
-    pub(crate) fn new(Terms { rules, limits, own_limits }: Terms, history: Vec<Message>, prompt: Message) -> Self {
+    pub(crate) fn new(
+        Terms { rules, limits, own_limits }: Terms,
+        history: Vec<Message>,
+        prompt: Message,
+    ) -> Self {
         let mut call_ids = history::CallIds::default();
         let mut messages = history::repair(history, &mut call_ids);
         let first_new = messages.len();
@@ -143,7 +148,9 @@ impl RunState {
     /// Rebuilds a run from all that its [`Journal`] was given, in order.
     pub fn replay(records: impl IntoIterator<Item = Record>) -> Result<Self, Error> {
         let mut records = records.into_iter();
-        let Some(Record::Began(mut state)) = records.next() else { return Err(misplaced("the first record")) };
+        let Some(Record::Began(mut state)) = records.next() else {
+            return Err(misplaced("the first record"));
+        };
         state.begin_journal();
         records.try_for_each(|record| state.apply(record))?;
         Ok(*state)
@@ -164,7 +171,8 @@ impl RunState {
         self.check_limits(&action).map(|()| action)
     }
 
-    /// Moves the run on. A record that does not fit the run's position is an error, and changes nothing.
+    /// Moves the run on. A record that does not fit the run's position is an error, and changes
+    /// nothing.
     pub fn apply(&mut self, record: Record) -> Result<(), Error> {
         self.fold(record).map(|()| self.count_record())
     }
@@ -175,12 +183,16 @@ impl RunState {
         }
         match (record, &mut self.phase) {
             (Record::Resumed(terms), _) => self.resumed(terms),
-            (Record::Repaired { call_id, arguments }, Phase::Answering(_)) => self.set_arguments(&call_id, &arguments),
+            (Record::Repaired { call_id, arguments }, Phase::Answering(_)) => {
+                self.set_arguments(&call_id, &arguments)
+            }
             (Record::Steered(message), Phase::Asking | Phase::Done) => {
                 self.phase = Phase::Asking;
                 self.push(message);
             }
-            (Record::Inner { call, record }, Phase::Answering(_)) => self.fold_inner(call, *record)?,
+            (Record::Inner { call, record }, Phase::Answering(_)) => {
+                self.fold_inner(call, *record)?
+            }
             (Record::Spent(usage), _) => self.usage += usage,
             (Record::Rewritten { replaced, messages }, Phase::Asking) => {
                 let sent = self.sent_messages();
@@ -188,14 +200,17 @@ impl RunState {
                 let window = [&sent[..replaced.start], &messages, &sent[replaced.end..]].concat();
                 self.window = Some(history::repair(window, &mut history::CallIds::default()));
             }
-            (Record::Replied { response, policies }, Phase::Asking) if policies.len() == response.calls().count() => {
+            (Record::Replied { response, policies }, Phase::Asking)
+                if policies.len() == response.calls().count() =>
+            {
                 self.replied(response, policies);
             }
             (Record::Started(calls), Phase::Answering(slots))
                 if calls.iter().all(|call| slots.get(*call).is_some_and(Slot::may_start)) =>
             {
                 for call in calls {
-                    self.usage.tool_calls = self.usage.tool_calls.saturating_add(u32::from(!slots[call].has_started));
+                    self.usage.tool_calls =
+                        self.usage.tool_calls.saturating_add(u32::from(!slots[call].has_started));
                     (slots[call].has_started, slots[call].status) = (true, Status::Running);
                 }
             }
@@ -206,7 +221,9 @@ impl RunState {
                 slots[call].inner = None;
                 self.settle();
             }
-            (Record::Checked(outcome), Phase::Answering(slots)) if !slots.iter().any(Slot::is_open) => {
+            (Record::Checked(outcome), Phase::Answering(slots))
+                if !slots.iter().any(Slot::is_open) =>
+            {
                 self.checked(outcome)
             }
             (Record::Decided { call_id, decision }, _) => self.decided(&call_id, decision)?,
@@ -250,7 +267,8 @@ impl RunState {
 
     /// Answers the calls of a turn that has not ended.
     fn stand_ins(&self) -> Option<Message> {
-        let results: Vec<_> = self.open_calls().map(|(call, slot)| slot.clone().into_result(call)).collect();
+        let results: Vec<_> =
+            self.open_calls().map(|(call, slot)| slot.clone().into_result(call)).collect();
         (!results.is_empty()).then_some(Message::Tool { results })
     }
 
@@ -258,7 +276,8 @@ impl RunState {
         self.messages.iter().rfind(|message| matches!(message, Message::Assistant { .. }))
     }
 
-    /// A call of the reply that is being answered, whether it is approved, and its tool's retry count.
+    /// A call of the reply that is being answered, whether it is approved, and its tool's retry
+    /// count.
     pub(crate) fn call_facts(&self, index: usize) -> Option<(&ToolCall, bool, u32)> {
         let (call, slot) = self.open_call(index)?;
         Some((call, slot.is_approved, self.tool_retries.get(&call.name).copied().unwrap_or(0)))

@@ -16,7 +16,8 @@ use crate::{Message, ToolOutput, Usage};
 pub enum Record {
     /// The run as it stood when its journal began.
     Began(Box<RunState>),
-    /// A hook rewrote what the model is sent. Only the change is kept, so that a journal grows linearly.
+    /// A hook rewrote what the model is sent. Only the change is kept, so that a journal grows
+    /// linearly.
     Rewritten {
         /// The positions that go.
         replaced: Range<usize>,
@@ -74,7 +75,12 @@ impl Record {
     pub(crate) fn rewritten(old: &[Message], mut new: Vec<Message>) -> Self {
         let head = shared_start(old, &new);
         let mut messages = new.split_off(head);
-        let tail = old[head..].iter().rev().zip(messages.iter().rev()).take_while(|(old, new)| old == new).count();
+        let tail = old[head..]
+            .iter()
+            .rev()
+            .zip(messages.iter().rev())
+            .take_while(|(old, new)| old == new)
+            .count();
         messages.truncate(messages.len() - tail);
         Self::Rewritten { replaced: head..old.len() - tail, messages }
     }

@@ -22,7 +22,8 @@ impl Error {
 
     /// The conversation so far, with every call answered, so that it can be sent again as it is.
     pub fn messages(&self) -> &[Message] {
-        self.stopped().map_or(&[], |Stopped { state, history }| history.get_or_init(|| state.to_history()))
+        self.stopped()
+            .map_or(&[], |Stopped { state, history }| history.get_or_init(|| state.to_history()))
     }
 
     /// The run where it stopped, if it had started.

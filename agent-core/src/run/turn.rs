@@ -1,6 +1,7 @@
 //! One turn: a reply, the answers to its calls, and what they cost in retries.
 //!
-//! Each call of the reply gets a slot. For a reply that calls `lookup`, `refund` and `final_result`:
+//! Each call of the reply gets a slot. For a reply that calls `lookup`, `refund` and
+//! `final_result`:
 //!
 //! | Record | `lookup` | `refund` | `final_result` | What comes next |
 //! |---|---|---|---|---|
@@ -10,7 +11,8 @@
 //! | `Started`, `Ran` | Returned | Returned | Output | Check the output |
 //! | `Checked` | | | | The three results join the conversation as one message |
 //!
-//! Had `refund` been sent back, the turn would have ended there, with the output refused at no cost.
+//! Had `refund` been sent back, the turn would have ended there, with the output refused at no
+//! cost.
 
 use std::collections::BTreeMap;
 
@@ -48,13 +50,16 @@ impl Slot {
     pub fn is_open(&self) -> bool {
         matches!(
             self.status,
-            Status::Ready | Status::Running | Status::Ran(CallOutcome::NeedsApproval | CallOutcome::Deferred)
+            Status::Ready
+                | Status::Running
+                | Status::Ran(CallOutcome::NeedsApproval | CallOutcome::Deferred)
         )
     }
 
     pub fn holds_output(&self) -> bool {
         matches!(self.status, Status::Output)
-            || (self.policy.ends_run && matches!(self.status, Status::Ran(CallOutcome::Returned(_))))
+            || (self.policy.ends_run
+                && matches!(self.status, Status::Ran(CallOutcome::Returned(_))))
     }
 
     pub fn may_start(&self) -> bool {
@@ -63,7 +68,9 @@ impl Slot {
 
     pub fn is_runnable(&self) -> bool {
         match self.status {
-            Status::Running if self.policy.is_agent => !self.inner.as_deref().is_some_and(RunState::is_paused),
+            Status::Running if self.policy.is_agent => {
+                !self.inner.as_deref().is_some_and(RunState::is_paused)
+            }
             Status::Running => self.policy.is_idempotent,
             ref status => matches!(status, Status::Ready),
         }
@@ -72,9 +79,10 @@ impl Slot {
     pub fn into_result(self, call: &ToolCall) -> ToolResult {
         match self.status {
             Status::Ran(outcome) => outcome.into_result(call),
-            Status::Running => {
-                ToolResult::error(call, "The call was interrupted. It may or may not have taken effect.")
-            }
+            Status::Running => ToolResult::error(
+                call,
+                "The call was interrupted. It may or may not have taken effect.",
+            ),
             Status::Ready | Status::Output => ToolResult::error(call, NO_RESULT),
         }
     }
@@ -105,7 +113,9 @@ impl CallOutcome {
 /// The calls that can run now. Nothing passes a sequential call, and it passes nothing.
 pub(super) fn next_batch(slots: &[Slot]) -> Vec<usize> {
     let mut batch = Vec::new();
-    for (position, (index, slot)) in slots.iter().enumerate().filter(|(_, slot)| slot.is_open()).enumerate() {
+    for (position, (index, slot)) in
+        slots.iter().enumerate().filter(|(_, slot)| slot.is_open()).enumerate()
+    {
         if slot.is_runnable() && (position == 0 || !slot.policy.is_sequential) {
             batch.push(index);
         }
@@ -144,7 +154,8 @@ impl RunState {
 
     /// Runs none of the reply's calls, and tells the model why.
     fn sent_back(&mut self, reply: Message, note: String) {
-        let is_repeat = matches!(self.messages.last(), Some(Message::Correction { text }) if *text == note);
+        let is_repeat =
+            matches!(self.messages.last(), Some(Message::Correction { text }) if *text == note);
         self.push(reply);
         let verdict = CallOutcome::Retry(note);
         let Phase::Answering(slots) = &mut self.phase else { return };
@@ -159,7 +170,8 @@ impl RunState {
         }
     }
 
-    /// What the calls that end the run have returned, in the turn that is being checked or that was accepted.
+    /// What the calls that end the run have returned, in the turn that is being checked or that was
+    /// accepted.
     pub(crate) fn returned_outputs(&self, ends_run: impl Fn(&str) -> bool) -> Vec<ToolResult> {
         let open = self.stand_ins();
         let results = open.as_ref().or(self.messages.last()).map_or(&[][..], Message::results);
@@ -179,11 +191,16 @@ impl RunState {
             .slots()
             .iter()
             .any(|slot| matches!(&slot.status, Status::Ran(outcome) if !matches!(outcome, CallOutcome::Returned(_))));
-        let refusal = |reason: &str| Some(CallOutcome::Retry(format!("Not accepted: {reason}, then answer again.")));
+        let refusal = |reason: &str| {
+            Some(CallOutcome::Retry(format!("Not accepted: {reason}, then answer again.")))
+        };
         match self.count_tool_retries() {
             Some(failure) => self.end_turn(None, failure),
             None if has_output && has_failed_calls => {
-                self.end_turn(refusal("another call of this turn failed. Deal with that"), Phase::Asking);
+                self.end_turn(
+                    refusal("another call of this turn failed. Deal with that"),
+                    Phase::Asking,
+                );
             }
             // What an output tool returns needs no reading first.
             None if is_premature && self.missing_tools.is_empty() && !is_written => {}
@@ -205,8 +222,12 @@ impl RunState {
     /// Counts once for each tool in a turn, and resets a count only on success.
     fn count_tool_retries(&mut self) -> Option<Phase> {
         let Phase::Answering(slots) = &self.phase else { return None };
-        let has_returned = |slot: &Slot| matches!(slot.status, Status::Ran(CallOutcome::Returned(_)));
-        if self.tool_retries.is_empty() && self.missing_tools.is_empty() && slots.iter().all(has_returned) {
+        let has_returned =
+            |slot: &Slot| matches!(slot.status, Status::Ran(CallOutcome::Returned(_)));
+        if self.tool_retries.is_empty()
+            && self.missing_tools.is_empty()
+            && slots.iter().all(has_returned)
+        {
             return None;
         }
         let mut sent_back = BTreeMap::new();
@@ -223,7 +244,9 @@ impl RunState {
                 sent_back.insert(name, (call, budget, reason));
             }
         }
-        for (call, ..) in outcomes().filter(|(.., outcome)| matches!(outcome, CallOutcome::Returned(_))) {
+        for (call, ..) in
+            outcomes().filter(|(.., outcome)| matches!(outcome, CallOutcome::Returned(_)))
+        {
             self.missing_tools.remove(&call.name);
             for name in [&call.name, ""].into_iter().filter(|name| !sent_back.contains_key(name)) {
                 self.tool_retries.remove(name);
@@ -233,7 +256,8 @@ impl RunState {
             let count = self.tool_retries.entry(name.to_owned()).or_default();
             *count += 1;
             let what = || format!("the call of `{}`", excerpt(&call.name, 80));
-            (*count > budget).then(|| exhausted(&what(), budget, "tool_retries", &call.arguments, reason))
+            (*count > budget)
+                .then(|| exhausted(&what(), budget, "tool_retries", &call.arguments, reason))
         })
     }
 
@@ -257,7 +281,9 @@ impl RunState {
     /// Answers every call of the turn, the output calls with `verdict`.
     fn end_turn(&mut self, verdict: Option<CallOutcome>, next: Phase) {
         let Phase::Answering(slots) = std::mem::replace(&mut self.phase, next) else { return };
-        if let (true, Some(text)) = (slots.is_empty(), verdict.as_ref().and_then(CallOutcome::correction)) {
+        if let (true, Some(text)) =
+            (slots.is_empty(), verdict.as_ref().and_then(CallOutcome::correction))
+        {
             return self.push(Message::Correction { text: text.to_owned() });
         }
         let result = |(call, slot): (&ToolCall, Slot)| match (&slot.status, &verdict) {
@@ -271,7 +297,14 @@ impl RunState {
             }
             _ => slot.into_result(call),
         };
-        let results = self.messages.last().into_iter().flat_map(Message::calls).zip(slots).map(result).collect();
+        let results = self
+            .messages
+            .last()
+            .into_iter()
+            .flat_map(Message::calls)
+            .zip(slots)
+            .map(result)
+            .collect();
         self.push_results(results);
     }
 }
@@ -292,14 +325,22 @@ fn failure(finish: Finish, usage: Usage) -> Option<(ErrorKind, String)> {
             let tokens = usage.output_tokens;
             (
                 ErrorKind::Truncated,
-                format!("the model stopped at its token limit, after {tokens} tokens; raise `max_tokens`"),
+                format!(
+                    "the model stopped at its token limit, after {tokens} tokens; raise `max_tokens`"
+                ),
             )
         }
         Finish::ContentFilter => {
             (ErrorKind::ContentFilter, "the provider's content filter blocked the exchange".into())
         }
-        Finish::Refusal(words) if words.is_empty() => (ErrorKind::Refusal, "the model refused".into()),
-        Finish::Refusal(words) => (ErrorKind::Refusal, format!("the model refused: {}", excerpt(&words, 500))),
-        Finish::NoAnswer(words) => (ErrorKind::NoAnswer, format!("the model has no answer: {}", excerpt(&words, 500))),
+        Finish::Refusal(words) if words.is_empty() => {
+            (ErrorKind::Refusal, "the model refused".into())
+        }
+        Finish::Refusal(words) => {
+            (ErrorKind::Refusal, format!("the model refused: {}", excerpt(&words, 500)))
+        }
+        Finish::NoAnswer(words) => {
+            (ErrorKind::NoAnswer, format!("the model has no answer: {}", excerpt(&words, 500)))
+        }
     })
 }

@@ -21,7 +21,13 @@ fn write_fields(lines: &mut String, schema: &Value, depth: usize) {
     let indent = "  ".repeat(depth);
     for (name, field) in properties(schema) {
         let mut notes = vec![kind(field)];
-        notes.extend(field.as_object().into_iter().flatten().filter_map(|(keyword, value)| limit(keyword, value)));
+        notes.extend(
+            field
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(keyword, value)| limit(keyword, value)),
+        );
         notes.extend((!is_required(schema, name)).then(|| "optional".to_owned()));
         let _ = write!(lines, "\n{indent}- {name} ({})", notes.join(", "));
         if let Some(description) = field["description"].as_str() {
@@ -30,10 +36,15 @@ fn write_fields(lines: &mut String, schema: &Value, depth: usize) {
         write_fields(lines, field, depth + 1);
     }
     let variants = list(schema, "anyOf");
-    let has_choice = variants.iter().filter(|variant| variant["properties"].is_object()).count() > 1;
+    let has_choice =
+        variants.iter().filter(|variant| variant["properties"].is_object()).count() > 1;
     for variant in variants {
         if has_choice && variant["properties"].is_object() {
-            let _ = write!(lines, "\n{indent}Either: {}", variant["description"].as_str().unwrap_or_default());
+            let _ = write!(
+                lines,
+                "\n{indent}Either: {}",
+                variant["description"].as_str().unwrap_or_default()
+            );
         }
         write_fields(lines, variant, depth);
     }

@@ -16,7 +16,8 @@ const STRUCTURE: [&str; 10] = [
     "$ref",
     "$defs",
 ];
-const COMMON_FORMATS: &[&str] = &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const COMMON_FORMATS: &[&str] =
+    &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 
 /// What a provider understands. Every other constraint moves into the description.
 pub(crate) struct Dialect {
@@ -57,7 +58,11 @@ impl Size {
         }
         let depth = depth + usize::from(schema.get("properties").or(schema.get("items")).is_some());
         self.depth = self.depth.max(depth);
-        schema.as_object_mut().into_iter().flat_map(children).for_each(|child| self.add(child, depth));
+        schema
+            .as_object_mut()
+            .into_iter()
+            .flat_map(children)
+            .for_each(|child| self.add(child, depth));
     }
 }
 
@@ -109,7 +114,8 @@ pub(crate) const OPENAI_STRICT: Dialect = Dialect {
     objects: Objects::ClosedAndAllRequired,
     too_large: |size| {
         let is_too_long = size.characters > 120_000 || size.long_enum > 15_000;
-        (size.fields > 5000 || size.depth > 10 || size.enum_values > 1000 || is_too_long).then_some("so large a schema")
+        (size.fields > 5000 || size.depth > 10 || size.enum_values > 1000 || is_too_long)
+            .then_some("so large a schema")
     },
     ..PLAIN
 };
@@ -138,7 +144,8 @@ pub(crate) const GRAMMAR: Dialect =
     Dialect { keywords: &["prefixItems"], formats: &[], objects: Objects::WithoutExtras, ..PLAIN };
 
 impl Dialect {
-    /// The schema in this dialect, or what in it the dialect cannot say without changing its meaning.
+    /// The schema in this dialect, or what in it the dialect cannot say without changing its
+    /// meaning.
     pub(crate) fn try_rewrite(&self, schema: &Value) -> Result<Value, String> {
         let (mut rewritten, obstacle) = self.rewrite_noting(schema);
         let mut size = Size::default();
@@ -162,7 +169,9 @@ impl Dialect {
         if is_strict && obstacle.is_none() {
             *obstacle = self.obstacle(value);
         }
-        let is_open = (self.objects == Objects::WithoutExtras).then(|| needs_other_keys(value, is_root)).flatten();
+        let is_open = (self.objects == Objects::WithoutExtras)
+            .then(|| needs_other_keys(value, is_root))
+            .flatten();
         let Value::Object(schema) = value else { return };
         self.move_unknown_limits(schema);
         if let Some(is_open) = is_open {
@@ -188,7 +197,8 @@ impl Dialect {
         if is_tuple && !self.keywords.contains(&"prefixItems") {
             moved.push(describe::kind(&schema.clone().into()));
         }
-        // OpenAI refuses an array without `items`. Grammar engines would read it in place of the tuple.
+        // OpenAI refuses an array without `items`. Grammar engines would read it in place of the
+        // tuple.
         if is_tuple && self.keywords.contains(&"maxItems") {
             schema.entry("items").or_insert(json!({}));
         }
@@ -224,26 +234,32 @@ impl Dialect {
             && (schema.get("properties").is_none()
                 || schema.get("patternProperties").is_some()
                 || schema.get("additionalProperties").is_some_and(|others| *others != false));
-        let must_invent = |(name, field): &(&String, &Value)| !is_required(schema, name) && !is_nullable(field);
+        let must_invent =
+            |(name, field): &(&String, &Value)| !is_required(schema, name) && !is_nullable(field);
         if schema.get("$ref").is_some() && !self.recursion {
             Some(format!("the recursive type {}", describe::kind(schema)))
         } else if is_map {
             Some("a map".into())
         } else if schema.get("prefixItems").is_some() {
             Some("a tuple".into())
-        } else if ["type", "anyOf", "$ref", "enum"].iter().all(|keyword| schema.get(keyword).is_none())
+        } else if ["type", "anyOf", "$ref", "enum"]
+            .iter()
+            .all(|keyword| schema.get(keyword).is_none())
             || (is("array") && schema.get("items").is_none())
         {
             Some("an untyped value".into())
         } else if self.objects == Objects::ClosedAndAllRequired {
-            properties(schema).find(must_invent).map(|(name, _)| format!("the defaulted field `{name}`"))
+            properties(schema)
+                .find(must_invent)
+                .map(|(name, _)| format!("the defaulted field `{name}`"))
         } else {
             None
         }
     }
 }
 
-/// `None` unless it lists its fields. An empty list means no arguments at the root, and any keys below it.
+/// `None` unless it lists its fields. An empty list means no arguments at the root, and any keys
+/// below it.
 fn needs_other_keys(schema: &Value, is_root: bool) -> Option<bool> {
     let fields = schema["properties"].as_object().filter(|_| schema.get("anyOf").is_none())?;
     let is_listed = |name: &Value| name.as_str().is_some_and(|name| fields.contains_key(name));
@@ -261,17 +277,26 @@ pub(crate) fn strict_or_plain(schema: &Value, strict: Option<&Dialect>) -> (Valu
 
 /// Providers take only one object at the root, so the variants' fields are offered together.
 pub(crate) fn without_root_union(mut schema: Value) -> Value {
-    let Some(Value::Array(variants)) = schema.as_object_mut().and_then(|root| root.shift_remove("anyOf")) else {
+    let Some(Value::Array(variants)) =
+        schema.as_object_mut().and_then(|root| root.shift_remove("anyOf"))
+    else {
         return schema;
     };
     let mut fields = serde_json::Map::new();
     for (name, _) in variants.iter().flat_map(properties) {
-        let mut forms: Vec<_> = variants.iter().filter_map(|variant| variant["properties"].get(name)).collect();
+        let mut forms: Vec<_> =
+            variants.iter().filter_map(|variant| variant["properties"].get(name)).collect();
         forms.dedup();
-        fields.insert(name.clone(), if let [only] = forms[..] { only.clone() } else { json!({"anyOf": forms}) });
+        fields.insert(
+            name.clone(),
+            if let [only] = forms[..] { only.clone() } else { json!({"anyOf": forms}) },
+        );
     }
-    schema["required"] =
-        fields.keys().filter(|name| variants.iter().all(|variant| is_required(variant, name))).cloned().collect();
+    schema["required"] = fields
+        .keys()
+        .filter(|name| variants.iter().all(|variant| is_required(variant, name)))
+        .cloned()
+        .collect();
     (schema["type"], schema["properties"]) = ("object".into(), fields.into());
     schema
 }

@@ -29,7 +29,9 @@ pub fn schema_of<T: schemars::JsonSchema>() -> schemars::Schema {
 /// The direct subschemas. Property names and literal values are never taken for keywords.
 pub(crate) fn children(schema: &mut Object) -> impl Iterator<Item = &mut Value> {
     schema.iter_mut().flat_map(|(keyword, value)| match (keyword.as_str(), value) {
-        ("properties" | "patternProperties" | "$defs", Value::Object(named)) => named.values_mut().collect(),
+        ("properties" | "patternProperties" | "$defs", Value::Object(named)) => {
+            named.values_mut().collect()
+        }
         ("anyOf" | "prefixItems", Value::Array(listed)) => listed.iter_mut().collect(),
         ("additionalProperties", Value::Bool(_)) => Vec::new(),
         ("items" | "additionalProperties" | "contains" | "propertyNames", child) => vec![child],
@@ -39,8 +41,9 @@ pub(crate) fn children(schema: &mut Object) -> impl Iterator<Item = &mut Value> 
 
 /// The schema that a `$ref` points to.
 pub(crate) fn resolve<'a>(root: &'a Value, target: &str) -> Result<&'a Value, String> {
-    let pointer =
-        target.strip_prefix('#').map(|pointer| percent_encoding::percent_decode_str(pointer).decode_utf8_lossy());
+    let pointer = target
+        .strip_prefix('#')
+        .map(|pointer| percent_encoding::percent_decode_str(pointer).decode_utf8_lossy());
     let found = pointer.and_then(|pointer| root.pointer(&pointer));
     found.ok_or_else(|| format!("the reference `{target}` leads nowhere in the schema"))
 }
@@ -68,15 +71,18 @@ pub(crate) fn is_nullable(schema: &Value) -> bool {
 
 /// Whether the schema, or one of its variants, names this type.
 pub(crate) fn admits(schema: &Value, kind: &str) -> bool {
-    types(schema).any(|name| name == kind) || list(schema, "anyOf").iter().any(|variant| admits(variant, kind))
+    types(schema).any(|name| name == kind)
+        || list(schema, "anyOf").iter().any(|variant| admits(variant, kind))
 }
 
 /// An object schema with `schema` as its one property, and the definitions moved to the new root.
 pub(crate) fn wrap(mut schema: Value, name: &str) -> Value {
     let definitions = take_definitions(&mut schema);
     // Beside a map, another key may be one of its entries.
-    let takes_keys = types(&schema).all(|name| name == "object") && list(&schema, "anyOf").is_empty();
-    let mut wrapper = serde_json::json!({"type": "object", "properties": {name: schema}, "required": [name]});
+    let takes_keys =
+        types(&schema).all(|name| name == "object") && list(&schema, "anyOf").is_empty();
+    let mut wrapper =
+        serde_json::json!({"type": "object", "properties": {name: schema}, "required": [name]});
     if takes_keys {
         wrapper["additionalProperties"] = false.into();
     }

@@ -11,8 +11,17 @@ use serde_json::{Value, json};
 use super::{EXACT, Object, children, list, resolve, with_definitions};
 
 const ANNOTATIONS: [&str; 3] = ["description", "default", "examples"];
-const NOISE: [&str; 9] =
-    ["$schema", "$id", "$comment", "$defs", "definitions", "title", "deprecated", "readOnly", "writeOnly"];
+const NOISE: [&str; 9] = [
+    "$schema",
+    "$id",
+    "$comment",
+    "$defs",
+    "definitions",
+    "title",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+];
 /// How schemars describes `rust_decimal` and `bigdecimal`, which read a number or its text.
 const DECIMAL_PATTERN: &str = r"^-?\d+(\.\d+)?([eE]\d+)?$";
 /// A larger type is written once, since inlining every use can grow exponentially.
@@ -22,12 +31,14 @@ const MOST_STEPS: usize = 200_000;
 const DEEPEST: usize = 200;
 
 pub(crate) fn normalize(root: &Value) -> Result<Value, String> {
-    let mut normalizer = Normalizer { root, seen: HashMap::new(), definitions: Object::new(), steps: 0, depth: 0 };
+    let mut normalizer =
+        Normalizer { root, seen: HashMap::new(), definitions: Object::new(), steps: 0, depth: 0 };
     let mut schema = normalizer.reference("#".into(), Object::new())?;
     if let Some(name) = schema["$ref"].as_str().and_then(|target| target.strip_prefix("#/$defs/")) {
         let name = name.to_owned();
         schema = normalizer.definitions[&name].clone();
-        if !normalizer.seen.values().any(|seen| matches!(seen, Seen::Done { recursive: true, .. })) {
+        if !normalizer.seen.values().any(|seen| matches!(seen, Seen::Done { recursive: true, .. }))
+        {
             normalizer.definitions.shift_remove(&name);
         }
     }
@@ -65,26 +76,35 @@ impl Normalizer<'_> {
 
     fn object(&mut self, mut schema: Object) -> Result<Value, String> {
         schema.retain(|keyword, _| !NOISE.contains(&keyword.as_str()));
-        let annotations: Vec<_> = ANNOTATIONS.iter().filter_map(|key| schema.shift_remove_entry(*key)).collect();
+        let annotations: Vec<_> =
+            ANNOTATIONS.iter().filter_map(|key| schema.shift_remove_entry(*key)).collect();
         // OpenAPI's way to say it.
-        let mut normal = if schema.shift_remove("nullable").is_some_and(|nullable| nullable == true) {
+        let mut normal = if schema.shift_remove("nullable").is_some_and(|nullable| nullable == true)
+        {
             union(vec![self.schema(schema.into())?, json!({"type": "null"})])
         } else if let Some(Value::String(target)) = schema.shift_remove("$ref") {
             self.reference(target, schema)?
         } else if let Some(Value::Array(variants)) =
             schema.shift_remove("oneOf").or_else(|| schema.shift_remove("anyOf"))
         {
-            let variants = variants.into_iter().map(|variant| self.schema(merge(variant, schema.clone())));
+            let variants =
+                variants.into_iter().map(|variant| self.schema(merge(variant, schema.clone())));
             union(variants.collect::<Result<_, _>>()?)
         } else if let Some(Value::Array(members)) = schema.shift_remove("allOf") {
-            self.schema(members.into_iter().fold(schema.into(), |all, member| merge(all, into_object(member))))?
+            self.schema(
+                members
+                    .into_iter()
+                    .fold(schema.into(), |all, member| merge(all, into_object(member))),
+            )?
         } else {
             self.plain(schema)?
         };
         for (key, value) in annotations {
             // A folded enum's description explains its values, so the field's goes before it.
             normal[&key] = match (value.as_str(), normal[&key].as_str()) {
-                (Some(outer), Some(inner)) if key == "description" && normal.get("enum").is_some() => {
+                (Some(outer), Some(inner))
+                    if key == "description" && normal.get("enum").is_some() =>
+                {
                     format!("{outer}\n{inner}").into()
                 }
                 _ => value,
@@ -141,7 +161,10 @@ impl Normalizer<'_> {
         let mut schema = self.schema(merge(found.clone(), siblings))?;
         let (name, recursive) = match self.seen.remove(&key) {
             Some(Seen::Open(Some(name))) => (Some(name), true),
-            _ => ((schema.to_string().len() > LARGEST_INLINED).then(|| self.reserve_name(&target)), false),
+            _ => (
+                (schema.to_string().len() > LARGEST_INLINED).then(|| self.reserve_name(&target)),
+                false,
+            ),
         };
         if let Some(name) = name {
             let definition = std::mem::replace(&mut schema, link(&name));
@@ -152,7 +175,9 @@ impl Normalizer<'_> {
     }
 
     fn reserve_name(&mut self, target: &str) -> String {
-        let name = target.rsplit_once('/').map_or(self.root["title"].as_str().unwrap_or("Root"), |(_, name)| name);
+        let name = target
+            .rsplit_once('/')
+            .map_or(self.root["title"].as_str().unwrap_or("Root"), |(_, name)| name);
         let mut name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         while self.definitions.contains_key(&name) {
             name.push('_');
@@ -233,7 +258,9 @@ fn union(variants: Vec<Value>) -> Value {
         return json!({"anyOf": flat});
     }
     let values: Vec<_> = flat.iter().flat_map(|variant| list(variant, "enum")).collect();
-    let meaning = |variant: &Value| Some(format!("{}: {}", variant["enum"][0], variant["description"].as_str()?));
+    let meaning = |variant: &Value| {
+        Some(format!("{}: {}", variant["enum"][0], variant["description"].as_str()?))
+    };
     let meanings: Vec<_> = flat.iter().filter_map(meaning).collect();
     let mut folded = json!({"type": "string", "enum": values});
     if !meanings.is_empty() {

@@ -16,7 +16,8 @@ use crate::{AnyModel, Error, lock};
 
 /// Records a model's replies in a file, and gives them again with no server and no key.
 ///
-/// A reply is found by its request, so runs may come in any order and at the same time. Clones share the file.
+/// A reply is found by its request, so runs may come in any order and at the same time. Clones
+/// share the file.
 ///
 /// ```
 /// use typed_agent::{Agent, testing::Cassette};
@@ -44,7 +45,8 @@ pub struct Cassette {
 impl Cassette {
     /// Passes each request to `model`, and saves each reply as it comes.
     ///
-    /// An earlier recording at `path` stays until the first reply. Failed requests are not recorded.
+    /// An earlier recording at `path` stays until the first reply. Failed requests are not
+    /// recorded.
     pub fn record(path: impl AsRef<Path>, model: impl Into<AnyModel>) -> Result<Self, Error> {
         let path = path.as_ref();
         let model = model.into();
@@ -58,17 +60,27 @@ impl Cassette {
         Ok(Self::new(path, tape, Some(model)))
     }
 
-    /// Answers from the file alone. A request that is not in it fails, with its difference from the nearest that is.
+    /// Answers from the file alone. A request that is not in it fails, with its difference from the
+    /// nearest that is.
     pub fn replay(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         Ok(Self::new(path, Tape::load(path)?, None))
     }
 
     fn new(path: &Path, tape: Tape, live: Option<AnyModel>) -> Self {
-        Self { path: path.to_owned(), name: tape.model.clone(), live, tape: Arc::new(Mutex::new(tape)) }
+        Self {
+            path: path.to_owned(),
+            name: tape.model.clone(),
+            live,
+            tape: Arc::new(Mutex::new(tape)),
+        }
     }
 
-    async fn record_reply(&self, model: &AnyModel, request: Request<'_>) -> Result<Response, Error> {
+    async fn record_reply(
+        &self,
+        model: &AnyModel,
+        request: Request<'_>,
+    ) -> Result<Response, Error> {
         let listener = request.sink().map(Listener::new);
         let heard = listener.as_ref().map_or(request, |listener| request.with_sink(listener));
         let response = model.request(heard).await?;
@@ -111,6 +123,9 @@ impl Model for Cassette {
 
 impl std::fmt::Debug for Cassette {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Cassette").field("path", &self.path).field("live", &self.live).finish_non_exhaustive()
+        f.debug_struct("Cassette")
+            .field("path", &self.path)
+            .field("live", &self.live)
+            .finish_non_exhaustive()
     }
 }

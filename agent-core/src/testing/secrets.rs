@@ -4,9 +4,11 @@ use serde_json::Value;
 
 use crate::model::Settings;
 
-const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "auth", "credential", "connection"];
+const SECRET_WORDS: [&str; 7] =
+    ["key", "token", "secret", "password", "auth", "credential", "connection"];
 
-/// A model's own key is no part of a request. But `extra_body` is free-form, and some servers take credentials there.
+/// A model's own key is no part of a request. But `extra_body` is free-form, and some servers take
+/// credentials there.
 pub(super) fn without_secrets(settings: &Settings) -> Settings {
     let mut settings = settings.clone();
     for (field, value) in &mut settings.extra_body {
@@ -20,7 +22,9 @@ fn hide(value: &mut Value, is_secret: bool) {
         Value::String(text) if is_secret => *text = "[key]".into(),
         Value::Array(items) => items.iter_mut().for_each(|item| hide(item, is_secret)),
         Value::Object(fields) => {
-            fields.iter_mut().for_each(|(field, inner)| hide(inner, is_secret || sounds_secret(field)));
+            fields
+                .iter_mut()
+                .for_each(|(field, inner)| hide(inner, is_secret || sounds_secret(field)));
         }
         _ => {}
     }

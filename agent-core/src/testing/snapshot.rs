@@ -9,9 +9,11 @@ use crate::model::{Model, Profile, Request, Response};
 use crate::providers::{HttpModel, HttpModelBuilder};
 use crate::{Error, ErrorKind, Run};
 
-/// The body of the first request that `run` would send to `model`, as indented JSON. It needs no key and no server.
+/// The body of the first request that `run` would send to `model`, as indented JSON. It needs no
+/// key and no server.
 ///
-/// Compare it with a stored copy to see any change to the instructions, or to a schema in that provider's dialect.
+/// Compare it with a stored copy to see any change to the instructions, or to a schema in that
+/// provider's dialect.
 ///
 /// ```
 /// use typed_agent::{Agent, providers::HttpModel, testing};
@@ -30,7 +32,8 @@ where
     O: Send + 'static,
 {
     let body = Arc::new(OnceLock::new());
-    let model = model.api_key("none").build_around(|model| Unsent { model, body: body.clone() }.into())?;
+    let model =
+        model.api_key("none").build_around(|model| Unsent { model, body: body.clone() }.into())?;
     let error = run.model(model).await.err();
     match body.get() {
         Some(body) => Ok(format!("{body:#}\n")),
@@ -56,7 +59,8 @@ impl Model for Unsent {
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         let settings = without_secrets(request.settings());
         let bytes = self.model.first_body(request.with_settings(&settings))?;
-        let body = serde_json::from_slice(&bytes).map_err(|error| Error::config(error.to_string()))?;
+        let body =
+            serde_json::from_slice(&bytes).map_err(|error| Error::config(error.to_string()))?;
         self.body.get_or_init(|| body);
         Err(Error::new(ErrorKind::Cancelled, "a snapshot sends nothing"))
     }

@@ -44,7 +44,9 @@ impl Arguments {
         let (decoder, text) = (self.spec.decoder()?, or_empty_object(&self.text));
         if self.only_repairs {
             let mut clean = String::new();
-            let read = decoder.read(text, &mut |json| from_checked::<A>(json).map(|_| json.clone_into(&mut clean)));
+            let read = decoder.read(text, &mut |json| {
+                from_checked::<A>(json).map(|_| json.clone_into(&mut clean))
+            });
             return Err(read.map_or_else(
                 |invalid| malformed(&invalid),
                 |()| Repaired(crate::decode::without_decoys(&clean)).into(),
@@ -55,7 +57,9 @@ impl Arguments {
 }
 
 fn malformed(invalid: &crate::decode::Invalid) -> ToolError {
-    ToolError::signal(Signal::Malformed(format!("The arguments are invalid:\n{invalid}\nFix them and call again.")))
+    ToolError::signal(Signal::Malformed(format!(
+        "The arguments are invalid:\n{invalid}\nFix them and call again."
+    )))
 }
 
 /// Runs sync code on tokio's blocking threads, so that it stalls no other run.
@@ -66,7 +70,9 @@ pub async fn run_blocking<T: Send + 'static>(
     let task = tokio::task::spawn_blocking(move || span.in_scope(work));
     // Work that still waits for a thread must not start after its run is dropped.
     let _unstarted = AbortOnDrop(task.abort_handle());
-    task.await.map_err(|error| error.try_into_panic().map_or_else(ToolError::from, |panic| panicked(&*panic)))?
+    task.await.map_err(|error| {
+        error.try_into_panic().map_or_else(ToolError::from, |panic| panicked(&*panic))
+    })?
 }
 
 struct AbortOnDrop(tokio::task::AbortHandle);
@@ -78,11 +84,16 @@ impl Drop for AbortOnDrop {
 }
 
 /// Turns a panic in user code into its error.
-pub(crate) async fn guarded<T>(work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+pub(crate) async fn guarded<T>(
+    work: impl Future<Output = Result<T, ToolError>>,
+) -> Result<T, ToolError> {
     AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| panicked(&*panic))?
 }
 
 fn panicked(panic: &(dyn Any + Send)) -> ToolError {
-    let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+    let message = panic
+        .downcast_ref::<&str>()
+        .copied()
+        .or(panic.downcast_ref::<String>().map(String::as_str));
     format!("it panicked: {}", message.unwrap_or("no message")).into()
 }

@@ -151,7 +151,8 @@ impl ToolError {
         Self::signal(Signal::Deferred)
     }
 
-    /// An ordinary failure, such as a file that is not there. The model reads `reason`, and it costs no retry.
+    /// An ordinary failure, such as a file that is not there. The model reads `reason`, and it
+    /// costs no retry.
     pub fn failed(reason: impl Into<String>) -> Self {
         Self::signal(Signal::Failed(reason.into()))
     }
@@ -238,7 +239,10 @@ impl Deref for ToolError {
     }
 }
 
-#[expect(clippy::from_over_into, reason = "with `From`, the conversion from every error would overlap with itself")]
+#[expect(
+    clippy::from_over_into,
+    reason = "with `From`, the conversion from every error would overlap with itself"
+)]
 impl Into<BoxError> for ToolError {
     fn into(self) -> BoxError {
         self.boxed()

@@ -1,4 +1,5 @@
-//! Results that are too large for the context. The whole text stays in the result's data, where no model reads it.
+//! Results that are too large for the context. The whole text stays in the result's data, where no
+//! model reads it.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -28,7 +29,9 @@ fn page(text: &str, from: usize, limit: usize, id: &str) -> String {
         return text[start..].to_owned();
     }
     let (shown, size, id) = (&text[start..end], text.len(), quote(id));
-    format!("{shown}\n[Bytes {start} to {end} of {size}. For more, call {READER} with the id {id}.]")
+    format!(
+        "{shown}\n[Bytes {start} to {end} of {size}. For more, call {READER} with the id {id}.]"
+    )
 }
 
 fn matches(text: &str, sought: &str, from: usize, limit: usize) -> String {
@@ -73,6 +76,7 @@ pub(crate) fn reader<D: 'static>(limit: usize) -> Toolset<D> {
         });
         std::future::ready(read.ok_or_else(|| ToolError::failed("No result with that id was cut.")))
     };
-    let tool = Tool::new(READER, "Reads or searches a result that was cut short.", read).idempotent();
+    let tool =
+        Tool::new(READER, "Reads or searches a result that was cut short.", read).idempotent();
     tool.into_toolset().filtered(|ctx, _| kept(ctx.messages()).next().is_some())
 }

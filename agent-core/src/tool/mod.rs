@@ -29,7 +29,9 @@ use crate::{Error, RunContext, ToolOutput, schema};
 const LONGEST_NAME: usize = 64;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
-type Function<D> = dyn Fn(RunContext<D>, Arguments) -> BoxFuture<'static, Result<ToolOutput, ToolError>> + Send + Sync;
+type Function<D> = dyn Fn(RunContext<D>, Arguments) -> BoxFuture<'static, Result<ToolOutput, ToolError>>
+    + Send
+    + Sync;
 
 /// A function that a model can call. [`#[tool]`](macro@crate::tool) makes one from a signature.
 ///
@@ -111,7 +113,13 @@ impl<D: ?Sized + 'static> Tool<D> {
         R: IntoToolOutput,
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
-        Self::assemble(name.into(), description.into(), &schema, Origin::Written, decoding(function))
+        Self::assemble(
+            name.into(),
+            description.into(),
+            &schema,
+            Origin::Written,
+            decoding(function),
+        )
     }
 
     pub(crate) fn from_parts(
@@ -123,10 +131,22 @@ impl<D: ?Sized + 'static> Tool<D> {
         + Sync
         + 'static,
     ) -> Self {
-        Self::assemble(name.into(), description.into(), schema.as_value(), Origin::Derived, Arc::new(function))
+        Self::assemble(
+            name.into(),
+            description.into(),
+            schema.as_value(),
+            Origin::Derived,
+            Arc::new(function),
+        )
     }
 
-    fn assemble(name: String, description: String, schema: &Value, origin: Origin, function: Arc<Function<D>>) -> Self {
+    fn assemble(
+        name: String,
+        description: String,
+        schema: &Value,
+        origin: Origin,
+        function: Arc<Function<D>>,
+    ) -> Self {
         let original = (origin == Origin::Written).then(|| schema.clone());
         let (schema, defect) = match parameters(schema) {
             Ok(schema) => (schema, None),
@@ -219,24 +239,39 @@ impl<D: ?Sized + 'static> Tool<D> {
     /// The same tool, for agents whose dependencies contain its own.
     pub fn project<Outer: ?Sized + 'static>(self, part: fn(&Outer) -> &D) -> Tool<Outer> {
         let Self { spec, options, function } = self;
-        let function = move |ctx: RunContext<Outer>, arguments| function(ctx.project(part), arguments);
+        let function =
+            move |ctx: RunContext<Outer>, arguments| function(ctx.project(part), arguments);
         Tool { spec, options, function: Arc::new(function) }
     }
 
     /// Calls it as a run would, with JSON text: decoded, approved, timed, and with a panic caught.
-    pub async fn run(&self, ctx: RunContext<D>, arguments: impl Into<String>) -> Result<ToolOutput, ToolError> {
+    pub async fn run(
+        &self,
+        ctx: RunContext<D>,
+        arguments: impl Into<String>,
+    ) -> Result<ToolOutput, ToolError> {
         let lacks_approval = self.options.always_needs_approval && !ctx.position.is_approved;
-        let arguments =
-            Arguments { spec: self.spec.clone(), text: arguments.into(), lacks_approval, only_repairs: false };
+        let arguments = Arguments {
+            spec: self.spec.clone(),
+            text: arguments.into(),
+            lacks_approval,
+            only_repairs: false,
+        };
         let limit = self.options.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let timed = async {
-            tokio::time::timeout(limit, (self.function)(ctx, arguments)).await.map_err(|_| self.timed_out(limit))?
+            tokio::time::timeout(limit, (self.function)(ctx, arguments))
+                .await
+                .map_err(|_| self.timed_out(limit))?
         };
         guarded(timed).await
     }
 
     /// Like [`run`](Self::run), for the result's text alone.
-    pub async fn call(&self, ctx: RunContext<D>, arguments: impl Into<String>) -> Result<String, ToolError> {
+    pub async fn call(
+        &self,
+        ctx: RunContext<D>,
+        arguments: impl Into<String>,
+    ) -> Result<String, ToolError> {
         Ok(self.run(ctx, arguments).await?.text)
     }
 
@@ -247,10 +282,15 @@ impl<D: ?Sized + 'static> Tool<D> {
         }
     }
 
-    /// The clean JSON that the tool would be given. Only the tool knows its type's aliases, so it is asked, and does not run.
+    /// The clean JSON that the tool would be given. Only the tool knows its type's aliases, so it
+    /// is asked, and does not run.
     pub(crate) async fn repair(&self, ctx: RunContext<D>, arguments: &str) -> Option<String> {
-        let arguments =
-            Arguments { spec: self.spec.clone(), text: arguments.into(), lacks_approval: true, only_repairs: true };
+        let arguments = Arguments {
+            spec: self.spec.clone(),
+            text: arguments.into(),
+            lacks_approval: true,
+            only_repairs: true,
+        };
         match guarded(async { (self.function)(ctx, arguments).await }).await.err()?.0 {
             Cause::Fatal(error) => Some(error.downcast::<call::Repaired>().ok()?.0),
             Cause::Signal(_) => None,
@@ -268,7 +308,11 @@ struct TimedOut(Duration);
 
 impl std::fmt::Display for TimedOut {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "The call passed its `timeout` of {:?}. It may or may not have taken effect.", self.0)
+        write!(
+            f,
+            "The call passed its `timeout` of {:?}. It may or may not have taken effect.",
+            self.0
+        )
     }
 }
 
@@ -297,7 +341,8 @@ fn decoding<
 
 fn parameters(schema: &Value) -> Result<Value, String> {
     let mut schema = schema::normalize(schema)?;
-    let is_object = |schema: &Value| schema["type"] == "object" || schema.get("properties").is_some();
+    let is_object =
+        |schema: &Value| schema["type"] == "object" || schema.get("properties").is_some();
     let variants = schema::list(&schema, "anyOf");
     if !is_object(&schema) && (variants.is_empty() || !variants.iter().all(is_object)) {
         return Err("its arguments must be a struct or an object schema".into());
@@ -335,7 +380,11 @@ fn check_definition(spec: &ToolSpec, defect: Option<&str>) -> Result<(), Error> 
 
 impl<D: ?Sized> Clone for Tool<D> {
     fn clone(&self) -> Self {
-        Self { spec: self.spec.clone(), options: self.options.clone(), function: self.function.clone() }
+        Self {
+            spec: self.spec.clone(),
+            options: self.options.clone(),
+            function: self.function.clone(),
+        }
     }
 }
 

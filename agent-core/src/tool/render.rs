@@ -58,7 +58,8 @@ impl<T: Serialize + 'static> IntoToolOutput for T {
     }
 }
 
-/// What each `null` of a value's JSON stands for. serde_json writes one for NaN and infinity too, which would read as "none".
+/// What each `null` of a value's JSON stands for. serde_json writes one for NaN and infinity too,
+/// which would read as "none".
 #[derive(Default)]
 struct Nulls(VecDeque<Option<f64>>);
 

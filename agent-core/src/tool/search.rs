@@ -21,7 +21,8 @@ struct Search {
 }
 
 impl<D: ?Sized + 'static> Toolset<D> {
-    /// Offers the tool `search_tools` in place of these, and each of them once a search has found it.
+    /// Offers the tool `search_tools` in place of these, and each of them once a search has found
+    /// it.
     ///
     /// Combine and prefix all the sets that are to be searched first, and defer them once.
     #[must_use]
@@ -31,16 +32,23 @@ impl<D: ?Sized + 'static> Toolset<D> {
             let all = all.clone();
             async move { found(&all.tools(&ctx).await?, &query) }
         };
-        let description = "Finds the tool for a task. Call it for any request that you have no tool for yet.";
+        let description =
+            "Finds the tool for a task. Call it for any request that you have no tool for yet.";
         let search = Tool::new("search_tools", description, search).idempotent();
-        // The conversation is the memory, so what was found lasts through a pause and into the next run.
+        // The conversation is the memory, so what was found lasts through a pause and into the next
+        // run.
         let found = Self::dynamic(move |ctx| {
             let all = self.clone();
             async move {
-                let results =
-                    ctx.messages().iter().flat_map(Message::results).filter_map(|result| result.json.as_ref());
-                let names: HashSet<_> =
-                    results.flat_map(|json| list(json, FOUND)).filter_map(|name| name.as_str()).collect();
+                let results = ctx
+                    .messages()
+                    .iter()
+                    .flat_map(Message::results)
+                    .filter_map(|result| result.json.as_ref());
+                let names: HashSet<_> = results
+                    .flat_map(|json| list(json, FOUND))
+                    .filter_map(|name| name.as_str())
+                    .collect();
                 let mut tools = if names.is_empty() { Vec::new() } else { all.tools(&ctx).await? };
                 tools.retain(|tool| names.contains(tool.spec.name()));
                 Ok(tools)
@@ -57,7 +65,9 @@ pub(crate) fn lists_found_tools(json: &serde_json::Value) -> bool {
 fn found<D: ?Sized>(tools: &[Tool<D>], query: &str) -> Result<ToolOutput, ToolError> {
     let names: Vec<_> = best(tools, query).map(|tool| tool.spec.name()).collect();
     if names.is_empty() {
-        return Err(ToolError::failed("No tool matches. Search with other words, or answer without one."));
+        return Err(ToolError::failed(
+            "No tool matches. Search with other words, or answer without one.",
+        ));
     }
     let mut output = ToolOutput::json(json!({FOUND: names}));
     output.text = format!("You can now call: {}.", names.join(", "));
@@ -86,7 +96,8 @@ fn best<'a, D: ?Sized>(tools: &'a [Tool<D>], query: &str) -> impl Iterator<Item 
         let count = |word| text.iter().filter(|own| *own == word).count() as f64;
         weights.iter().map(|(word, weight)| weight * count(word) / (count(word) + damping)).sum()
     };
-    let mut ranked: Vec<_> = texts.iter().map(score).zip(tools).filter(|(score, _)| *score > 0.0).collect();
+    let mut ranked: Vec<_> =
+        texts.iter().map(score).zip(tools).filter(|(score, _)| *score > 0.0).collect();
     ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
     ranked.into_iter().take(MOST_FOUND).map(|(_, tool)| tool)
 }

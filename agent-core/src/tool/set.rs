@@ -8,7 +8,8 @@ use futures_util::future::BoxFuture;
 use super::{LONGEST_NAME, Tool, ToolError, ToolSpec, guarded};
 use crate::{Error, ErrorKind, RunContext};
 
-type Source<D> = dyn Fn(RunContext<D>) -> BoxFuture<'static, Result<Vec<Tool<D>>, ToolError>> + Send + Sync;
+type Source<D> =
+    dyn Fn(RunContext<D>) -> BoxFuture<'static, Result<Vec<Tool<D>>, ToolError>> + Send + Sync;
 type Condition<D> = dyn Fn(&RunContext<D>) -> bool + Send + Sync;
 
 /// Tools that are added, prefixed and filtered together.
@@ -69,7 +70,8 @@ impl<D: ?Sized + 'static> Toolset<D> {
         Self(tools.into_iter().map(|tool| Entry::Fixed(tool, Vec::new())).collect())
     }
 
-    /// A set that is asked for its tools before each step. Keep the tools and return clones, which are cheap.
+    /// A set that is asked for its tools before each step. Keep the tools and return clones, which
+    /// are cheap.
     pub fn dynamic<F>(source: impl Fn(RunContext<D>) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Vec<Tool<D>>, ToolError>> + Send + 'static,
@@ -84,7 +86,8 @@ impl<D: ?Sized + 'static> Toolset<D> {
         self
     }
 
-    /// Renames each tool to `prefix_name`. A name past the providers' 64 bytes is cut, and ends in a digest.
+    /// Renames each tool to `prefix_name`. A name past the providers' 64 bytes is cut, and ends in
+    /// a digest.
     #[must_use]
     pub fn prefixed(self, prefix: &str) -> Self {
         let prefix = prefix.to_owned();
@@ -94,9 +97,13 @@ impl<D: ?Sized + 'static> Toolset<D> {
         })
     }
 
-    /// Offers a tool only while `keep` is true, which is asked before each step. A hidden tool cannot be called.
+    /// Offers a tool only while `keep` is true, which is asked before each step. A hidden tool
+    /// cannot be called.
     #[must_use]
-    pub fn filtered(self, keep: impl Fn(&RunContext<D>, &ToolSpec) -> bool + Send + Sync + 'static) -> Self {
+    pub fn filtered(
+        self,
+        keep: impl Fn(&RunContext<D>, &ToolSpec) -> bool + Send + Sync + 'static,
+    ) -> Self {
         // It sees each tool as it is now, whatever later renames or wraps it.
         let keep = Arc::new(keep);
         let filter = |entry| match (entry, keep.clone()) {
@@ -107,7 +114,9 @@ impl<D: ?Sized + 'static> Toolset<D> {
             }
             (Entry::Dynamic(source), keep) => Entry::Dynamic(Arc::new(move |ctx| {
                 let (tools, keep) = (source(ctx.clone()), keep.clone());
-                Box::pin(async move { Ok(tools.await?.into_iter().filter(|tool| keep(&ctx, &tool.spec)).collect()) })
+                Box::pin(async move {
+                    Ok(tools.await?.into_iter().filter(|tool| keep(&ctx, &tool.spec)).collect())
+                })
             })),
         };
         Self(self.0.into_iter().map(filter).collect())
@@ -121,7 +130,10 @@ impl<D: ?Sized + 'static> Toolset<D> {
 
     /// The same set, for agents whose dependencies contain its own.
     pub fn project<Outer: ?Sized + 'static>(self, part: fn(&Outer) -> &D) -> Toolset<Outer> {
-        self.convert(Arc::new(move |tool| tool.project(part)), Arc::new(move |ctx| ctx.project(part)))
+        self.convert(
+            Arc::new(move |tool| tool.project(part)),
+            Arc::new(move |ctx| ctx.project(part)),
+        )
     }
 
     #[expect(clippy::type_complexity)]
@@ -135,7 +147,9 @@ impl<D: ?Sized + 'static> Toolset<D> {
             Arc::new(move |ctx| holds(&narrow(ctx)))
         };
         let convert = |entry| match entry {
-            Entry::Fixed(tool, conditions) => Entry::Fixed(change(tool), conditions.into_iter().map(widen).collect()),
+            Entry::Fixed(tool, conditions) => {
+                Entry::Fixed(change(tool), conditions.into_iter().map(widen).collect())
+            }
             Entry::Dynamic(source) => {
                 let (change, narrow) = (change.clone(), narrow.clone());
                 Entry::Dynamic(Arc::new(move |ctx| {
@@ -154,14 +168,18 @@ impl<D: ?Sized + 'static> Toolset<D> {
             for entry in &self.0 {
                 match entry {
                     Entry::Fixed(tool, conditions) => {
-                        offered.extend(conditions.iter().all(|holds| holds(ctx)).then(|| tool.clone()));
+                        offered.extend(
+                            conditions.iter().all(|holds| holds(ctx)).then(|| tool.clone()),
+                        );
                     }
                     Entry::Dynamic(source) => offered.extend(source(ctx.clone()).await?),
                 }
             }
             Ok(offered)
         });
-        let offered = offered.await.map_err(|error| error.into_run_error(ErrorKind::Tool, "listing the tools"))?;
+        let offered = offered
+            .await
+            .map_err(|error| error.into_run_error(ErrorKind::Tool, "listing the tools"))?;
         check_all(&offered).map(|()| offered)
     }
 
@@ -172,8 +190,10 @@ impl<D: ?Sized + 'static> Toolset<D> {
             Entry::Dynamic(_) => None,
         });
         let fixed: Vec<_> = fixed.collect();
-        let is_constant =
-            self.0.iter().all(|entry| matches!(entry, Entry::Fixed(_, conditions) if conditions.is_empty()));
+        let is_constant = self
+            .0
+            .iter()
+            .all(|entry| matches!(entry, Entry::Fixed(_, conditions) if conditions.is_empty()));
         check_all(&fixed).map(|()| (fixed, is_constant))
     }
 
@@ -193,7 +213,8 @@ impl<D: ?Sized + 'static> Toolset<D> {
         self.has_dynamic_members()
     }
 
-    /// Puts the one tool of `new` in the place of the tool `name`, under that name and behind the same filters.
+    /// Puts the one tool of `new` in the place of the tool `name`, under that name and behind the
+    /// same filters.
     pub(crate) fn replace(&mut self, name: &str, new: Self) -> Result<(), &'static str> {
         let Ok([Entry::Fixed(tool, mut conditions)]) = <[_; 1]>::try_from(new.0) else {
             return Err("its replacement must be a single tool");
@@ -213,7 +234,9 @@ impl<D: ?Sized + 'static> Toolset<D> {
     }
 
     fn position_of(&self, name: &str) -> Option<usize> {
-        self.0.iter().position(|entry| matches!(entry, Entry::Fixed(tool, _) if tool.spec.name() == name))
+        self.0
+            .iter()
+            .position(|entry| matches!(entry, Entry::Fixed(tool, _) if tool.spec.name() == name))
     }
 
     pub(crate) fn has_dynamic_members(&self) -> bool {
@@ -231,7 +254,9 @@ fn shortened(name: String) -> String {
         return name;
     }
     // Stored runs hold these names, and std's hasher may change.
-    let digest = name.bytes().fold(0_u32, |digest, byte| digest.wrapping_mul(65_599).wrapping_add(byte.into()));
+    let digest = name
+        .bytes()
+        .fold(0_u32, |digest, byte| digest.wrapping_mul(65_599).wrapping_add(byte.into()));
     format!("{}_{digest:08x}", &name[..name.floor_char_boundary(LONGEST_NAME - 9)])
 }
 
@@ -241,7 +266,9 @@ fn check_all<D: ?Sized + 'static>(tools: &[Tool<D>]) -> Result<(), Error> {
         tool.check()?;
         let name = tool.spec.name();
         if !names.insert(name) {
-            return Err(Error::config(format!("two tools are named `{name}`; rename one, or prefix its toolset")));
+            return Err(Error::config(format!(
+                "two tools are named `{name}`; rename one, or prefix its toolset"
+            )));
         }
     }
     Ok(())

@@ -56,13 +56,17 @@ impl Parts {
         if let Some(model) = &self.model {
             builder = builder.model(model.clone());
         }
-        for adjustment in self.adjustments.iter().filter(|adjustment| adjustment.agent == TypeId::of::<A>()) {
+        for adjustment in
+            self.adjustments.iter().filter(|adjustment| adjustment.agent == TypeId::of::<A>())
+        {
             if let Some(configure) = adjustment.configure.downcast_ref::<Configure<D, O>>() {
                 adjustment.is_used.set(true);
                 builder = configure(builder);
             }
         }
-        builder.build().map_err(|error| Error::new(error.kind(), format!("agent `{}`: {error}", type_name::<A>())))
+        builder.build().map_err(|error| {
+            Error::new(error.kind(), format!("agent `{}`: {error}", type_name::<A>()))
+        })
     }
 }
 
@@ -94,7 +98,8 @@ impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
     }
 
     /// Changes one agent, as in `.agent(Writer, |writer| writer.temperature(0.9))`. A model that is
-    /// set here wins over [`model`](Self::model). Name a generic agent as `PhantomData::<Writer<T>>`.
+    /// set here wins over [`model`](Self::model). Name a generic agent as
+    /// `PhantomData::<Writer<T>>`.
     pub fn agent<A: DeclaredAgent<Deps, O>, Deps: 'static, O: 'static>(
         mut self,
         _agent: A,
@@ -102,7 +107,12 @@ impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
     ) -> Self {
         let configure = Box::new(Box::new(configure) as Configure<Deps, O>);
         let (agent, name) = (A::id(), type_name::<A>());
-        self.parts.adjustments.push(Adjustment { agent, name, configure, is_used: Cell::new(false) });
+        self.parts.adjustments.push(Adjustment {
+            agent,
+            name,
+            configure,
+            is_used: Cell::new(false),
+        });
         self
     }
 
@@ -114,8 +124,13 @@ impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
     pub fn build(self) -> Result<Workflow<S, D>, Error> {
         let Self { shape, make, check_given, is_same_state, parts } = self;
         let root = make(&parts)?;
-        if let Some(unused) = parts.adjustments.iter().find(|adjustment| !adjustment.is_used.get()) {
-            return Err(Error::config(format!("`{}` is not a step of the workflow `{}`", unused.name, shape.name())));
+        if let Some(unused) = parts.adjustments.iter().find(|adjustment| !adjustment.is_used.get())
+        {
+            return Err(Error::config(format!(
+                "`{}` is not a step of the workflow `{}`",
+                unused.name,
+                shape.name()
+            )));
         }
         let mut setters = Setters(HashMap::new());
         root.prepare(&mut setters)?;

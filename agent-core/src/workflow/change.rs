@@ -9,8 +9,8 @@ use super::held::Held;
 
 /// The new values of the fields that a step wrote, by the fields' Rust names.
 ///
-/// It shows and serialises them as JSON. [`Workflow::apply`](super::Workflow::apply) uses the values
-/// themselves, unless the change was deserialised.
+/// It shows and serialises them as JSON. [`Workflow::apply`](super::Workflow::apply) uses the
+/// values themselves, unless the change was deserialised.
 #[derive(Clone, Default, Deserialize)]
 #[serde(from = "Map<String, Value>")]
 pub struct Change(Vec<(String, Held)>);
@@ -54,7 +54,8 @@ impl Serialize for Change {
 
 impl PartialEq for Change {
     fn eq(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len() && self.iter().all(|(key, value)| other.get(key) == Some(value))
+        self.0.len() == other.0.len()
+            && self.iter().all(|(key, value)| other.get(key) == Some(value))
     }
 }
 

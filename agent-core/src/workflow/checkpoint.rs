@@ -11,7 +11,8 @@ use super::{Change, State};
 use crate::run::{self, FormatVersion};
 use crate::{Error, ErrorKind, RunState, Usage};
 
-/// One thing that happened in a workflow's run. Store it as JSON, or another self-describing format.
+/// One thing that happened in a workflow's run. Store it as JSON, or another self-describing
+/// format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkflowRecord {
     version: FormatVersion,
@@ -37,7 +38,8 @@ pub(super) enum Entry {
         path: String,
         result: StepResult,
     },
-    /// One record of an agent's run, kept only with a journal. Each start or resumption writes a `Began`.
+    /// One record of an agent's run, kept only with a journal. Each start or resumption writes a
+    /// `Began`.
     Advanced {
         path: String,
         author: String,
@@ -70,9 +72,12 @@ impl Entry {
     /// Why a run that resumed from the stored entry would have another value.
     fn loss(&self) -> Option<String> {
         match self {
-            Self::Started { state, .. } => Some(format!("the first state cannot be stored: {}", state.loss()?)),
+            Self::Started { state, .. } => {
+                Some(format!("the first state cannot be stored: {}", state.loss()?))
+            }
             Self::Finished { result, .. } => {
-                let (key, loss) = result.change.values().find_map(|(key, value)| Some((key, value.loss()?)))?;
+                let (key, loss) =
+                    result.change.values().find_map(|(key, value)| Some((key, value.loss()?)))?;
                 Some(format!("the value of `{key}` cannot be stored: {loss}"))
             }
             _ => None,
@@ -101,7 +106,8 @@ pub(super) struct StepResult {
 
 impl StepResult {
     pub fn for_record(&self) -> Self {
-        let change = Change::of(self.change.values().map(|(key, value)| (key, value.clone().for_record())));
+        let change =
+            Change::of(self.change.values().map(|(key, value)| (key, value.clone().for_record())));
         Self { content: self.content.clone(), change, signal: self.signal }
     }
 }
@@ -129,7 +135,8 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Rebuilds a run from the records that its [`WorkflowJournal`](super::WorkflowJournal) received.
+    /// Rebuilds a run from the records that its [`WorkflowJournal`](super::WorkflowJournal)
+    /// received.
     ///
     /// # Errors
     ///
@@ -137,9 +144,10 @@ impl Checkpoint {
     pub fn from_records(records: impl IntoIterator<Item = WorkflowRecord>) -> Result<Self, Error> {
         let records = Vec::from_iter(records);
         match (0..).zip(&records).find(|(position, record)| record.sequence != *position) {
-            Some((position, record)) => {
-                Err(unusable(format!("record {} stands where record {position} should", record.sequence)))
-            }
+            Some((position, record)) => Err(unusable(format!(
+                "record {} stands where record {position} should",
+                record.sequence
+            ))),
             None => {
                 let mut checkpoint = Self { records };
                 checkpoint.suspend_open_runs().map(|()| checkpoint)
@@ -147,7 +155,8 @@ impl Checkpoint {
         }
     }
 
-    /// Replaces the last record of each agent that was cut short with the state that its records give.
+    /// Replaces the last record of each agent that was cut short with the state that its records
+    /// give.
     pub(super) fn suspend_open_runs(&mut self) -> Result<(), Error> {
         let mut open = HashMap::new();
         for (position, WorkflowRecord { entry, .. }) in self.records.iter().enumerate() {
@@ -182,7 +191,9 @@ impl Checkpoint {
         let latest_first = self.records.iter_mut().rev().filter_map(move |record| {
             let is_latest = seen.insert(record.entry.path()?.to_owned());
             match &mut record.entry {
-                Entry::Suspended { author, run, .. } if is_latest => Some((author.as_str(), &mut **run)),
+                Entry::Suspended { author, run, .. } if is_latest => {
+                    Some((author.as_str(), &mut **run))
+                }
                 _ => None,
             }
         });
@@ -212,9 +223,12 @@ impl Checkpoint {
         // Records name steps by position, which other wiring would misread.
         let current = shape.outline();
         if *outline != current {
-            return Err(unusable(format!("it was made by `{workflow}` with the steps {outline}, not {current}")));
+            return Err(unusable(format!(
+                "it was made by `{workflow}` with the steps {outline}, not {current}"
+            )));
         }
-        let state = state.value().map_err(|error| unusable(format!("its state does not fit: {error}")))?;
+        let state =
+            state.value().map_err(|error| unusable(format!("its state does not fit: {error}")))?;
         Ok((prompt.clone(), state))
     }
 
@@ -223,9 +237,15 @@ impl Checkpoint {
         let mut steps = HashMap::new();
         for record in &self.records {
             match &record.entry {
-                Entry::Finished { path, result } => steps.insert(path.clone(), Progress::Finished(result.clone())),
-                Entry::Suspended { path, run, .. } => steps.insert(path.clone(), Progress::Suspended(run.clone())),
-                Entry::Resumed { path } | Entry::Failed { path } | Entry::Advanced { path, .. } => steps.remove(path),
+                Entry::Finished { path, result } => {
+                    steps.insert(path.clone(), Progress::Finished(result.clone()))
+                }
+                Entry::Suspended { path, run, .. } => {
+                    steps.insert(path.clone(), Progress::Suspended(run.clone()))
+                }
+                Entry::Resumed { path } | Entry::Failed { path } | Entry::Advanced { path, .. } => {
+                    steps.remove(path)
+                }
                 Entry::Started { .. } => None,
             };
         }

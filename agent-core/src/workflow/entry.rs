@@ -27,7 +27,9 @@ pub struct Entry<S, D: ?Sized, E>(pub Node<S, D>, pub PhantomData<E>);
 
 pub type Built<S, D, E> = Result<Entry<S, D, E>, Error>;
 
-pub const fn shape_of<S, D, E: Shaped>(_entry: &impl Fn(&Parts) -> Built<S, D, E>) -> &'static Shape {
+pub const fn shape_of<S, D, E: Shaped>(
+    _entry: &impl Fn(&Parts) -> Built<S, D, E>,
+) -> &'static Shape {
     E::SHAPE
 }
 
@@ -68,7 +70,9 @@ pub trait StepOnPart<S, D, Needs: ?Sized, E> {
         D: Supplies<Needs, Way>;
 }
 
-impl<S: 'static, D, Needs: ?Sized + 'static, E> StepOnPart<S, D, Needs, E> for Placed<S, D, Needs, E> {
+impl<S: 'static, D, Needs: ?Sized + 'static, E> StepOnPart<S, D, Needs, E>
+    for Placed<S, D, Needs, E>
+{
     fn with_deps<Way>(self) -> Entry<S, D, E>
     where
         D: Supplies<Needs, Way>,
@@ -95,7 +99,8 @@ pub trait AnyStep {
 
 impl<T> AnyStep for T {}
 
-/// The default of a generic step's type parameters, so that a `where` clause can name the step without them.
+/// The default of a generic step's type parameters, so that a `where` clause can name the step
+/// without them.
 pub enum Unnamed {}
 
 /// A step's own bounds as one bound, which a workflow with an unbounded parameter takes over.
@@ -107,7 +112,8 @@ pub trait StepOn<S, D: ?Sized> {
     fn node(parts: &Parts) -> Result<Node<S, D>, Error>;
 }
 
-/// A step's wiring, known from the state alone. A constant cannot read it through the bound `StepOn`.
+/// A step's wiring, known from the state alone. A constant cannot read it through the bound
+/// `StepOn`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a step for the state `{S}`",
     label = "expected an `#[agent]`, a `#[step]` function or a `#[workflow]` that has this `state`",

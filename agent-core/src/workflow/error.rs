@@ -25,7 +25,8 @@ impl Stop {
         self.error.kind() == ErrorKind::Paused
     }
 
-    /// Keeps the first stop, except that a failure outranks a pause, which it would otherwise hide behind.
+    /// Keeps the first stop, except that a failure outranks a pause, which it would otherwise hide
+    /// behind.
     pub fn note(self, first: &mut Option<Self>) {
         if first.as_ref().is_none_or(|first| first.is_pause() && !self.is_pause()) {
             *first = Some(self);
@@ -38,7 +39,8 @@ impl<S> WorkflowError<S> {
         Self(Box::new(Inner { stop, state, checkpoint }))
     }
 
-    /// What went wrong. [`ErrorKind::Paused`] means that [`Checkpoint::paused`] waits for decisions.
+    /// What went wrong. [`ErrorKind::Paused`] means that [`Checkpoint::paused`] waits for
+    /// decisions.
     pub fn kind(&self) -> ErrorKind {
         self.error().kind()
     }

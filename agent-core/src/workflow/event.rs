@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::Change;
 use crate::{InnerEvent, Usage};
 
-/// One item of [`WorkflowRun::stream`](super::WorkflowRun::stream). It serialises as an agent's [`Event`](crate::Event) does.
+/// One item of [`WorkflowRun::stream`](super::WorkflowRun::stream). It serialises as an agent's
+/// [`Event`](crate::Event) does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]

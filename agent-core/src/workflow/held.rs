@@ -1,7 +1,7 @@
 //! A value of the state, both as it is and as the JSON that records store.
 //!
-//! A run uses the value itself. The JSON is read back at once and compared with it, so that one which
-//! would resume as something else is refused before it is stored.
+//! A run uses the value itself. The JSON is read back at once and compared with it, so that one
+//! which would resume as something else is refused before it is stored.
 
 #![allow(missing_docs, reason = "only generated code names these")]
 

@@ -29,7 +29,11 @@ pub trait Writable: State {}
 #[diagnostic::do_not_recommend]
 impl<T: State> Writable for T {}
 
-pub fn key<S: 'static, T: Writable>(name: &'static str, place: fn(&mut S) -> &mut T, is_same: Comparison<T>) -> Key<S> {
+pub fn key<S: 'static, T: Writable>(
+    name: &'static str,
+    place: fn(&mut S) -> &mut T,
+    is_same: Comparison<T>,
+) -> Key<S> {
     Key { name, field: Arc::new(Field { place, is_same }) }
 }
 
@@ -62,7 +66,10 @@ struct Field<S, T> {
 
 impl<S: 'static, T: State> AnyField<S> for Field<S, T> {
     fn hold(&self, value: Typed) -> Held {
-        Held::new(value.downcast().expect("the compiler checked the value against its field"), self.is_same)
+        Held::new(
+            value.downcast().expect("the compiler checked the value against its field"),
+            self.is_same,
+        )
     }
 
     fn json(&self, value: &Typed) -> Option<Value> {
@@ -76,7 +83,8 @@ impl<S: 'static, T: State> AnyField<S> for Field<S, T> {
     }
 }
 
-/// What takes changes back. With it a step changes the state in place, and costs no copy of the rest.
+/// What takes changes back. With it a step changes the state in place, and costs no copy of the
+/// rest.
 pub(super) struct Undo<S>(pub Vec<Restore<S>>);
 
 impl<S> Undo<S> {
@@ -93,12 +101,14 @@ impl<S> Setters<S> {
     pub fn apply(&self, change: &Change, state: &mut S) -> Result<Undo<S>, Error> {
         let mut undo = Undo(Vec::new());
         for (name, value) in change.values() {
-            let key = self.0.get(name).ok_or_else(|| serde::de::Error::custom("no step writes that key"));
+            let key =
+                self.0.get(name).ok_or_else(|| serde::de::Error::custom("no step writes that key"));
             match key.and_then(|key| key.field.set(state, value)) {
                 Ok(restore) => undo.0.push(restore),
                 Err(reason) => {
                     undo.apply(state);
-                    let message = format!("the change of `{name}` does not fit the state: {reason}");
+                    let message =
+                        format!("the change of `{name}` does not fit the state: {reason}");
                     return Err(Error::new(ErrorKind::Storage, message));
                 }
             }

@@ -57,7 +57,11 @@ pub(super) fn draw(shape: &Shape) -> String {
         let keys = Vec::from_iter(edge.keys.iter().copied()).join(", ");
         let parts = [edge.control.as_deref().unwrap_or_default(), &keys];
         let label = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(": ");
-        let label = if label.is_empty() { label } else { format!("|\"{}\"|", label.replace('"', "#quot;")) };
+        let label = if label.is_empty() {
+            label
+        } else {
+            format!("|\"{}\"|", label.replace('"', "#quot;"))
+        };
         let arrow = if edge.control.is_some() { "-->" } else { "-.->" };
         format!("    n{from} {arrow}{label} n{to}\n")
     });
@@ -69,13 +73,18 @@ impl Diagram {
         match shape {
             Shape::Step(step) => {
                 let front = self.node(format!("[\"{}\"]", step.name), step.reads, front);
-                let front = step.writes.iter().fold(front, |front, Write { key, .. }| self.write(key, front));
+                let front = step
+                    .writes
+                    .iter()
+                    .fold(front, |front, Write { key, .. }| self.write(key, front));
                 if step.may_exit {
                     self.exits.merge(front.clone());
                 }
                 front
             }
-            Shape::Sequence(parts) => parts.iter().fold(front, |front, part| self.walk(part, front)),
+            Shape::Sequence(parts) => {
+                parts.iter().fold(front, |front, part| self.walk(part, front))
+            }
             Shape::Parallel([]) | Shape::Invalid => front,
             Shape::Parallel(branches) => {
                 let mut merged = Front { tails: Vec::new(), writers: front.writers.clone() };
@@ -107,11 +116,16 @@ impl Diagram {
         }
     }
 
-    fn map(&mut self, MapShape { over, item, result, into, body }: &MapShape, front: Front) -> Front {
+    fn map(
+        &mut self,
+        MapShape { over, item, result, into, body }: &MapShape,
+        front: Front,
+    ) -> Front {
         let (writers, exits) = (front.writers.clone(), std::mem::take(&mut self.exits));
         let each = self.node(format!("[/\"each {item}\"\\]"), std::slice::from_ref(over), front);
         let last = self.walk(body, self.write(item, each));
-        let Front { tails, .. } = self.node(format!("[\\\"collect {into}\"/]"), std::slice::from_ref(result), last);
+        let Front { tails, .. } =
+            self.node(format!("[\\\"collect {into}\"/]"), std::slice::from_ref(result), last);
         self.exits = exits;
         self.write(into, Front { tails, writers })
     }
@@ -129,8 +143,11 @@ impl Diagram {
             for writer in front.writers.get(key).into_iter().flatten() {
                 self.edges.entry((*writer, id)).or_default().keys.insert(key);
             }
-            // Inputs label the edges from the start, but get none of their own: most steps read some.
-            if let Some(edge) = self.edges.get_mut(&(START, id)).filter(|_| !front.writers.contains_key(key)) {
+            // Inputs label the edges from the start, but get none of their own: most steps read
+            // some.
+            if let Some(edge) =
+                self.edges.get_mut(&(START, id)).filter(|_| !front.writers.contains_key(key))
+            {
                 edge.keys.insert(key);
             }
         }

@@ -108,8 +108,19 @@ impl<S: State, D: Send + Sync + 'static> Workflow<S, D> {
     }
 
     /// Prepares a run with deps, which are given by value or in an `Arc`.
-    pub fn run_with(&self, prompt: impl Into<String>, state: S, deps: impl IntoDeps<D>) -> WorkflowRun<S, D> {
-        WorkflowRun::new(self.clone(), prompt.into(), state, Checkpoint::default(), deps.into_deps())
+    pub fn run_with(
+        &self,
+        prompt: impl Into<String>,
+        state: S,
+        deps: impl IntoDeps<D>,
+    ) -> WorkflowRun<S, D> {
+        WorkflowRun::new(
+            self.clone(),
+            prompt.into(),
+            state,
+            Checkpoint::default(),
+            deps.into_deps(),
+        )
     }
 
     /// Prepares to continue a run, without repeating the steps that had finished.
@@ -117,7 +128,11 @@ impl<S: State, D: Send + Sync + 'static> Workflow<S, D> {
     /// # Errors
     ///
     /// Fails if the checkpoint is that of another workflow, or its state no longer fits `S`.
-    pub fn resume(&self, checkpoint: Checkpoint, deps: impl IntoDeps<D>) -> Result<WorkflowRun<S, D>, Error> {
+    pub fn resume(
+        &self,
+        checkpoint: Checkpoint,
+        deps: impl IntoDeps<D>,
+    ) -> Result<WorkflowRun<S, D>, Error> {
         let (prompt, state) = checkpoint.start(self.0.shape)?;
         Ok(WorkflowRun::new(self.clone(), prompt, state, checkpoint, deps.into_deps()))
     }

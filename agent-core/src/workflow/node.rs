@@ -65,7 +65,9 @@ impl<S: 'static, D: ?Sized + 'static> Node<S, D> {
             }),
             Self::Sequence(parts) => Node::Sequence(each(parts)),
             Self::Parallel(branches) => Node::Parallel(each(branches)),
-            Self::Repeat { name, max, body } => Node::Repeat { name, max, body: Box::new(body.within(part)) },
+            Self::Repeat { name, max, body } => {
+                Node::Repeat { name, max, body: Box::new(body.within(part)) }
+            }
             Self::Branch { name, rule, arms } => {
                 Node::Branch { name, rule, arms: Box::new(arms.map(|arm| arm.within(part))) }
             }
@@ -78,7 +80,9 @@ impl<S: 'static, D: ?Sized + 'static> Node<S, D> {
         let mut add = |key: &Key<S>| setters.0.extend([(key.name, key.clone())]);
         let children = match self {
             Self::Repeat { max: 0, .. } | Self::Map(Mapping { limit: 0, .. }, _) => {
-                return Err(Error::config("the `max` of a `repeat` and the `limit` of a `map` must be at least 1"));
+                return Err(Error::config(
+                    "the `max` of a `repeat` and the `limit` of a `map` must be at least 1",
+                ));
             }
             Self::Step(step) => {
                 step.writes.iter().for_each(add);

@@ -24,8 +24,8 @@ impl<T> Outcome<T> {
         Self { message: Some(message.into()), ..self }
     }
 
-    /// Leaves the nearest `repeat` once the value is written. Outside one, or in a `map` inside one,
-    /// this has no effect.
+    /// Leaves the nearest `repeat` once the value is written. Outside one, or in a `map` inside
+    /// one, this has no effect.
     pub fn exit_loop(self) -> Self {
         Self { exits_loop: true, ..self }
     }

@@ -43,7 +43,11 @@ pub(super) struct AgentJournal {
 
 impl run::Journal for AgentJournal {
     fn append<'a>(&'a self, _: u64, record: &'a run::Record) -> BoxFuture<'a, Result<(), Error>> {
-        let entry = Entry::Advanced { path: self.path.clone(), author: self.author.clone(), record: record.clone() };
+        let entry = Entry::Advanced {
+            path: self.path.clone(),
+            author: self.author.clone(),
+            record: record.clone(),
+        };
         Box::pin(self.recorder.record(entry))
     }
 }

@@ -15,12 +15,15 @@ use super::held::Held;
 use super::recorder::Recorder;
 use super::scope::Scope;
 use super::walker::{Events, Walker};
-use super::{Checkpoint, Plan, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal, WorkflowResult};
+use super::{
+    Checkpoint, Plan, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal,
+    WorkflowResult,
+};
 use crate::agent::block_on;
 use crate::{Budget, Dep, Error, ErrorKind, Limits};
 
-/// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run it
-/// [`blocking`](Self::blocking). Dropping its future or stream cancels the steps under way.
+/// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run
+/// it [`blocking`](Self::blocking). Dropping its future or stream cancels the steps under way.
 #[must_use = "a run does nothing until it is awaited, streamed or run blocking"]
 pub struct WorkflowRun<S, D = ()> {
     workflow: Workflow<S, D>,
@@ -42,7 +45,8 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         checkpoint: Checkpoint,
         deps: Dep<D>,
     ) -> Self {
-        // Loops and lists are finite and each agent has its own limits, so every run ends without one here.
+        // Loops and lists are finite and each agent has its own limits, so every run ends without
+        // one here.
         let limits = Limits::default().requests(u32::MAX);
         Self { workflow, prompt, state, checkpoint, deps, limits, journals: Vec::new() }
     }
@@ -76,11 +80,13 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
     /// Runs it on this thread, in a program with no async runtime. Inside a runtime it is an error.
     pub fn blocking(self) -> Ended<S> {
         let (state, checkpoint) = (self.state.clone(), self.checkpoint.clone());
-        block_on(self.drive(None)).map_err(|error| WorkflowError::new(Stop { step: None, error }, state, checkpoint))?
+        block_on(self.drive(None))
+            .map_err(|error| WorkflowError::new(Stop { step: None, error }, state, checkpoint))?
     }
 
     async fn drive(self, events: Option<&Events<S>>) -> Ended<S> {
-        let Self { workflow: Workflow(plan), prompt, state, checkpoint, deps, limits, journals } = self;
+        let Self { workflow: Workflow(plan), prompt, state, checkpoint, deps, limits, journals } =
+            self;
         let (progress, is_new) = (checkpoint.progress(), checkpoint.records().is_empty());
         let budget = Budget::nested(limits, checkpoint.usage(), None);
         let run_id = checkpoint.run_id().unwrap_or_else(crate::id::new_id);
@@ -106,18 +112,24 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             error.type = tracing::field::Empty,
         );
         let walk = async {
-            begin(&plan, &walker, &scope.state, is_new).await.map_err(|error| Stop { step: None, error })?;
+            begin(&plan, &walker, &scope.state, is_new)
+                .await
+                .map_err(|error| Stop { step: None, error })?;
             walker.walk(&plan.root, String::new(), &mut scope).await
         };
         let walked = walk.instrument(span.clone()).await;
         crate::agent::record_error(&span, walked.as_ref().err().map(|stop| &stop.error));
         let state = Arc::unwrap_or_clone(scope.state);
         match walked {
-            Ok(_) => Ok(WorkflowResult { state, usage: recorder.budget.usage(), loops: scope.loops }),
+            Ok(_) => {
+                Ok(WorkflowResult { state, usage: recorder.budget.usage(), loops: scope.loops })
+            }
             Err(stop) => {
                 let mut checkpoint = std::mem::take(&mut *recorder.checkpoint.lock().await);
                 // An agent's run is still open here if the journal failed.
-                let stop = checkpoint.suspend_open_runs().map_or_else(|error| Stop { step: None, error }, |()| stop);
+                let stop = checkpoint
+                    .suspend_open_runs()
+                    .map_or_else(|error| Stop { step: None, error }, |()| stop);
                 Err(WorkflowError::new(stop, state, checkpoint))
             }
         }
@@ -131,12 +143,15 @@ async fn begin<S: State, D>(
     is_new: bool,
 ) -> Result<(), Error> {
     if tokio::runtime::Handle::try_current().is_err() {
-        return Err(Error::config("a workflow must be awaited on a tokio runtime; without one, use `.blocking()`"));
+        return Err(Error::config(
+            "a workflow must be awaited on a tokio runtime; without one, use `.blocking()`",
+        ));
     }
     if !is_new {
         return Ok(());
     }
-    (plan.check_given)(state).map_err(|error| error.into_run_error(ErrorKind::Config, "the check of `given`"))?;
+    (plan.check_given)(state)
+        .map_err(|error| error.into_run_error(ErrorKind::Config, "the check of `given`"))?;
     let state = Held::new(Arc::clone(state), plan.is_same_state).for_record();
     let (workflow, outline) = (plan.shape.name().to_owned(), plan.shape.outline());
     let (id, prompt) = (Arc::clone(&walker.run_id), walker.prompt.to_string());

@@ -19,7 +19,14 @@ pub(super) struct Scope<S> {
 
 impl<S: Clone> Scope<S> {
     pub fn new(state: Arc<S>) -> Self {
-        Self { state, loops: Vec::new(), changes: Vec::new(), in_loop: false, in_map: false, undo: Undo(Vec::new()) }
+        Self {
+            state,
+            loops: Vec::new(),
+            changes: Vec::new(),
+            in_loop: false,
+            in_map: false,
+            undo: Undo(Vec::new()),
+        }
     }
 
     pub fn fork(&self) -> Self {
@@ -32,7 +39,11 @@ impl<S: Clone> Scope<S> {
 
     /// Changes the state, for now. It is copied only while another scope shares it.
     pub fn try_out(&mut self, change: &Change, setters: &Setters<S>) -> Result<Undo<S>, Error> {
-        if change.is_empty() { Ok(Undo(Vec::new())) } else { setters.apply(change, Arc::make_mut(&mut self.state)) }
+        if change.is_empty() {
+            Ok(Undo(Vec::new()))
+        } else {
+            setters.apply(change, Arc::make_mut(&mut self.state))
+        }
     }
 
     pub fn take_back(&mut self, undo: Undo<S>) {

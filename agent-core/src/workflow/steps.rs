@@ -62,7 +62,8 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
         Box::new(move |context, input| {
             let mut run = match input.suspended {
                 Some(mut run) => {
-                    // Its journal starts over with this state, decisions included. Only one process can write that.
+                    // Its journal starts over with this state, decisions included. Only one process
+                    // can write that.
                     run.leave_journal();
                     agent.resume(*run, context.deps)
                 }
@@ -71,7 +72,8 @@ pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 
             if let Some(journal) = input.journal {
                 run = run.journal(journal);
             }
-            let (run, state) = (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
+            let (run, state) =
+                (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
             let output_key = output_key.clone();
             Box::pin(async move {
                 let output = match input.report {
@@ -97,8 +99,13 @@ pub fn result_of<T: Clone + Send + Sync + 'static>(_into: Content<Vec<T>>, resul
 }
 
 /// The value of `into`, from what `result_of` gave for each item.
-pub fn collected<T: Clone + Send + Sync + 'static>(into: Content<Vec<T>>, results: Vec<Typed>) -> Typed {
-    let typed = |result: Typed| result.downcast().expect("`result_of` gave the element type of the same field");
+pub fn collected<T: Clone + Send + Sync + 'static>(
+    into: Content<Vec<T>>,
+    results: Vec<Typed>,
+) -> Typed {
+    let typed = |result: Typed| {
+        result.downcast().expect("`result_of` gave the element type of the same field")
+    };
     into.0(results.into_iter().map(typed).map(Arc::unwrap_or_clone).collect())
 }
 

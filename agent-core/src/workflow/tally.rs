@@ -1,7 +1,7 @@
 //! A digest of everything that a value tells serde, to compare values that are not `PartialEq`.
 //!
-//! It sees what JSON drops, such as an infinite number or the `Some` of `Some(None)`. It is a sum, so
-//! the order of a `HashMap` or a `HashSet` does not change it.
+//! It sees what JSON drops, such as an infinite number or the `Some` of `Some(None)`. It is a sum,
+//! so the order of a `HashMap` or a `HashSet` does not change it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

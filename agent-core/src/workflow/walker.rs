@@ -42,7 +42,12 @@ type Walked = Result<bool, Stop>;
 const MAP: &str = "map";
 
 impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
-    pub fn walk<'a>(&'a self, node: &'a Node<S, D>, path: String, scope: &'a mut Scope<S>) -> BoxFuture<'a, Walked> {
+    pub fn walk<'a>(
+        &'a self,
+        node: &'a Node<S, D>,
+        path: String,
+        scope: &'a mut Scope<S>,
+    ) -> BoxFuture<'a, Walked> {
         Box::pin(async move {
             match node {
                 Node::Step(step) => self.step(step, &path, scope).await,
@@ -55,12 +60,18 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
                     Ok(false)
                 }
                 Node::Parallel(branches) => self.parallel(branches, &path, scope).await,
-                Node::Repeat { name, max, body } => self.repeat(name, *max, body, path, scope).await,
+                Node::Repeat { name, max, body } => {
+                    self.repeat(name, *max, body, path, scope).await
+                }
                 Node::Branch { name, rule, arms } => {
                     let state = Arc::clone(&scope.state);
                     let decide = guarded(async move {
                         let signal = rule(&state);
-                        Ok(StepResult { content: Some(signal.to_string()), signal, ..StepResult::default() })
+                        Ok(StepResult {
+                            content: Some(signal.to_string()),
+                            signal,
+                            ..StepResult::default()
+                        })
                     });
                     let decide = decide.map(|decided| decided.map_err(step_failure));
                     let arm = usize::from(!self.once(name, &path, scope, decide).await?);
@@ -86,7 +97,11 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
             if suspended.is_some() && journal.is_none() {
                 self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
             }
-            self.emit(|| WorkflowEvent::StepStarted { author: step.name.clone(), path: path.to_owned() }).await;
+            self.emit(|| WorkflowEvent::StepStarted {
+                author: step.name.clone(),
+                path: path.to_owned(),
+            })
+            .await;
             let input = Input {
                 state,
                 prompt: Arc::clone(&self.prompt),
@@ -97,9 +112,14 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
             };
             let span = step_span(&step.name, path);
             let outcome = (step.action)(self.context(path), input).instrument(span.clone()).await;
-            let outcome = outcome.inspect_err(|error| crate::agent::record_error(&span, Some(error)))?;
-            let change =
-                Change::of(step.writes.iter().zip(outcome.value).map(|(key, value)| (key.name, key.hold(value))));
+            let outcome =
+                outcome.inspect_err(|error| crate::agent::record_error(&span, Some(error)))?;
+            let change = Change::of(
+                step.writes
+                    .iter()
+                    .zip(outcome.value)
+                    .map(|(key, value)| (key.name, key.hold(value))),
+            );
             Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
         };
         Ok(self.once(&step.name, path, scope, work).await? && scope.in_loop)
@@ -154,7 +174,11 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
         // An agent keeps its conversation, and so repeats none of its tool calls.
         match error.state() {
             Some(run) => {
-                let entry = Entry::Suspended { path, author: author.to_owned(), run: Box::new(run.clone()) };
+                let entry = Entry::Suspended {
+                    path,
+                    author: author.to_owned(),
+                    run: Box::new(run.clone()),
+                };
                 self.recorder.record(entry).await.err().unwrap_or(error)
             }
             None => {
@@ -171,7 +195,10 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
     async fn parallel(&self, branches: &[Node<S, D>], path: &str, scope: &mut Scope<S>) -> Walked {
         let mut forks: Vec<_> = branches.iter().map(|_| scope.fork()).collect();
         let walks = branches.iter().zip(&mut forks).enumerate();
-        let ends = join_all(walks.map(|(index, (branch, fork))| self.walk(branch, child(path, index), fork))).await;
+        let ends = join_all(
+            walks.map(|(index, (branch, fork))| self.walk(branch, child(path, index), fork)),
+        )
+        .await;
         let (mut exits, mut first_stop) = (false, None);
         // Their states go first, since one that shares this scope's would force a copy of it.
         let forks: Vec<_> = forks.into_iter().map(|fork| (fork.changes, fork.loops)).collect();
@@ -188,7 +215,14 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
         first_stop.map_or(Ok(exits), Err)
     }
 
-    async fn repeat(&self, name: &str, max: u32, body: &Node<S, D>, path: String, scope: &mut Scope<S>) -> Walked {
+    async fn repeat(
+        &self,
+        name: &str,
+        max: u32,
+        body: &Node<S, D>,
+        path: String,
+        scope: &mut Scope<S>,
+    ) -> Walked {
         let was_in_loop = std::mem::replace(&mut scope.in_loop, true);
         let (mut passes, mut end) = (0, LoopEnd::Exhausted);
         while passes < max && end == LoopEnd::Exhausted {
@@ -204,17 +238,26 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
         Ok(false)
     }
 
-    async fn map(&self, mapping: &Mapping<S>, body: &Node<S, D>, path: &str, scope: &mut Scope<S>) -> Walked {
+    async fn map(
+        &self,
+        mapping: &Mapping<S>,
+        body: &Node<S, D>,
+        path: &str,
+        scope: &mut Scope<S>,
+    ) -> Walked {
         let stop = |error| Stop { step: Some(MAP.to_owned()), error };
         let items = (mapping.items)(&scope.state).map_err(step_failure).map_err(stop)?;
         let has_failed = &AtomicBool::new(false);
-        // Items take turns on a few copies of the state. One each would grow with the square of the list.
+        // Items take turns on a few copies of the state. One each would grow with the square of the
+        // list.
         let spare_states = Mutex::new(Vec::new());
         let (outer, spare) = (&scope.state, &spare_states);
         let run_item = |(index, item): (usize, Typed)| {
             let work = async move {
-                let mut fork = Scope::for_item(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
-                fork.apply(Change::of([(mapping.item.name, Held::unrecorded(item))]), self.setters).map_err(stop)?;
+                let mut fork =
+                    Scope::for_item(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
+                fork.apply(Change::of([(mapping.item.name, Held::unrecorded(item))]), self.setters)
+                    .map_err(stop)?;
                 self.walk(body, format!("{path}[{index}]"), &mut fork).await?;
                 let result = (mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?;
                 let (state, loops) = fork.rewind();
@@ -222,14 +265,20 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
                 Ok((result, loops))
             };
             work.map(move |end: Result<_, Stop>| {
-                has_failed.fetch_or(end.as_ref().is_err_and(|stop| !stop.is_pause()), Ordering::Relaxed);
+                has_failed
+                    .fetch_or(end.as_ref().is_err_and(|stop| !stop.is_pause()), Ordering::Relaxed);
                 (index, end)
             })
             .boxed()
         };
         // After a failure the items under way finish, and no new one starts.
-        let waiting = items.into_iter().enumerate().take_while(|_| !has_failed.load(Ordering::Relaxed)).map(run_item);
-        let mut ends = stream::iter(waiting).buffer_unordered(mapping.limit).collect::<Vec<_>>().boxed().await;
+        let waiting = items
+            .into_iter()
+            .enumerate()
+            .take_while(|_| !has_failed.load(Ordering::Relaxed))
+            .map(run_item);
+        let mut ends =
+            stream::iter(waiting).buffer_unordered(mapping.limit).collect::<Vec<_>>().boxed().await;
         ends.sort_by_key(|(index, _)| *index);
 
         let (mut results, mut first_stop) = (Vec::new(), None);
@@ -245,10 +294,12 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
         first_stop.map_or(Ok(()), Err)?;
         let results = (mapping.collect)(&scope.state, results);
         let change = Change::of([(mapping.into.name, mapping.into.hold(results))]);
-        self.once(MAP, path, scope, async { Ok(StepResult { change, ..StepResult::default() }) }).await
+        self.once(MAP, path, scope, async { Ok(StepResult { change, ..StepResult::default() }) })
+            .await
     }
 
-    /// The path stands for a call's id, which gives each step an idempotency key that a resumption keeps.
+    /// The path stands for a call's id, which gives each step an idempotency key that a resumption
+    /// keeps.
     fn context(&self, path: &str) -> RunContext<D> {
         let budget = self.recorder.budget.clone();
         let position = Position {
@@ -264,8 +315,10 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
     fn reporter(&self, author: &str, path: &str) -> Option<Reporter> {
         let (events, author, path) = (self.events?.clone(), author.to_owned(), path.to_owned());
         Some(Box::new(move |event| {
-            let (events, event) =
-                (events.clone(), WorkflowEvent::Agent { author: author.clone(), path: path.clone(), event });
+            let (events, event) = (
+                events.clone(),
+                WorkflowEvent::Agent { author: author.clone(), path: path.clone(), event },
+            );
             Box::pin(async move { drop(events.send(Ok(event)).await) })
         }))
     }

@@ -28,7 +28,11 @@ impl Effect {
 
     /// Adds the exits and writes of `other`.
     const fn with(self, other: Self, set: Keys) -> Self {
-        Self { set, set_on_exit: self.set_on_exit & other.set_on_exit, touched: self.touched | other.touched }
+        Self {
+            set,
+            set_on_exit: self.set_on_exit & other.set_on_exit,
+            touched: self.touched | other.touched,
+        }
     }
 }
 
@@ -131,7 +135,8 @@ impl Wiring {
         while let [branch, rest @ ..] = branches {
             let next = self.walk(branch, set);
             effect = effect.with(next, effect.set & !next.touched | next.set & next.touched);
-            set_either_way = set_either_way & !next.touched | next.set & next.set_on_exit & next.touched;
+            set_either_way =
+                set_either_way & !next.touched | next.set & next.set_on_exit & next.touched;
             self.claimed |= next.touched;
             branches = rest;
         }

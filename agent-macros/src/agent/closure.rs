@@ -1,4 +1,5 @@
-//! Gives a closure the types that it leaves out. Its key takes several forms of function, so rustc cannot infer them.
+//! Gives a closure the types that it leaves out. Its key takes several forms of function, so rustc
+//! cannot infer them.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -17,7 +18,10 @@ pub fn typed(value: &Expr, output: Option<TokenStream>, options: &Options) -> To
     // As on the builder, an async closure owns its context.
     let borrow = (asyncness.is_none() && !gives_future).then(|| quote!(&));
     let takes_context = inputs.len() > usize::from(output.is_some());
-    let mut types = takes_context.then(|| quote!(#borrow #runtime::RunContext<#deps>)).into_iter().chain(output);
+    let mut types = takes_context
+        .then(|| quote!(#borrow #runtime::RunContext<#deps>))
+        .into_iter()
+        .chain(output);
     let inputs = inputs.iter().map(|pattern| match (pattern, types.next()) {
         (Pat::Type(_), _) | (_, None) => quote!(#pattern),
         (_, Some(ty)) => quote!(#pattern: #ty),

@@ -1,4 +1,5 @@
-//! Generates the function that fills in a template, and the checks of text that the macro did not see.
+//! Generates the function that fills in a template, and the checks of text that the macro did not
+//! see.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -30,9 +31,11 @@ pub fn add_template(builder: &Ident, pieces: &[Piece], options: &Options) -> Tok
         return quote!(#builder.instructions(#text));
     }
     let (private, deps) = (options.runtime.private(), options.deps());
-    let (context, text, deps_value, state) = (local("context"), local("text"), local("deps"), local("state"));
+    let (context, text, deps_value, state) =
+        (local("context"), local("text"), local("deps"), local("state"));
     let bind_state = options.state.as_ref().filter(|_| !state_reads(pieces).is_empty());
-    let bind_state = bind_state.map(|ty| quote!(let #state = #private::state_of::<#ty, _>(#context)?;));
+    let bind_state =
+        bind_state.map(|ty| quote!(let #state = #private::state_of::<#ty, _>(#context)?;));
     let writes = pieces.iter().map(|piece| match piece {
         Piece::Text(piece) => quote!(#text.push_str(#piece);),
         Piece::Key(key) => show(key, options),
@@ -51,16 +54,22 @@ pub fn add_template(builder: &Ident, pieces: &[Piece], options: &Options) -> Tok
 pub fn track_files(written: &Expr) -> Option<TokenStream> {
     let length = text_of(written).filter(|_| string_literal(written).is_none())?.len();
     let message = "the compiler and the macro read different files; start the path with `env!(\"CARGO_MANIFEST_DIR\")`";
-    Some(quote_spanned!(written.span()=> const _: () = ::core::assert!(#written.len() == #length, #message);))
+    Some(
+        quote_spanned!(written.span()=> const _: () = ::core::assert!(#written.len() == #length, #message);),
+    )
 }
 
 /// Refuses a `{key}` in a constant, if the agent has fields that it may have been meant to show.
 pub fn check_constant(value: &Expr, agent: &Declaration, options: &Options) -> Option<TokenStream> {
-    let may_have_fields = |deps: &syn::Type| !is_unit(deps) && spelling(deps).contains(char::is_uppercase);
-    if !is_constant(value) || !(options.state.is_some() || options.deps.as_ref().is_some_and(may_have_fields)) {
+    let may_have_fields =
+        |deps: &syn::Type| !is_unit(deps) && spelling(deps).contains(char::is_uppercase);
+    if !is_constant(value)
+        || !(options.state.is_some() || options.deps.as_ref().is_some_and(may_have_fields))
+    {
         return None;
     }
-    let (private, constant) = (options.runtime.private(), replace(quote!(#value), "Self", &agent.ty));
+    let (private, constant) =
+        (options.runtime.private(), replace(quote!(#value), "Self", &agent.ty));
     let problem = quote!(#private::named(&#constant, &|| #private::Named::<_>(&#constant).is_text()).unfilled_key());
     let check = fail_with(&problem, value);
     // One that depends on a parameter has no value yet.
@@ -68,7 +77,10 @@ pub fn check_constant(value: &Expr, agent: &Declaration, options: &Options) -> O
 }
 
 fn deps_path(key: &Placeholder) -> Option<&[Ident]> {
-    key.path.split_first().filter(|(first, rest)| *first == "deps" && !rest.is_empty()).map(|(_, rest)| rest)
+    key.path
+        .split_first()
+        .filter(|(first, rest)| *first == "deps" && !rest.is_empty())
+        .map(|(_, rest)| rest)
 }
 
 fn show(key: &Placeholder, options: &Options) -> TokenStream {

@@ -38,7 +38,9 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
         });
         // After an error only the signatures are generated, so that callers report nothing more.
         let (items, body) = match errors.is_empty() {
-            true => (checks_and_items(&agent, &tools, &options), builder_body(&agent, &tools, &options)),
+            true => {
+                (checks_and_items(&agent, &tools, &options), builder_body(&agent, &tools, &options))
+            }
             false => (TokenStream::new(), quote!(::core::unreachable!())),
         };
         let constructors = agent.implement(&constructors(&item.vis, &body, &options));
@@ -67,7 +69,8 @@ fn checks_and_items(agent: &Declaration, tools: &Tools, options: &Options) -> To
 
 /// Lets other agents hand off to this one.
 fn target(agent: &Declaration, description: &TokenStream, options: &Options) -> TokenStream {
-    let (runtime, deps, output, owner) = (&options.runtime, options.deps(), options.output(), &agent.ty);
+    let (runtime, deps, output, owner) =
+        (&options.runtime, options.deps(), options.output(), &agent.ty);
     let private = runtime.private();
     let members = quote! {
         const DESCRIPTION: &'static str = #description;
@@ -76,7 +79,8 @@ fn target(agent: &Declaration, description: &TokenStream, options: &Options) -> 
             Self::builder()
         }
     };
-    let implementation = agent.generics.implement(&quote!(#private::Target<#deps, #output> for #owner), &members);
+    let implementation =
+        agent.generics.implement(&quote!(#private::Target<#deps, #output> for #owner), &members);
     quote!(#[doc(hidden)] #implementation)
 }
 
@@ -110,10 +114,13 @@ fn builder_body(agent: &Declaration, tools: &Tools, options: &Options) -> TokenS
             let call = instructions::add_template(&builder, pieces, options);
             quote!(let #builder = #call;)
         }
-        Instructions::Computed(value) => add("instructions", value, closure::typed(value, None, options)),
+        Instructions::Computed(value) => {
+            add("instructions", value, closure::typed(value, None, options))
+        }
     });
     let validators = options.validators.iter().map(|Conditional { cfgs, value }| {
-        let statement = add("validator", value, closure::typed(value, Some(options.output()), options));
+        let statement =
+            add("validator", value, closure::typed(value, Some(options.output()), options));
         quote!(#(#cfgs)* #statement)
     });
     let hooks = options.hooks.iter().map(|Conditional { cfgs, value }| {

@@ -103,18 +103,23 @@ impl Options {
                 "instructions" => {
                     let value = key.value("\"You are ...\"")?;
                     options.instructions = Some(match text_of(&value) {
-                        Some(text) => Instructions::Template(template::parse(&text, &value)?, value),
+                        Some(text) => {
+                            Instructions::Template(template::parse(&text, &value)?, value)
+                        }
                         None => Instructions::Computed(value),
                     });
                 }
-                "model" => options.plain.push((key.name.clone(), model(key.value("\"provider:name\"")?)?)),
+                "model" => {
+                    options.plain.push((key.name.clone(), model(key.value("\"provider:name\"")?)?))
+                }
                 "name" => options.plain.push((key.name.clone(), key.value("\"support\"")?)),
                 _ => options.plain.push((key.name.clone(), key.value("3")?)),
             }
             Ok(())
         });
         if let (Some(key), None, true) = (&options.output_key, &options.state, errors.is_empty()) {
-            errors.at(key, "`output_key` names a field of a workflow's state; add `state = MyState`");
+            errors
+                .at(key, "`output_key` names a field of a workflow's state; add `state = MyState`");
         }
         options.deps = options.deps.map(|deps| owned_deps(deps, errors));
         // `retries` sets both budgets, so it must not overwrite the keys that set one.
@@ -127,7 +132,9 @@ impl Options {
     }
 
     pub fn output(&self) -> TokenStream {
-        self.output.as_ref().map_or_else(|| quote!(::std::string::String), ToTokens::to_token_stream)
+        self.output
+            .as_ref()
+            .map_or_else(|| quote!(::std::string::String), ToTokens::to_token_stream)
     }
 
     /// Calls on the builder for the keys that need no more than that.
@@ -135,8 +142,7 @@ impl Options {
         let runtime = &self.runtime;
         let plain = self.plain.iter().map(|(method, value)| quote!(.#method(#value)));
         let mode = self.output_mode.iter();
-        let mode =
-            quote!(#(.output_mode({ #[allow(unused_imports)] use #runtime::OutputMode as __OutputMode; #mode }))*);
+        let mode = quote!(#(.output_mode({ #[allow(unused_imports)] use #runtime::OutputMode as __OutputMode; #mode }))*);
         quote!(#(#plain)* #mode)
     }
 }
@@ -156,7 +162,10 @@ fn output_mode(value: Expr) -> syn::Result<Expr> {
         "native" => format_ident!("Native"),
         "prompted" => format_ident!("Prompted"),
         _ => {
-            return Err(syn::Error::new_spanned(value, unknown("output mode", &word, &["tool", "native", "prompted"])));
+            return Err(syn::Error::new_spanned(
+                value,
+                unknown("output mode", &word, &["tool", "native", "prompted"]),
+            ));
         }
     };
     Ok(syn::parse_quote!(__OutputMode::#variant))
@@ -171,8 +180,12 @@ fn model(value: Expr) -> syn::Result<Expr> {
             format!("a model is written `provider:name`; write \"{provider}:{name}\"")
         }
         None => format!("a model is written `provider:name`, such as \"ollama:{text}\""),
-        Some((provider, _)) if !PROVIDERS.contains(&provider) => unknown("provider", provider, PROVIDERS),
-        Some((provider, name)) if name.trim().is_empty() => format!("write the model's name after `{provider}:`"),
+        Some((provider, _)) if !PROVIDERS.contains(&provider) => {
+            unknown("provider", provider, PROVIDERS)
+        }
+        Some((provider, name)) if name.trim().is_empty() => {
+            format!("write the model's name after `{provider}:`")
+        }
         Some(_) => return Ok(value),
     };
     Err(syn::Error::new(literal.span(), problem))

@@ -14,7 +14,9 @@ use crate::workflow::state::{Write, step_shape};
 pub fn generate(agent: &Declaration, options: &Options, is_valid: bool) -> TokenStream {
     let (runtime, deps, output) = (&options.runtime, options.deps(), options.output());
     let (private, owner) = (runtime.private(), &agent.ty);
-    let declared = agent.generics.implement(&quote!(#private::DeclaredAgent<#deps, #output> for #owner), &quote!());
+    let declared = agent
+        .generics
+        .implement(&quote!(#private::DeclaredAgent<#deps, #output> for #owner), &quote!());
     let declared = quote!(#[doc(hidden)] #declared);
     if !is_valid {
         let stub = stub(owner, &agent.generics, runtime);
@@ -25,7 +27,8 @@ pub fn generate(agent: &Declaration, options: &Options, is_valid: bool) -> Token
         Some(Instructions::Template(pieces, _)) => state_reads(pieces),
         _ => Vec::new(),
     };
-    let writes = Vec::from_iter(options.output_key.clone().map(|key| Write { key, optional: false }));
+    let writes =
+        Vec::from_iter(options.output_key.clone().map(|key| Write { key, optional: false }));
     let (parts, state_value, value) = (local("parts"), local("state"), local("value"));
     let keys = writes.iter().map(|write| write.key(state, runtime));
     let values = writes.iter().map(|write| write.assign(&value));

@@ -61,7 +61,9 @@ pub fn parse(source: &str, written: &Expr) -> syn::Result<Vec<Piece>> {
         if let Open::Single { followed_by: key } = brace
             && !key.is_empty()
         {
-            let message = format!("`{{{key}` is never closed; write `{{{key}}}`, or `{{{{` for a brace that is text");
+            let message = format!(
+                "`{{{key}` is never closed; write `{{{key}}}`, or `{{{{` for a brace that is text"
+            );
             return Err(syn::Error::new_spanned(written, message));
         }
     }
@@ -70,7 +72,8 @@ pub fn parse(source: &str, written: &Expr) -> syn::Result<Vec<Piece>> {
 }
 
 fn leading_key(text: &str) -> &str {
-    let end = text.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(text.len());
+    let end =
+        text.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(text.len());
     if text.starts_with(|c: char| c.is_alphabetic() || c == '_') { &text[..end] } else { "" }
 }
 
@@ -80,7 +83,8 @@ fn placeholder(text: &str, span: Span) -> Option<(Placeholder, &str)> {
     let optional = rest.starts_with('?');
     let rest = rest[usize::from(optional)..].strip_prefix('}')?;
     let field = |name: &str| {
-        let mut ident: Ident = syn::parse_str(name).or_else(|_| syn::parse_str(&format!("r#{name}"))).ok()?;
+        let mut ident: Ident =
+            syn::parse_str(name).or_else(|_| syn::parse_str(&format!("r#{name}"))).ok()?;
         ident.set_span(span);
         Some(ident)
     };
@@ -88,8 +92,9 @@ fn placeholder(text: &str, span: Span) -> Option<(Placeholder, &str)> {
     Some((Placeholder { path, optional }, rest))
 }
 
-/// What stands between braces, if it starts with a name and goes on as a format string or Rust would:
-/// `{ name }`, `{total:.2}`, `{items[0]}`, `{user.name()}`. It is not `{x: 1}`, `{a,b}` or `{yes|no}`.
+/// What stands between braces, if it starts with a name and goes on as a format string or Rust
+/// would: `{ name }`, `{total:.2}`, `{items[0]}`, `{user.name()}`. It is not `{x: 1}`, `{a,b}` or
+/// `{yes|no}`.
 fn near_placeholder(text: &str) -> Option<&str> {
     let inside = &text[..text.find('}')?];
     let trimmed = inside.trim_matches(' ');

@@ -11,7 +11,9 @@ use crate::emit::{blame, fail_with, local};
 use crate::errors::Errors;
 use crate::keys::Conditional;
 use crate::rustdoc::{Section, link};
-use crate::syntax::{bare_expr, has_arguments, is_constant, is_lowercase, plain_path, split_method, string_literal};
+use crate::syntax::{
+    bare_expr, has_arguments, is_constant, is_lowercase, plain_path, split_method, string_literal,
+};
 
 pub struct Tools<'a> {
     agent: &'a Declaration,
@@ -34,15 +36,21 @@ impl<'a> Tools<'a> {
     pub fn read(agent: &'a Declaration, options: &'a Options, errors: &mut Errors) -> Self {
         for path in options.tools.iter().filter_map(|entry| as_path(&entry.value)) {
             if let Some((owner, _)) = split_method(path) {
-                let advice = format!("list a value of `{}`, and call `remove_tool` for the others", plain_path(&owner));
-                errors.at(path, format!("a toolset is listed as a whole, not by its methods; {advice}"));
+                let advice = format!(
+                    "list a value of `{}`, and call `remove_tool` for the others",
+                    plain_path(&owner)
+                );
+                errors.at(
+                    path,
+                    format!("a toolset is listed as a whole, not by its methods; {advice}"),
+                );
             }
         }
         Self { agent, options }
     }
 
-    /// Each entry is a function of its own: its expression then occurs once, so a mistake in it is one
-    /// error, and its return type tells a constant which names it holds.
+    /// Each entry is a function of its own: its expression then occurs once, so a mistake in it is
+    /// one error, and its return type tells a constant which names it holds.
     pub fn items(&self) -> TokenStream {
         let Self { agent, options } = self;
         if options.tools.is_empty() && options.required_tools.is_empty() {
@@ -52,9 +60,11 @@ impl<'a> Tools<'a> {
         let alias = format_ident!("__AgentDeps");
         let (mut functions, mut checks) = (TokenStream::new(), TokenStream::new());
         for (index, Conditional { cfgs, value }) in options.tools.iter().enumerate() {
-            let (function, at, at_entry) = (entry_function(index), blame(value), agent.at_entry(&alias, &deps, value));
+            let (function, at, at_entry) =
+                (entry_function(index), blame(value), agent.at_entry(&alias, &deps, value));
             let candidate = match as_path(value) {
-                // With its types given, a tool that takes any deps may be meant for a part of these.
+                // With its types given, a tool that takes any deps may be meant for a part of
+                // these.
                 Some(path) if has_arguments(path) => {
                     quote_spanned!(at=> #private::AnyTools::__tools::<#at_entry>(#path {}))
                 }
@@ -80,16 +90,18 @@ impl<'a> Tools<'a> {
     }
 
     fn names_of_entry(&self, index: usize) -> TokenStream {
-        let (private, agent, function) = (self.options.runtime.private(), &self.agent.ty, entry_function(index));
+        let (private, agent, function) =
+            (self.options.runtime.private(), &self.agent.ty, entry_function(index));
         quote!(#private::names_of(&<#agent>::#function))
     }
 
     /// Statements that add the tools to `builder`.
     pub fn additions(&self, builder: &Ident) -> TokenStream {
-        let tools = self.options.tools.iter().enumerate().map(|(index, Conditional { cfgs, .. })| {
-            let function = entry_function(index);
-            quote!(#(#cfgs)* let #builder = #builder.tool(Self::#function()?.tools);)
-        });
+        let tools =
+            self.options.tools.iter().enumerate().map(|(index, Conditional { cfgs, .. })| {
+                let function = entry_function(index);
+                quote!(#(#cfgs)* let #builder = #builder.tool(Self::#function()?.tools);)
+            });
         let required = self.options.required_tools.iter().map(|tool| self.required(tool));
         quote!(#(#tools)* #(let #builder = #builder.require_tool(#required.name());)*)
     }
@@ -97,10 +109,13 @@ impl<'a> Tools<'a> {
     /// An expression of the runtime's `Required`.
     fn required(&self, tool: &Expr) -> TokenStream {
         let private = self.options.runtime.private();
-        let Some(path) = as_path(tool).filter(|_| !is_constant(tool) || self.listed(as_path(tool)).is_some()) else {
+        let Some(path) =
+            as_path(tool).filter(|_| !is_constant(tool) || self.listed(as_path(tool)).is_some())
+        else {
             return quote!(#private::Required::Tool(#tool));
         };
-        let (owner, method) = split_method(path).map_or((path.clone(), None), |(owner, method)| (owner, Some(method)));
+        let (owner, method) = split_method(path)
+            .map_or((path.clone(), None), |(owner, method)| (owner, Some(method)));
         // Only its entry knows the type arguments of a generic tool.
         let names = match self.listed(Some(&owner)) {
             Some(index) => self.names_of_entry(index),
@@ -116,17 +131,21 @@ impl<'a> Tools<'a> {
     /// The position of the entry that is this path, if it is always there.
     fn listed(&self, path: Option<&Path>) -> Option<usize> {
         let wanted = path.map(plain_path);
-        self.options
-            .tools
-            .iter()
-            .position(|entry| entry.cfgs.is_empty() && as_path(&entry.value).map(plain_path) == wanted)
+        self.options.tools.iter().position(|entry| {
+            entry.cfgs.is_empty() && as_path(&entry.value).map(plain_path) == wanted
+        })
     }
 
     pub fn rustdoc(&self) -> Option<Section> {
         let mut section = Section::new("Tools");
         for Conditional { cfgs, value } in &self.options.tools {
-            section
-                .line_if(cfgs, &format!("* {}", label(value).as_deref().unwrap_or("Tools that are made at run time")));
+            section.line_if(
+                cfgs,
+                &format!(
+                    "* {}",
+                    label(value).as_deref().unwrap_or("Tools that are made at run time")
+                ),
+            );
         }
         (!self.options.tools.is_empty()).then_some(section)
     }
@@ -140,7 +159,9 @@ fn label(entry: &Expr) -> Option<String> {
             let is_function = is_lowercase(&owner.segments.last()?.ident);
             Some(if is_function { link(&owner) } else { format!("The tools of {}", link(&owner)) })
         }
-        Expr::Struct(literal) => label(&syn::parse2(quote::ToTokens::to_token_stream(&literal.path)).ok()?),
+        Expr::Struct(literal) => {
+            label(&syn::parse2(quote::ToTokens::to_token_stream(&literal.path)).ok()?)
+        }
         Expr::MethodCall(call) if call.method == "as_tool" => {
             Some(format!("`{}`, which is an agent", string_literal(call.args.first()?)?.value()))
         }

@@ -17,7 +17,9 @@ pub enum Rule {
 
 impl Rule {
     pub fn read(rule: &Expr, function: &Function) -> syn::Result<Self> {
-        let Expr::Closure(closure) = bare_expr(rule) else { return Ok(Self::Function(rule.clone())) };
+        let Expr::Closure(closure) = bare_expr(rule) else {
+            return Ok(Self::Function(rule.clone()));
+        };
         let inputs = &function.signature.inputs;
         let position_of = |pattern: &Pat| {
             let name = name_of(pattern)?;
@@ -29,13 +31,19 @@ impl Rule {
         // In order, it may leave out `self`, or both that and the context.
         let left_out = inputs.len().checked_sub(closure.inputs.len());
         let optional = inputs.len() - function.parameters().count();
-        let in_order = left_out.filter(|count| *count <= optional).map(|first| Vec::from_iter(first..inputs.len()));
+        let in_order = left_out
+            .filter(|count| *count <= optional)
+            .map(|first| Vec::from_iter(first..inputs.len()));
         match by_name.or(in_order) {
-            Some(positions) if closure.asyncness.is_none() => Ok(Self::Closure(closure.clone(), positions)),
-            Some(_) => Err(syn::Error::new_spanned(closure.asyncness, "an approval rule cannot be `async`")),
+            Some(positions) if closure.asyncness.is_none() => {
+                Ok(Self::Closure(closure.clone(), positions))
+            }
+            Some(_) => Err(syn::Error::new_spanned(
+                closure.asyncness,
+                "an approval rule cannot be `async`",
+            )),
             None => {
-                let message =
-                    "this closure takes some of the tool's parameters by their names, or all of them in order";
+                let message = "this closure takes some of the tool's parameters by their names, or all of them in order";
                 Err(syn::Error::new_spanned(&closure.inputs, message))
             }
         }
@@ -47,10 +55,15 @@ impl Rule {
             Self::Function(rule) => quote_spanned!(blame(rule)=> #rule(#(#arguments),*)),
             // A closure that is called on the spot would not know the types of its parameters.
             Self::Closure(ExprClosure { inputs, body, .. }, positions) => {
-                let (patterns, values) = (inputs.iter(), positions.iter().map(|position| &arguments[*position]));
+                let (patterns, values) =
+                    (inputs.iter(), positions.iter().map(|position| &arguments[*position]));
                 // In a toolset, `self` is the set.
                 let this = local("this");
-                let body = if is_method { replace(quote!(#body), "self", &quote!((&*#this))) } else { quote!(#body) };
+                let body = if is_method {
+                    replace(quote!(#body), "self", &quote!((&*#this)))
+                } else {
+                    quote!(#body)
+                };
                 quote!((|| -> ::core::primitive::bool { #(let #patterns = #values;)* #body })())
             }
         }

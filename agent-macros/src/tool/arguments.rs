@@ -23,7 +23,8 @@ pub struct Arguments {
 impl Arguments {
     /// `scope` has the generic parameters that the types may mention.
     pub fn of(parameters: &[Parameter], scope: &Parameters, runtime: &Runtime) -> Self {
-        let values = (0..parameters.len()).map(|index| local(&format!("argument{index}"))).collect();
+        let values =
+            (0..parameters.len()).map(|index| local(&format!("argument{index}"))).collect();
         // The derives are most of a tool's compile time, so only attributes call for them.
         if parameters.iter().any(Parameter::has_attributes) {
             Self::derived(parameters, values, scope, runtime)
@@ -35,7 +36,8 @@ impl Arguments {
     fn listed(parameters: &[Parameter], values: Vec<Ident>, runtime: &Runtime) -> Self {
         let private = runtime.private();
         let names = parameters.iter().map(Parameter::name);
-        let descriptions = parameters.iter().map(|p| p.docs.for_model().unwrap_or_else(|| quote!("")));
+        let descriptions =
+            parameters.iter().map(|p| p.docs.for_model().unwrap_or_else(|| quote!("")));
         let items = quote! {
             struct __Parameters;
             impl #private::Parameters for __Parameters {
@@ -51,11 +53,19 @@ impl Arguments {
         Self { items, signature: quote!(#private::listed(__Parameters, #list)), pattern, values }
     }
 
-    /// Fields are generic where they can be, so that a bad type is one error, and not one in each derive.
-    fn derived(parameters: &[Parameter], values: Vec<Ident>, scope: &Parameters, runtime: &Runtime) -> Self {
+    /// Fields are generic where they can be, so that a bad type is one error, and not one in each
+    /// derive.
+    fn derived(
+        parameters: &[Parameter],
+        values: Vec<Ident>,
+        scope: &Parameters,
+        runtime: &Runtime,
+    ) -> Self {
         let private = runtime.private();
-        // A concrete field may need the tool's own parameters. The struct then has those, with their bounds.
-        let uses_scope = parameters.iter().any(|p| p.needs_concrete_field() && scope.occur_in(&p.owned));
+        // A concrete field may need the tool's own parameters. The struct then has those, with
+        // their bounds.
+        let uses_scope =
+            parameters.iter().any(|p| p.needs_concrete_field() && scope.occur_in(&p.owned));
         let mut generics = if uses_scope { scope.clone() } else { Parameters::default() };
         let mut types = generics.arguments();
         let (mut fields, mut bindings, mut checks) = (vec![], vec![], vec![]);

@@ -30,7 +30,11 @@ pub fn constraints_of(parameter: &Parameter) -> Vec<Constraint<'_>> {
             };
             let (cfgs, conditions) = (&parameter.cfgs, &attribute.conditions);
             let cfgs = quote!(#(#cfgs)* #[cfg(all(#(#conditions),*))]);
-            constraints.push(Constraint { parameter, kind: format_ident!("{kind}", span = blame(key)), cfgs });
+            constraints.push(Constraint {
+                parameter,
+                kind: format_ident!("{kind}", span = blame(key)),
+                cfgs,
+            });
         }
     }
     constraints
@@ -41,13 +45,15 @@ impl Constraint<'_> {
     pub fn check(&self, runtime: &Runtime) -> TokenStream {
         let Self { parameter: Parameter { owned, .. }, kind, cfgs } = self;
         let private = runtime.private();
-        let constrained = quote!(#private::Constrained::<#owned>(#private::PhantomData).classified());
+        let constrained =
+            quote!(#private::Constrained::<#owned>(#private::PhantomData).classified());
         quote_spanned!(kind.span()=> #cfgs #constrained.#kind();)
     }
 
     /// An element of the list by which `build()` checks all other types.
     pub fn listed(&self) -> Option<TokenStream> {
-        let (key, kind, cfgs) = (self.parameter.keys().into_iter().next()?, self.kind.to_string(), &self.cfgs);
+        let (key, kind, cfgs) =
+            (self.parameter.keys().into_iter().next()?, self.kind.to_string(), &self.cfgs);
         Some(quote!(#cfgs (#key, #kind)))
     }
 }

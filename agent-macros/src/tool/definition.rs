@@ -42,18 +42,33 @@ impl Definition {
         }
         let name = Name::read(prefix, options.name.as_ref(), &signature.ident, errors);
         let mut function = Function::read(signature, errors);
-        let parameters = Vec::from_iter(function.parameters().filter_map(|input| errors.keep(Parameter::read(input))));
-        let (needs, borrowed) = (function.needs(), parameters.iter().filter(|p| p.is_borrowed()).map(|p| &p.owned));
+        let parameters = Vec::from_iter(
+            function.parameters().filter_map(|input| errors.keep(Parameter::read(input))),
+        );
+        let (needs, borrowed) =
+            (function.needs(), parameters.iter().filter(|p| p.is_borrowed()).map(|p| &p.owned));
         function.generics = function.generics.clone().threadsafe(&quote!(#needs #(#borrowed)*));
         for input in &mut signature.inputs {
             if let FnArg::Typed(parameter) = input {
                 strip_attributes(parameter);
             }
         }
-        let approval = options.approval_rule.as_ref().and_then(|rule| errors.keep(Rule::read(rule, &function)));
+        let approval = options
+            .approval_rule
+            .as_ref()
+            .and_then(|rule| errors.keep(Rule::read(rule, &function)));
         let callee = signature.ident.to_token_stream();
         let cfgs = cfgs(attributes);
-        let mut tool = Self { name, description: quote!(), options, function, cfgs, parameters, approval, callee };
+        let mut tool = Self {
+            name,
+            description: quote!(),
+            options,
+            function,
+            cfgs,
+            parameters,
+            approval,
+            callee,
+        };
         tool.check_keys(errors);
         let section = tool.rustdoc();
         tool.read_docs(Docs::of(attributes), errors);
@@ -67,7 +82,10 @@ impl Definition {
         for parameter in self.parameters.iter().filter(|parameter| parameter.cfgs.is_empty()) {
             let keys = parameter.keys();
             if let Some((key, other)) = taken.iter().find(|(key, _)| keys.contains(key)) {
-                let message = format!("the model would know both this parameter and `{}` as `{key}`", other.ident);
+                let message = format!(
+                    "the model would know both this parameter and `{}` as `{key}`",
+                    other.ident
+                );
                 errors.at(&parameter.ident, format!("{message}; rename one"));
             }
             taken.extend(keys.into_iter().map(|key| (key, parameter)));
@@ -76,7 +94,9 @@ impl Definition {
 
     fn read_docs(&mut self, docs: Docs, errors: &mut Errors) {
         for entry in &docs.arguments {
-            let is_meant = |p: &&mut Parameter| p.ident.unraw() == entry.name || p.keys().contains(&entry.name);
+            let is_meant = |p: &&mut Parameter| {
+                p.ident.unraw() == entry.name || p.keys().contains(&entry.name)
+            };
             if let Some(parameter) = self.parameters.iter_mut().find(is_meant) {
                 if parameter.docs.is_empty() {
                     parameter.docs = Docs::from_text(entry.text.clone());
@@ -89,7 +109,11 @@ impl Definition {
             }
         }
         let description = match &self.options.description {
-            Some(text) if string_literal(text).is_some_and(|text| text.value().trim().is_empty()) => None,
+            Some(text)
+                if string_literal(text).is_some_and(|text| text.value().trim().is_empty()) =>
+            {
+                None
+            }
             Some(text) => Some(text.to_token_stream()),
             None => docs.for_model(),
         };
@@ -103,18 +127,23 @@ impl Definition {
     }
 
     fn declares(&self, name: &str) -> bool {
-        let is_named = |input: &FnArg| matches!(input, FnArg::Typed(typed) if mentions(&typed.pat, name));
+        let is_named =
+            |input: &FnArg| matches!(input, FnArg::Typed(typed) if mentions(&typed.pat, name));
         self.function.signature.inputs.iter().any(is_named)
     }
 
-    /// Says that the function is a tool, and keeps the docs of its parameters, which rustc allows no place.
+    /// Says that the function is a tool, and keeps the docs of its parameters, which rustc allows
+    /// no place.
     fn rustdoc(&self) -> Section {
         let mut section = Section::new("Tool");
         let called = self.name.text().map(|name| format!(" as `{name}`")).unwrap_or_default();
         section.line(&format!("A model can call this{called}."));
         section.line("");
         for parameter in self.parameters.iter().filter(|parameter| !parameter.docs.is_empty()) {
-            section.line_if(&parameter.cfgs, &format!("* `{}`: {}", parameter.ident.unraw(), parameter.docs.summary()));
+            section.line_if(
+                &parameter.cfgs,
+                &format!("* `{}`: {}", parameter.ident.unraw(), parameter.docs.summary()),
+            );
         }
         section
     }

@@ -9,7 +9,8 @@ use crate::attributes::applied;
 use crate::source::text_of;
 use crate::syntax::string_literal;
 
-const RUST_SECTIONS: [&str; 7] = ["errors", "error", "panics", "examples", "example", "safety", "aborts"];
+const RUST_SECTIONS: [&str; 7] =
+    ["errors", "error", "panics", "examples", "example", "safety", "aborts"];
 const ARGUMENT_SECTIONS: [&str; 2] = ["arguments", "parameters"];
 
 #[derive(Default)]
@@ -42,7 +43,9 @@ impl Docs {
             let Meta::NameValue(doc) = attribute.meta else { continue };
             match text_of(&doc.value) {
                 Some(text) => {
-                    written.extend(lines_of(&text).map(|line| (Some(line.to_owned()), doc.value.clone())));
+                    written.extend(
+                        lines_of(&text).map(|line| (Some(line.to_owned()), doc.value.clone())),
+                    );
                     docs.includes.extend(string_literal(&doc.value).is_none().then_some(doc.value));
                 }
                 None => written.push((None, doc.value)),
@@ -64,7 +67,8 @@ impl Docs {
         for ((text, source), kind) in written.into_iter().zip(kinds) {
             if let Kind::Heading { level, title } = &kind {
                 skipped_level = skipped_level.filter(|skipped| skipped < level);
-                skipped_level = skipped_level.or(RUST_SECTIONS.contains(&title.as_str()).then_some(*level));
+                skipped_level =
+                    skipped_level.or(RUST_SECTIONS.contains(&title.as_str()).then_some(*level));
                 in_arguments = ARGUMENT_SECTIONS.contains(&title.as_str());
             }
             let line = match (text, kind) {
@@ -73,8 +77,16 @@ impl Docs {
                 (_, Kind::Doctest | Kind::LinkTarget) => continue,
                 (Some(text), Kind::Code) => Line::Text(text),
                 (_, Kind::Heading { .. }) if in_arguments => continue,
-                (Some(text), _) if in_arguments && self.read_argument(&without_links(&text), &source) => continue,
-                (Some(text), _) if text.is_empty() && self.lines.last().is_none_or(Line::is_blank) => continue,
+                (Some(text), _)
+                    if in_arguments && self.read_argument(&without_links(&text), &source) =>
+                {
+                    continue;
+                }
+                (Some(text), _)
+                    if text.is_empty() && self.lines.last().is_none_or(Line::is_blank) =>
+                {
+                    continue;
+                }
                 (Some(text), _) => Line::Text(without_links(&text)),
             };
             self.lines.push(line);
@@ -114,7 +126,11 @@ impl Docs {
                 }
             }
         }
-        let text = if pieces.is_empty() { quote!(#pending) } else { quote!(::core::concat!(#(#pieces,)* #pending)) };
+        let text = if pieces.is_empty() {
+            quote!(#pending)
+        } else {
+            quote!(::core::concat!(#(#pieces,)* #pending))
+        };
         (!self.is_empty()).then_some(text)
     }
 

@@ -1,8 +1,16 @@
 //! As much of rustdoc's Markdown as it takes to find headings, doctests and links to items.
 
 /// Words after a fence that leave its code a doctest.
-const DOCTEST_WORDS: [&str; 8] =
-    ["rust", "ignore", "no_run", "should_panic", "compile_fail", "edition", "test_harness", "standalone_crate"];
+const DOCTEST_WORDS: [&str; 8] = [
+    "rust",
+    "ignore",
+    "no_run",
+    "should_panic",
+    "compile_fail",
+    "edition",
+    "test_harness",
+    "standalone_crate",
+];
 
 pub enum Kind {
     Prose,
@@ -53,7 +61,10 @@ fn outside_code(line: &str) -> Kind {
     let title = line.trim_start_matches('#');
     let target = line.strip_prefix('[').and_then(|rest| rest.split_once("]: "));
     if title.len() < line.len() && title.starts_with(' ') {
-        Kind::Heading { level: line.len() - title.len(), title: title.trim().trim_end_matches(':').to_lowercase() }
+        Kind::Heading {
+            level: line.len() - title.len(),
+            title: title.trim().trim_end_matches(':').to_lowercase(),
+        }
     } else if target.is_some_and(|(_, target)| is_item_path(target)) {
         Kind::LinkTarget
     } else {
@@ -63,7 +74,8 @@ fn outside_code(line: &str) -> Kind {
 
 fn is_item_path(target: &str) -> bool {
     let is_allowed = |c: char| c.is_alphanumeric() || "_:@!()`".contains(c);
-    target.chars().all(is_allowed) && (target.contains("::") || target.starts_with(char::is_uppercase))
+    target.chars().all(is_allowed)
+        && (target.contains("::") || target.starts_with(char::is_uppercase))
 }
 
 /// Leaves the text of each link to a Rust item, as in ``[`Order`]`` or `[an order](crate::Order)`.
@@ -89,7 +101,10 @@ pub fn without_links(line: &str) -> String {
 /// The text of the link whose `[` came just before, and what follows the link.
 fn item_link(text: &str) -> Option<(&str, &str)> {
     let (label, rest) = text.split_once(']')?;
-    let is_code = label.len() > 2 && label.starts_with('`') && label.ends_with('`') && label.matches('`').count() == 2;
+    let is_code = label.len() > 2
+        && label.starts_with('`')
+        && label.ends_with('`')
+        && label.matches('`').count() == 2;
     let target = match rest.chars().next() {
         Some('(') => rest[1..].split_once("())").or_else(|| rest[1..].split_once(')')),
         Some('[') => rest[1..].split_once(']'),

@@ -32,20 +32,36 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
         let runtime = options.runtime.clone();
         let tool = Definition::read(options, None, &mut function.attrs, &mut function.sig, errors);
         if let Some(receiver) = function.sig.receiver() {
-            errors.at(receiver, "a method is a tool only in a toolset; put `#[toolset]` on this `impl` block");
+            errors.at(
+                receiver,
+                "a method is a tool only in a toolset; put `#[toolset]` on this `impl` block",
+            );
             return quote!(#function);
         }
         if is_associated(&function.sig) {
-            let advice = "make it a free function, or give it `&self` and put `#[toolset]` on the block";
-            errors.at(&function.sig.ident, format!("a function in an `impl` block cannot be a tool; {advice}"));
+            let advice =
+                "make it a free function, or give it `&self` and put `#[toolset]` on the block";
+            errors.at(
+                &function.sig.ident,
+                format!("a function in an `impl` block cannot be a tool; {advice}"),
+            );
             return quote!(#function);
         }
         // After an error nothing would tell a user of the stub what its parameters are.
-        let generics = if errors.is_empty() { tool.function.generics.clone() } else { Parameters::default() };
-        let own_deps = tool.function.needs().filter(|needs| generics.bare(needs).is_some()).cloned();
+        let generics =
+            if errors.is_empty() { tool.function.generics.clone() } else { Parameters::default() };
+        let own_deps =
+            tool.function.needs().filter(|needs| generics.bare(needs).is_some()).cloned();
         let (twin, owner) = twin_of(&function, &generics);
         let tools = &Vec::from_iter(errors.is_empty().then_some(tool));
-        let registration = Registration { owner, kind: Kind::Function, generics, own_deps, tools, runtime: &runtime };
+        let registration = Registration {
+            owner,
+            kind: Kind::Function,
+            generics,
+            own_deps,
+            tools,
+            runtime: &runtime,
+        };
         let registration = registration.generate();
         let function = item::with_angle_brackets(&function);
         quote!(#function #twin #registration)
@@ -54,14 +70,16 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
 
 /// Declares what `name {}` is, and gives its type.
 fn twin_of(function: &ItemFn, generics: &Parameters) -> (TokenStream, TokenStream) {
-    let (attributes, visibility, name) = (item::twin_attributes(), &function.vis, &function.sig.ident);
+    let (attributes, visibility, name) =
+        (item::twin_attributes(), &function.vis, &function.sig.ident);
     if generics.is_empty() {
         return (quote!(#attributes #visibility struct #name {}), quote!(#name));
     }
-    // A generic struct needs a field. A variant does not, so both `name {}` and `name::<T> {}` work.
-    // The line keeps the enum apart from that of a namesake that `use super::*` brings in.
+    // A generic struct needs a field. A variant does not, so both `name {}` and `name::<T> {}`
+    // work. The line keeps the enum apart from that of a namesake that `use super::*` brings in.
     let holder = format_ident!("__{}_at_{}", name.unraw(), name.span().unwrap().line());
-    let (declaration, arguments, marker) = (generics.unbounded(None), generics.arguments(), generics.marker());
+    let (declaration, arguments, marker) =
+        (generics.unbounded(None), generics.arguments(), generics.marker());
     let items = quote! {
         #attributes
         #visibility enum #holder<#declaration> { #name {}, __Generics(#marker, ::core::convert::Infallible) }

@@ -19,7 +19,12 @@ pub struct Name {
 }
 
 impl Name {
-    pub fn read(prefix: Option<&Expr>, key: Option<&Expr>, function: &Ident, errors: &mut Errors) -> Self {
+    pub fn read(
+        prefix: Option<&Expr>,
+        key: Option<&Expr>,
+        function: &Ident,
+        errors: &mut Errors,
+    ) -> Self {
         let default = function.unraw().to_string();
         let (own, source, advice) = match key {
             Some(name) => (name.clone(), name.to_token_stream(), ""),
@@ -39,7 +44,8 @@ impl Name {
 
     /// The whole name, unless a constant has a part in it. `build()` checks such a name.
     pub fn text(&self) -> Option<String> {
-        let pieces = self.prefix.iter().chain([&self.own]).map(|piece| Some(string_literal(piece)?.value()));
+        let pieces =
+            self.prefix.iter().chain([&self.own]).map(|piece| Some(string_literal(piece)?.value()));
         Some(pieces.collect::<Option<Vec<_>>>()?.join("_"))
     }
 
@@ -48,7 +54,9 @@ impl Name {
         let (private, own) = (runtime.private(), &self.own);
         match (self.text(), &self.prefix) {
             (Some(text), _) => quote!(#text),
-            (None, Some(prefix)) => quote!(const { &#private::Message::of(&[#prefix, "_", #own]) }.text()),
+            (None, Some(prefix)) => {
+                quote!(const { &#private::Message::of(&[#prefix, "_", #own]) }.text())
+            }
             (None, None) => quote!(#own),
         }
     }
@@ -67,11 +75,16 @@ pub fn is_bare_word(value: &Expr) -> bool {
 pub fn name_problem(name: &str) -> Option<String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     if let Some(bad) = name.chars().find(|c| !allowed(*c)) {
-        Some(format!("providers refuse {bad:?} in a tool name, which holds only ASCII letters, digits, `_` and `-`"))
+        Some(format!(
+            "providers refuse {bad:?} in a tool name, which holds only ASCII letters, digits, `_` and `-`"
+        ))
     } else if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         Some("a tool name must start with a letter or `_`".to_owned())
     } else if name.len() > LONGEST_NAME {
-        Some(format!("providers refuse a tool name of {} characters; the most is {LONGEST_NAME}", name.len()))
+        Some(format!(
+            "providers refuse a tool name of {} characters; the most is {LONGEST_NAME}",
+            name.len()
+        ))
     } else if name == "final_result" || name.starts_with("final_result_") {
         Some(format!("`{name}` is reserved for the tool that carries the agent's output"))
     } else {

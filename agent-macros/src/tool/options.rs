@@ -9,9 +9,9 @@ use crate::errors::Errors;
 use crate::keys::read_keys;
 use crate::syntax::{bare_expr, string_literal};
 
-const KEYS: &[&str] = &["name", "description", "sequential", "timeout", "retries", "idempotent", "approval", "crate"];
-const TIMEOUT_FORM: &str =
-    r#"a timeout is a `Duration`, or a whole number above zero and a unit: "500ms", "30s", "2m" or "1h""#;
+const KEYS: &[&str] =
+    &["name", "description", "sequential", "timeout", "retries", "idempotent", "approval", "crate"];
+const TIMEOUT_FORM: &str = r#"a timeout is a `Duration`, or a whole number above zero and a unit: "500ms", "30s", "2m" or "1h""#;
 
 #[derive(Default)]
 pub struct Options {
@@ -35,10 +35,11 @@ impl Options {
                 "timeout" => {
                     let value: Expr = key.value("\"30s\"")?;
                     let duration = match (string_literal(&value), bare_expr(&value)) {
-                        (Some(text), _) => {
-                            milliseconds(text).map(|ms| quote!(::core::time::Duration::from_millis(#ms)))?
+                        (Some(text), _) => milliseconds(text)
+                            .map(|ms| quote!(::core::time::Duration::from_millis(#ms)))?,
+                        (None, Expr::Lit(_)) => {
+                            return Err(syn::Error::new_spanned(value, TIMEOUT_FORM));
                         }
-                        (None, Expr::Lit(_)) => return Err(syn::Error::new_spanned(value, TIMEOUT_FORM)),
                         (None, _) => quote!(#value),
                     };
                     options.settings.extend(quote!(.timeout(#duration)));
@@ -71,7 +72,9 @@ fn milliseconds(literal: &LitStr) -> syn::Result<u64> {
     let text = literal.value();
     [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000)]
         .into_iter()
-        .find_map(|(unit, scale)| text.strip_suffix(unit)?.trim().parse::<u64>().ok()?.checked_mul(scale))
+        .find_map(|(unit, scale)| {
+            text.strip_suffix(unit)?.trim().parse::<u64>().ok()?.checked_mul(scale)
+        })
         .filter(|millis| *millis > 0)
         .ok_or_else(|| syn::Error::new(literal.span(), TIMEOUT_FORM))
 }

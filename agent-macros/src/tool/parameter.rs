@@ -12,7 +12,8 @@ use crate::function::plain_name;
 use crate::serde_names::Serde;
 use crate::syntax::{argument_of, bare_type, mentions, named};
 
-/// Attributes that belong on a field of the arguments struct, and that rustc refuses on a parameter.
+/// Attributes that belong on a field of the arguments struct, and that rustc refuses on a
+/// parameter.
 const FIELD_ATTRIBUTES: [&str; 4] = ["serde", "schemars", "validate", "garde"];
 const NEUTRAL_KEYS: [&str; 9] =
     ["rename", "alias", "range", "length", "regex", "pattern", "email", "url", "description"];
@@ -48,7 +49,8 @@ impl Parameter {
         })
     }
 
-    /// The name that the model sees, unless serde renames it. A leading underscore only silences a lint.
+    /// The name that the model sees, unless serde renames it. A leading underscore only silences a
+    /// lint.
     pub fn name(&self) -> String {
         let name = self.ident.unraw().to_string();
         let trimmed = name.trim_start_matches('_');
@@ -56,7 +58,8 @@ impl Parameter {
     }
 
     pub fn serde(&self) -> Serde {
-        let attributes = self.field_attributes.iter().map(|Applied { meta, .. }| parse_quote!(#[#meta]));
+        let attributes =
+            self.field_attributes.iter().map(|Applied { meta, .. }| parse_quote!(#[#meta]));
         Serde::of(&Vec::from_iter(attributes))
     }
 
@@ -80,7 +83,8 @@ impl Parameter {
     /// Whether an attribute, such as `default`, may depend on the field's type or remove the field.
     pub fn needs_concrete_field(&self) -> bool {
         let is_neutral = |key: &Meta| NEUTRAL_KEYS.iter().any(|name| key.path().is_ident(name));
-        let has_neutral_keys = |attribute: &Applied| attribute.keys().is_some_and(|keys| keys.iter().all(is_neutral));
+        let has_neutral_keys =
+            |attribute: &Applied| attribute.keys().is_some_and(|keys| keys.iter().all(is_neutral));
         !self.cfgs.is_empty() || !self.field_attributes.iter().all(has_neutral_keys)
     }
 
@@ -122,9 +126,13 @@ fn decoded_type(ty: &Type) -> syn::Result<(TokenStream, Passing)> {
     let optional = argument_of(ty, "Option");
     let (owned, passing) = match bare_type(optional.unwrap_or(ty)) {
         Type::Reference(reference) if reference.mutability.is_some() => {
-            return refuse("a tool cannot change its caller's arguments; take the value, not `&mut`");
+            return refuse(
+                "a tool cannot change its caller's arguments; take the value, not `&mut`",
+            );
         }
-        Type::Reference(reference) if reference.lifetime.as_ref().is_some_and(|l| l.ident == "static") => {
+        Type::Reference(reference)
+            if reference.lifetime.as_ref().is_some_and(|l| l.ident == "static") =>
+        {
             return refuse("an argument lives only as long as the call; remove `'static`");
         }
         Type::Reference(reference) => {

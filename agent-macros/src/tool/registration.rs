@@ -21,7 +21,8 @@ pub struct Registration<'a> {
     pub generics: Parameters,
     /// The only deps that the tools fit. Without it they fit all deps that provide what they need.
     pub own_deps: Option<Type>,
-    /// Empty after an error. That leaves a stub, so that agents that list the owner report nothing more.
+    /// Empty after an error. That leaves a stub, so that agents that list the owner report nothing
+    /// more.
     pub tools: &'a [Definition],
     pub runtime: &'a Runtime,
 }
@@ -48,7 +49,8 @@ impl Registration<'_> {
         all.merge(&asked);
 
         let names = tools.iter().map(|Definition { name, function, cfgs, .. }| {
-            let (function, name) = (function.signature.ident.unraw().to_string(), name.expression(runtime));
+            let (function, name) =
+                (function.signature.ident.unraw().to_string(), name.expression(runtime));
             quote!(#(#cfgs)* (#function, #name))
         });
         let names = quote!(const NAMES: #private::Names = &[#(#names),*];);
@@ -63,8 +65,7 @@ impl Registration<'_> {
 
         let mut impls = self.conversions(&all);
         if let Some(own) = &self.own_deps {
-            let method =
-                quote!(fn own_toolset(self) -> #runtime::Toolset<#own> { #runtime::IntoToolset::into_toolset(self) });
+            let method = quote!(fn own_toolset(self) -> #runtime::Toolset<#own> { #runtime::IntoToolset::into_toolset(self) });
             if self.kind != Kind::UnsizedSet {
                 impls.extend(quote!(#[doc(hidden)]));
                 impls.extend(all.implement(&quote!(#private::OwnDeps<#own> for #owner), &method));
@@ -73,7 +74,8 @@ impl Registration<'_> {
         }
         // Outside the block, errors call the method by a shorter name.
         let listing = self.listing(&asked);
-        let (inside, outside) = if conditional_traits.is_empty() { (None, listing) } else { (listing, None) };
+        let (inside, outside) =
+            if conditional_traits.is_empty() { (None, listing) } else { (listing, None) };
         quote! {
             const _: () = {
                 use #private::fallbacks::*;
@@ -86,7 +88,8 @@ impl Registration<'_> {
         }
     }
 
-    /// The parameters and bounds that the tools add to those of the owner, after the items that they need.
+    /// The parameters and bounds that the tools add to those of the owner, after the items that
+    /// they need.
     fn asked_of_deps(&self) -> (TokenStream, Parameters) {
         let (mut items, mut asked, deps) = (TokenStream::new(), Parameters::default(), deps());
         if self.own_deps.is_none() {
@@ -97,8 +100,11 @@ impl Registration<'_> {
             asked.predicates.extend(self.bounds_of_set());
         }
         for (index, tool) in self.tools.iter().enumerate() {
-            let mut own =
-                if self.kind == Kind::Function { Parameters::default() } else { tool.function.generics.clone() };
+            let mut own = if self.kind == Kind::Function {
+                Parameters::default()
+            } else {
+                tool.function.generics.clone()
+            };
             let needs = tool.function.needs().filter(|_| !self.has_whole_deps(tool));
             own.predicates.extend(needs.map(|needs| provides(needs, self.runtime)));
             if !tool.cfgs.is_empty() {
@@ -111,28 +117,45 @@ impl Registration<'_> {
 
     /// What threads need of a toolset's parameters.
     fn bounds_of_set(&self) -> Vec<TokenStream> {
-        let arguments = self.tools.iter().flat_map(|tool| &tool.parameters).map(|parameter| &parameter.owned);
+        let arguments =
+            self.tools.iter().flat_map(|tool| &tool.parameters).map(|parameter| &parameter.owned);
         let (arguments, shareable) = (quote!(#(#arguments)*), shareable());
         let mut bounds = vec![quote!(Self: 'static)];
         for name in self.generics.type_names() {
-            bounds.push(if self.has_lifetime() { quote!(#name: #shareable) } else { quote!(Self: #shareable) });
-            bounds.extend(mentions(&arguments, &name.to_string()).then(|| quote!(#name: ::core::marker::Send)));
+            bounds.push(if self.has_lifetime() {
+                quote!(#name: #shareable)
+            } else {
+                quote!(Self: #shareable)
+            });
+            bounds.extend(
+                mentions(&arguments, &name.to_string())
+                    .then(|| quote!(#name: ::core::marker::Send)),
+            );
         }
         bounds
     }
 
-    /// Under a `Sync` bound on a type with a lifetime, rustc cannot show that a future which holds it is `Send`.
+    /// Under a `Sync` bound on a type with a lifetime, rustc cannot show that a future which holds
+    /// it is `Send`.
     fn has_lifetime(&self) -> bool {
         mentions(&self.owner, "'")
     }
 
     fn has_whole_deps(&self, tool: &Definition) -> bool {
         let needs = tool.function.needs().map(spelling);
-        needs.is_some_and(|needs| deps() == needs || self.own_deps.as_ref().map(spelling) == Some(needs))
+        needs.is_some_and(|needs| {
+            deps() == needs || self.own_deps.as_ref().map(spelling) == Some(needs)
+        })
     }
 
-    /// A `where` clause takes no `#[cfg]`, so a trait carries what a method that may be absent asks of the deps.
-    fn make_conditional(&self, index: usize, tool: &Definition, asked: &mut Parameters) -> Option<TokenStream> {
+    /// A `where` clause takes no `#[cfg]`, so a trait carries what a method that may be absent asks
+    /// of the deps.
+    fn make_conditional(
+        &self,
+        index: usize,
+        tool: &Definition,
+        asked: &mut Parameters,
+    ) -> Option<TokenStream> {
         let deps = deps();
         let is_on_deps = |predicate: &mut TokenStream| is_about(predicate, &deps);
         let on_deps = Vec::from_iter(asked.predicates.extract_if(.., is_on_deps));
@@ -141,7 +164,8 @@ impl Registration<'_> {
         }
         let (name, condition) = (format_ident!("__Needs{index}"), condition(&tool.cfgs));
         let generics = self.generics.clone().without_self(&self.owner);
-        let (declaration, arguments, bounds) = (generics.declaration(), generics.arguments(), generics.bounds());
+        let (declaration, arguments, bounds) =
+            (generics.declaration(), generics.arguments(), generics.bounds());
         let on_deps = replace(quote!(#(#on_deps,)*), "Self", &self.owner);
         let on_self = replace(on_deps.clone(), &deps.to_string(), &quote!(Self));
         let statics = generics.type_names();
@@ -173,20 +197,25 @@ impl Registration<'_> {
                     #body
                 }
             };
-            // The binder defers the bound, so a type that does not meet it is reported once, at the call below.
+            // The binder defers the bound, so a type that does not meet it is reported once, at the
+            // call below.
             let mut checked = all.clone();
-            checked
-                .predicates
-                .extend((!self.has_lifetime()).then(|| quote!(for<'__deferred> Self: #private::SharedByTools)));
-            let shared = checked.implement(&quote!(#private::SharedToolset<__Deps> for #owner), &method);
+            checked.predicates.extend(
+                (!self.has_lifetime())
+                    .then(|| quote!(for<'__deferred> Self: #private::SharedByTools)),
+            );
+            let shared =
+                checked.implement(&quote!(#private::SharedToolset<__Deps> for #owner), &method);
             impls.extend(quote!(#[doc(hidden)] #shared));
             let this = quote!(#private::Arc::new(self));
             body = quote!(<#owner as #private::SharedToolset<__Deps>>::shared_toolset(#this));
         }
         if self.kind != Kind::UnsizedSet {
-            let (located, declaration, bounds) = (runtime.private_at(owner), all.declaration(), all.bounds());
+            let (located, declaration, bounds) =
+                (runtime.private_at(owner), all.declaration(), all.bounds());
             let method = quote!(fn into_toolset(self) -> #runtime::Toolset<__Deps> { #body });
-            let attributes = quote!(#[doc(hidden)] #[allow(private_bounds, private_interfaces, deprecated)]);
+            let attributes =
+                quote!(#[doc(hidden)] #[allow(private_bounds, private_interfaces, deprecated)]);
             // On the user's own span, rustc's notes about this impl are shorter.
             let header = quote_spanned!(owner.span()=> impl<#declaration> #located::IntoToolset<__Deps> for #owner where #bounds);
             impls.extend(quote!(#attributes #header { #method }));
@@ -194,7 +223,8 @@ impl Registration<'_> {
         impls
     }
 
-    /// The method that `tools = [...]` calls. Its own bounds give shorter errors than those of an impl.
+    /// The method that `tools = [...]` calls. Its own bounds give shorter errors than those of an
+    /// impl.
     fn listing(&self, asked: &Parameters) -> Option<TokenStream> {
         let (private, owner) = (self.runtime.private(), &self.owner);
         let bounds = match (&self.kind, &self.own_deps) {

@@ -53,7 +53,11 @@ impl Parse for Flow {
     }
 }
 
-fn read_all(keys: TokenStream, known: &[&str], read: impl FnMut(&str, &Key) -> syn::Result<()>) -> syn::Result<()> {
+fn read_all(
+    keys: TokenStream,
+    known: &[&str],
+    read: impl FnMut(&str, &Key) -> syn::Result<()>,
+) -> syn::Result<()> {
     let mut errors = Errors::default();
     read_keys(keys, known, &mut errors, read);
     errors.into_result()
@@ -65,7 +69,9 @@ fn needed<T>(value: Option<T>, word: &Ident, advice: &str) -> syn::Result<T> {
 
 fn count(key: &Key) -> syn::Result<Expr> {
     let value: Expr = key.value("3")?;
-    if syn::parse2::<LitInt>(quote::quote!(#value)).is_ok_and(|number| number.base10_digits() == "0") {
+    if syn::parse2::<LitInt>(quote::quote!(#value))
+        .is_ok_and(|number| number.base10_digits() == "0")
+    {
         return Err(syn::Error::new_spanned(value, format!("`{}` must be at least 1", key.name)));
     }
     Ok(value)
@@ -95,12 +101,14 @@ fn branch(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
         }
         Ok(())
     })?;
-    let rule = needed(rule, word, "`when = rule`, a function or a closure from `&State` to `bool`")?;
+    let rule =
+        needed(rule, word, "`when = rule`, a function or a closure from `&State` to `bool`")?;
     Ok(Flow::Branch { rule, then: needed(then, word, "`then = [...]`")?, otherwise })
 }
 
 fn map(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
-    let (mut over, mut item, mut result, mut into, mut limit, mut body) = (None, None, None, None, None, None);
+    let (mut over, mut item, mut result, mut into, mut limit, mut body) =
+        (None, None, None, None, None, None);
     read_all(keys, &["over", "item", "result", "into", "limit", "steps"], |name, key| {
         match name {
             "over" => over = Some(key.value("field_name")?),
@@ -115,7 +123,11 @@ fn map(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
     Ok(Flow::Map(Box::new(Map {
         over: needed(over, word, "`over = field`, the list to go through")?,
         item: needed(item, word, "`item = field`, where its steps find the current item")?,
-        result: needed(result, word, "`result = field`, where its steps leave the result for an item")?,
+        result: needed(
+            result,
+            word,
+            "`result = field`, where its steps leave the result for an item",
+        )?,
         into: needed(into, word, "`into = field`, the list that receives the results")?,
         limit: needed(limit, word, "`limit = 4`, the most items to work on at once")?,
         body: needed(body, word, "`steps = [...]`")?,

@@ -53,7 +53,8 @@ pub fn expand(keys: TokenStream, tokens: TokenStream) -> TokenStream {
             _ => (stub(&workflow.ty, &workflow.generics, runtime), quote!(::core::unreachable!())),
         };
         let constructors = workflow.implement(&options.constructors(&item, state, &body));
-        let (links, unbuilt) = (rustdoc::allow_loose_links(), workflow.unbuilt(&quote!(UnbuiltWorkflow), runtime));
+        let (links, unbuilt) =
+            (rustdoc::allow_loose_links(), workflow.unbuilt(&quote!(UnbuiltWorkflow), runtime));
         quote! {
             #links
             #item
@@ -87,7 +88,11 @@ fn data_parameters(generics: &Parameters, state: &Type, deps: &TokenStream) -> V
         bounds.all(|bound| DATA_TRAITS.iter().any(|known| mentions(bound, known)))
     };
     let names = generics.type_names().into_iter();
-    names.filter(|name| determines(state, name) && !mentions(deps, &name.to_string()) && is_data(name)).collect()
+    names
+        .filter(|name| {
+            determines(state, name) && !mentions(deps, &name.to_string()) && is_data(name)
+        })
+        .collect()
 }
 
 impl Options {
@@ -104,7 +109,10 @@ impl Options {
             Ok(())
         });
         if errors.is_empty() && (options.state.is_none() || options.steps.is_none()) {
-            errors.at(TokenStream::new(), "a workflow needs both `state = MyState` and `steps = [...]`");
+            errors.at(
+                TokenStream::new(),
+                "a workflow needs both `state = MyState` and `steps = [...]`",
+            );
         }
         options.deps = options.deps.map(|deps| owned_deps(deps, errors));
         options
@@ -123,14 +131,17 @@ impl Options {
         inherits: bool,
     ) -> (TokenStream, TokenStream) {
         let (runtime, private, deps) = (&self.runtime, self.runtime.private(), self.deps());
-        let mut tree = Tree { runtime, workflow, state, deps: self.deps(), inherits, found: Found::default() };
+        let mut tree =
+            Tree { runtime, workflow, state, deps: self.deps(), inherits, found: Found::default() };
         let Forms { shape, node } = tree.forms(steps);
         let (aliases, Found { positions, functions, inherited }) = (tree.aliases(), tree.found);
         workflow.generics.predicates.extend(inherited);
 
         let (name, owner) = (name_of(&workflow.name), &workflow.ty);
-        let given =
-            self.given.iter().map(|key| read_shape(&Read { key: key.clone(), optional: false }, state, runtime));
+        let given = self
+            .given
+            .iter()
+            .map(|key| read_shape(&Read { key: key.clone(), optional: false }, state, runtime));
         let entry = Entry {
             owner,
             generics: &workflow.generics,
@@ -144,9 +155,12 @@ impl Options {
         let (entry, functions) = (entry.generate(runtime), workflow.implement(&functions));
 
         let (shape, problem) = (quote!(<#owner as #private::Shaped>::SHAPE), local("problem"));
-        let reports =
-            positions.iter().enumerate().map(|(index, tokens)| fail_with(&quote!(#problem.at(#index)), tokens));
-        let checks = workflow.check(&quote!(let #problem = #private::check_wiring(#shape); #(#reports)*));
+        let reports = positions
+            .iter()
+            .enumerate()
+            .map(|(index, tokens)| fail_with(&quote!(#problem.at(#index)), tokens));
+        let checks =
+            workflow.check(&quote!(let #problem = #private::check_wiring(#shape); #(#reports)*));
 
         let (value, parts, comparison) = (local("state"), local("parts"), comparison(runtime));
         let given = self.given.iter().map(|key| required(&quote!(#value), key));

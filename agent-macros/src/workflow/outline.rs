@@ -30,9 +30,12 @@ fn list(flow: &Flow, indent: &str, section: &mut Section) {
                 }
             }
         }
-        Flow::Repeat { max, body, .. } => group(&format!("Up to `{}` times:", spelling(max)), &[body]),
+        Flow::Repeat { max, body, .. } => {
+            group(&format!("Up to `{}` times:", spelling(max)), &[body])
+        }
         Flow::Branch { rule, then, otherwise } => {
-            let rule = super::flow::rule_name(rule).map_or("its rule holds".to_owned(), |name| format!("`{name}`"));
+            let rule = super::flow::rule_name(rule)
+                .map_or("its rule holds".to_owned(), |name| format!("`{name}`"));
             group(&format!("If {rule}:"), &[then]);
             if !matches!(&**otherwise, Flow::Sequence(parts) if parts.is_empty()) {
                 group("Otherwise:", &[otherwise]);

@@ -28,7 +28,8 @@ impl Parse for Write {
 impl Write {
     /// The runtime's handle on this field.
     pub fn key(&self, state_type: &Type, runtime: &Runtime) -> TokenStream {
-        let (private, name, state) = (runtime.private_at(&self.key), name_of(&self.key), local("state"));
+        let (private, name, state) =
+            (runtime.private_at(&self.key), name_of(&self.key), local("state"));
         let (place, comparison) = (place(&quote!(#state), &self.key), comparison(runtime));
         let place = quote!(|#state: &mut #state_type| &mut #place);
         quote_spanned!(blame(&self.key)=> #private::key(#name, #place, #comparison))

@@ -86,11 +86,13 @@ impl Tree<'_> {
             let is_function = path.segments.last().is_some_and(|last| is_lowercase(&last.ident));
             let function = match (is_function, has_arguments(path)) {
                 (true, true) => quote_spanned!(at=> <#path>::__step_with),
-                // Only outside angle brackets are the types that a struct's path leaves out inferred.
+                // Only outside angle brackets are the types that a struct's path leaves out
+                // inferred.
                 (false, false) => quote_spanned!(at=> #path::__step),
                 _ => quote_spanned!(at=> <#path>::__step),
             };
-            let entry = quote_spanned!(at=> #function(#parts)?.in_workflow::<#state, #deps>().with_deps());
+            let entry =
+                quote_spanned!(at=> #function(#parts)?.in_workflow::<#state, #deps>().with_deps());
             quote!(::core::result::Result::Ok(#entry))
         };
         let function = format_ident!("__step{}", self.found.positions.len());
@@ -100,7 +102,10 @@ impl Tree<'_> {
                 #body
             }
         });
-        (self.positioned(path, &quote!(*#private::shape_of(&Self::#function))), quote!(Self::#function(#parts)?.0))
+        (
+            self.positioned(path, &quote!(*#private::shape_of(&Self::#function))),
+            quote!(Self::#function(#parts)?.0),
+        )
     }
 
     fn positioned(&mut self, tokens: &impl ToTokens, shape: &TokenStream) -> TokenStream {
@@ -111,24 +116,34 @@ impl Tree<'_> {
 
     fn group(&mut self, variant: &TokenStream, flows: &[Flow]) -> (TokenStream, TokenStream) {
         let private = self.runtime.private();
-        let (shapes, nodes): (Vec<_>, Vec<_>) =
-            flows.iter().map(|flow| self.forms(flow)).map(|forms| (forms.shape, forms.node)).unzip();
-        (quote!(#private::Shape::#variant(&[#(#shapes),*])), quote!(#private::Node::#variant(::std::vec![#(#nodes),*])))
+        let (shapes, nodes): (Vec<_>, Vec<_>) = flows
+            .iter()
+            .map(|flow| self.forms(flow))
+            .map(|forms| (forms.shape, forms.node))
+            .unzip();
+        (
+            quote!(#private::Shape::#variant(&[#(#shapes),*])),
+            quote!(#private::Node::#variant(::std::vec![#(#nodes),*])),
+        )
     }
 
-    fn map(&mut self, Map { over, item, result, into, limit, body }: &Map) -> (TokenStream, TokenStream) {
+    fn map(
+        &mut self,
+        Map { over, item, result, into, limit, body }: &Map,
+    ) -> (TokenStream, TokenStream) {
         let (runtime, private, state) = (self.runtime, self.runtime.private(), local("state"));
         let Forms { shape, node } = self.forms(body);
-        let [over_read, result_read] =
-            [over, result].map(|key| read_shape(&Read { key: key.clone(), optional: false }, self.state, runtime));
+        let [over_read, result_read] = [over, result].map(|key| {
+            read_shape(&Read { key: key.clone(), optional: false }, self.state, runtime)
+        });
         let (item_name, into_name) = (name_of(item), name_of(into));
         let shape = quote! {
             #private::Shape::Map(#private::MapShape {
                 over: #over_read, item: #item_name, result: #result_read, into: #into_name, body: &#shape,
             })
         };
-        let [item_key, into_key] =
-            [item, into].map(|key| Write { key: key.clone(), optional: false }.key(self.state, runtime));
+        let [item_key, into_key] = [item, into]
+            .map(|key| Write { key: key.clone(), optional: false }.key(self.state, runtime));
         let [list, value] = [over, result].map(|key| required(&quote!(#state), key));
         let [item_field, into_field] = [item, into].map(|key| field(&quote!(#state), key));
         let (the_list, the_value) = (located("list", blame(item)), located("value", blame(into)));

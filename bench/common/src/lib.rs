@@ -88,7 +88,8 @@ impl Work {
         if right {
             return Ok(());
         }
-        Err(format!("WRONG ANSWER returned as success, {} bytes: {answer:.30}", answer.len()).into())
+        Err(format!("WRONG ANSWER returned as success, {} bytes: {answer:.30}", answer.len())
+            .into())
     }
 }
 
@@ -119,7 +120,13 @@ impl Cli {
             return Err("usage: CLIENT BASE_URL SCENARIO RUNS CONCURRENCY".into());
         };
         let work = Work::parse(scenario).ok_or("unknown scenario")?;
-        Ok(Self { base_url, scenario, work, runs: runs.parse()?, concurrency: concurrency.parse()? })
+        Ok(Self {
+            base_url,
+            scenario,
+            work,
+            runs: runs.parse()?,
+            concurrency: concurrency.parse()?,
+        })
     }
 
     /// Times `runs` calls of `run` on one thread and prints the JSON line.

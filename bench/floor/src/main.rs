@@ -48,7 +48,9 @@ fn bodies(cli: Cli) -> Vec<Bytes> {
             "function": {"name": name, "description": DESCRIPTION, "parameters": schema}})
     };
     let (tools, turns): (Vec<Value>, _) = match cli.work {
-        Work::Tools { tools, turns } => ((0..tools).map(|i| tool(&tool_name(i), args_schema())).collect(), turns),
+        Work::Tools { tools, turns } => {
+            ((0..tools).map(|i| tool(&tool_name(i), args_schema())).collect(), turns)
+        }
         Work::Text { .. } => (vec![], 0),
         Work::Partial { .. } => (vec![tool("final_result", report_schema())], 0),
     };
@@ -65,7 +67,8 @@ fn bodies(cli: Cli) -> Vec<Bytes> {
         let id = format!("call_{turn:04}");
         let call = json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function",
             "function": {"name": tool_name(turn % tools.len()), "arguments": ARGS}}]});
-        let result = json!({"role": "tool", "tool_call_id": id, "content": tool_result(cli.scenario)});
+        let result =
+            json!({"role": "tool", "tool_call_id": id, "content": tool_result(cli.scenario)});
         text += &format!(",{call},{result}");
         ends.push(text.len());
     }

@@ -40,7 +40,8 @@ struct Function {
 /// Decodes a JSON reply, or each event of a stream, and returns the answer.
 pub async fn answer(mut reply: reqwest::Response, streamed: bool) -> Result<String> {
     if !streamed {
-        let message = serde_json::from_slice::<Reply>(&reply.bytes().await?)?.choices.remove(0).message;
+        let message =
+            serde_json::from_slice::<Reply>(&reply.bytes().await?)?.choices.remove(0).message;
         for call in message.tool_calls {
             black_box(serde_json::from_str::<Args>(&call.function.arguments)?);
         }
@@ -54,7 +55,8 @@ pub async fn answer(mut reply: reqwest::Response, streamed: bool) -> Result<Stri
             if let Some(data @ [b'{', ..]) = pending[start..end].strip_prefix(b"data: ") {
                 for Choice { message, .. } in serde_json::from_slice::<Reply>(data)?.choices {
                     answer.extend(message.content);
-                    answer.extend(message.tool_calls.into_iter().map(|call| call.function.arguments));
+                    answer
+                        .extend(message.tool_calls.into_iter().map(|call| call.function.arguments));
                 }
             }
             start = end + 1;

@@ -42,7 +42,8 @@ async fn serve(request: Request<Incoming>) -> hyper::Result<Reply> {
     match request.uri().path() {
         "/v1/chat/completions" => Ok(chat(&request.collect().await?.to_bytes()).await),
         "/v1/stats" => {
-            let [requests, bytes, peak] = [&REQUESTS, &BYTES, &PEAK_WAITING].map(|n| n.swap(0, Relaxed));
+            let [requests, bytes, peak] =
+                [&REQUESTS, &BYTES, &PEAK_WAITING].map(|n| n.swap(0, Relaxed));
             let stats = json!({"requests": requests, "request_bytes": bytes, "peak_waiting": peak});
             Ok(whole(200, stats.to_string()))
         }
@@ -157,7 +158,8 @@ fn sse(events: Vec<Bytes>, paced: bool, abort: bool) -> Reply {
 }
 
 fn error(status: u16) -> Reply {
-    let mut reply = whole(status, json!({"error": {"message": "mock error", "type": "mock"}}).to_string());
+    let mut reply =
+        whole(status, json!({"error": {"message": "mock error", "type": "mock"}}).to_string());
     if status == 429 {
         reply.headers_mut().insert("retry-after", 2.into());
     }

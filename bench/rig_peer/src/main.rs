@@ -17,10 +17,11 @@ use std::hint::black_box;
 struct Search<const N: u8>(&'static str, Value);
 
 impl<const N: u8> PortableTool for Search<N> {
-    const NAME: &'static str = match str::from_utf8(&[b't', b'o', b'o', b'l', b'_', b'0' + N / 10, b'0' + N % 10]) {
-        Ok(name) => name,
-        Err(_) => unreachable!(),
-    };
+    const NAME: &'static str =
+        match str::from_utf8(&[b't', b'o', b'o', b'l', b'_', b'0' + N / 10, b'0' + N % 10]) {
+            Ok(name) => name,
+            Err(_) => unreachable!(),
+        };
     type Args = Args;
     type Output = String;
     type Error = std::convert::Infallible;
@@ -55,9 +56,10 @@ fn main() -> Result<()> {
         Work::Tools { tools: 5, .. } => with_tools!(0 1 2 3 4),
         Work::Tools { .. } => with_tools!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19),
         Work::Text { .. } => builder.build(),
-        Work::Partial { .. } => {
-            builder.output_schema_raw(report_schema().try_into()?).output_mode(OutputMode::Tool).build()
-        }
+        Work::Partial { .. } => builder
+            .output_schema_raw(report_schema().try_into()?)
+            .output_mode(OutputMode::Tool)
+            .build(),
     };
     let every_delta = std::env::var("DEBOUNCE").is_ok_and(|value| value == "none");
     cli.measure(async move || {
@@ -68,9 +70,10 @@ fn main() -> Result<()> {
         let (mut so_far, mut last) = (String::new(), None);
         while let Some(item) = stream.next().await {
             match item? {
-                MultiTurnStreamItem::StreamAssistantItem(Item::Event(StreamEvent::Arguments { json, .. }))
-                    if every_delta =>
-                {
+                MultiTurnStreamItem::StreamAssistantItem(Item::Event(StreamEvent::Arguments {
+                    json,
+                    ..
+                })) if every_delta => {
                     so_far += &json;
                     let value = Value::Object(parse_partial_arguments(&so_far));
                     drop(black_box(serde_json::from_value::<Report>(value)));

@@ -5,7 +5,9 @@ use futures_util::StreamExt;
 use serde_json::Value;
 use serdes_ai::agent::ToolExecutor;
 use serdes_ai::tools::{ToolError, ToolReturn};
-use serdes_ai::{Agent, AgentBuilder, AgentStreamEvent, OpenAIChatModel, RunContext, ToolDefinition};
+use serdes_ai::{
+    Agent, AgentBuilder, AgentStreamEvent, OpenAIChatModel, RunContext, ToolDefinition,
+};
 
 /// `tool_fn` sends an empty parameter schema, so the tools are registered as executors.
 struct Search(&'static str);
@@ -13,7 +15,8 @@ struct Search(&'static str);
 #[async_trait::async_trait]
 impl ToolExecutor<()> for Search {
     async fn execute(&self, args: Value, _: &RunContext<()>) -> Result<ToolReturn, ToolError> {
-        serde_json::from_value::<Args>(args).map_err(|e| ToolError::invalid_arguments("search", e.to_string()))?;
+        serde_json::from_value::<Args>(args)
+            .map_err(|e| ToolError::invalid_arguments("search", e.to_string()))?;
         Ok(ToolReturn::text(tool_result(self.0)))
     }
 }
@@ -25,7 +28,8 @@ fn main() -> Result<()> {
     match cli.work {
         Work::Tools { tools, .. } => {
             for index in 0..tools {
-                let tool = ToolDefinition::new(tool_name(index), DESCRIPTION).with_parameters(args_schema());
+                let tool = ToolDefinition::new(tool_name(index), DESCRIPTION)
+                    .with_parameters(args_schema());
                 builder = builder.tool_with_executor(tool, Search(cli.scenario));
             }
             let agent = builder.build();
@@ -49,9 +53,8 @@ async fn streamed<T: Send + Sync + 'static>(agent: &Agent<(), T>) -> Result<Stri
     let mut answer = String::new();
     while let Some(event) = stream.next().await {
         match event? {
-            AgentStreamEvent::TextDelta { text } | AgentStreamEvent::ToolCallDelta { delta: text, .. } => {
-                answer += &text
-            }
+            AgentStreamEvent::TextDelta { text }
+            | AgentStreamEvent::ToolCallDelta { delta: text, .. } => answer += &text,
             AgentStreamEvent::Error { message } => return Err(message.into()),
             AgentStreamEvent::RunComplete { .. } => return Ok(answer),
             AgentStreamEvent::RequestStart { step: 2.. } => {

@@ -1,4 +1,5 @@
-//! Runs tasks with default settings, and prints what happened in each: `small_models MODEL < tasks.jsonl`.
+//! Runs tasks with default settings, and prints what happened in each:
+//! `small_models MODEL < tasks.jsonl`.
 //!
 //! README.md has the form of a task. `TRANSCRIPT=1` adds the messages.
 //! With `RESUME=FOLDER`, a run that was interrupted goes on where it stopped.
@@ -39,17 +40,28 @@ struct Row {
 }
 
 fn tool(TaskTool { name, description, schema, results }: TaskTool) -> Tool<Calls> {
-    Tool::from_schema(name.clone(), description, schema, move |ctx: RunContext<Calls>, arguments: Value| {
-        let result = match &results {
-            None => Some(json!({"status": "ok"})),
-            Some(rows) => rows.iter().find(|row| row.when == arguments).map(|row| row.result.clone()),
-        };
-        ctx.deps.lock().expect("no tool panics").push(json!({"name": name, "arguments": arguments}));
-        async { Ok(result.ok_or(ModelRetry::new("Not found."))?) }
-    })
+    Tool::from_schema(
+        name.clone(),
+        description,
+        schema,
+        move |ctx: RunContext<Calls>, arguments: Value| {
+            let result = match &results {
+                None => Some(json!({"status": "ok"})),
+                Some(rows) => {
+                    rows.iter().find(|row| row.when == arguments).map(|row| row.result.clone())
+                }
+            };
+            ctx.deps
+                .lock()
+                .expect("no tool panics")
+                .push(json!({"name": name, "arguments": arguments}));
+            async { Ok(result.ok_or(ModelRetry::new("Not found."))?) }
+        },
+    )
 }
 
-/// The calls are kept here as the tools decoded them. The eval's own trace has them as the model wrote them.
+/// The calls are kept here as the tools decoded them. The eval's own trace has them as the model
+/// wrote them.
 #[derive(Serialize)]
 struct Outcome {
     calls: Vec<Value>,
@@ -57,12 +69,21 @@ struct Outcome {
     error: Option<String>,
 }
 
-async fn attempt<O>(builder: AgentBuilder<Calls, O>, task: &Task, recorder: Recorder) -> Result<Outcome>
+async fn attempt<O>(
+    builder: AgentBuilder<Calls, O>,
+    task: &Task,
+    recorder: Recorder,
+) -> Result<Outcome>
 where
     O: DeserializeOwned + Into<Value> + Send + 'static,
 {
     let builder = task.tools.iter().cloned().map(tool).fold(builder, AgentBuilder::tool);
-    let agent = builder.instructions(&task.instructions).temperature(0.0).max_tokens(300).request_limit(10).build()?;
+    let agent = builder
+        .instructions(&task.instructions)
+        .temperature(0.0)
+        .max_tokens(300)
+        .request_limit(10)
+        .build()?;
     let calls = Arc::<Calls>::default();
     let (output, error) = match recorder.record(agent.run_with(&task.prompt, calls.clone())).await {
         Ok(run) => (run.output.into(), None),
@@ -76,9 +97,16 @@ where
 async fn run_task(model: &AnyModel, task: &Task, recorder: Recorder) -> Result<Outcome> {
     let outcome = match task.schema.clone() {
         Some(schema) => {
-            attempt(Agent::<Calls, Value>::builder().output_schema(schema).model(model.clone()), task, recorder).await
+            attempt(
+                Agent::<Calls, Value>::builder().output_schema(schema).model(model.clone()),
+                task,
+                recorder,
+            )
+            .await
         }
-        None => attempt(Agent::<Calls, String>::builder().model(model.clone()), task, recorder).await,
+        None => {
+            attempt(Agent::<Calls, String>::builder().model(model.clone()), task, recorder).await
+        }
     };
     // A model that was never reached must not be scored as one that failed.
     outcome.inspect_err(|error| {
@@ -95,8 +123,7 @@ fn print_line(case: &Case<Task>, run: &RunReport) {
         Some(error) => (json!(calls), json!(error)),
     };
     let output = &run.output["output"];
-    let mut line =
-        json!({"id": case.name, "calls": calls, "output": output, "requests": usage.requests, "error": error});
+    let mut line = json!({"id": case.name, "calls": calls, "output": output, "requests": usage.requests, "error": error});
     if std::env::var_os("TRANSCRIPT").is_some() {
         line["messages"] = json!(messages);
     }

@@ -69,12 +69,18 @@ struct Reporter;
 
 fn main() -> Result<()> {
     let cli = Cli::parse()?;
-    let model =
-        HttpModel::builder(format!("openai-chat:{}", cli.scenario)).base_url(cli.base_url).api_key("mock").build()?;
+    let model = HttpModel::builder(format!("openai-chat:{}", cli.scenario))
+        .base_url(cli.base_url)
+        .api_key("mock")
+        .build()?;
     match cli.work {
         Work::Tools { tools, .. } => {
-            let agent = if tools == 5 { FiveTools::builder() } else { TwentyTools::builder() }.model(model).build()?;
-            cli.measure(async move || cli.work.check(&agent.run_with(PROMPT, Scenario(cli.scenario)).await?.output))
+            let agent = if tools == 5 { FiveTools::builder() } else { TwentyTools::builder() }
+                .model(model)
+                .build()?;
+            cli.measure(async move || {
+                cli.work.check(&agent.run_with(PROMPT, Scenario(cli.scenario)).await?.output)
+            })
         }
         Work::Text { .. } => {
             let agent = Writer::builder().model(model).build()?;
@@ -95,8 +101,13 @@ fn main() -> Result<()> {
                 let (mut events, mut previewed) = (agent.run(PROMPT).stream(), 0);
                 while let Some(event) = events.next().await {
                     match event? {
-                        Event::Output(_) if every_delta => previewed = black_box(events.preview()).items.len(),
-                        Event::Done(run) if run.output.items.len() == items && (!every_delta || previewed == items) => {
+                        Event::Output(_) if every_delta => {
+                            previewed = black_box(events.preview()).items.len()
+                        }
+                        Event::Done(run)
+                            if run.output.items.len() == items
+                                && (!every_delta || previewed == items) =>
+                        {
                             return Ok(());
                         }
                         _ => {}

@@ -1,4 +1,5 @@
-//! Times each feature on a usual input and on ten times as much, to show what grows faster than its input.
+//! Times each feature on a usual input and on ten times as much, to show what grows faster than its
+//! input.
 //!
 //! Times are CPU of the whole process, so those over HTTP include the small server's reading.
 
@@ -16,11 +17,12 @@ use typed_agent::history::KeepTokens;
 use typed_agent::model::{Request, Response};
 use typed_agent::workflow::Outcome;
 use typed_agent::{
-    Agent, AgentBuilder, AnyModel, Error, Message, Model, Prompt, RunContext, RunState, Tool, agent, step, tool,
-    workflow,
+    Agent, AgentBuilder, AnyModel, Error, Message, Model, Prompt, RunContext, RunState, Tool,
+    agent, step, tool, workflow,
 };
 
-/// Gives the first reply to a prompt, and the second to results. Unlike the test kit, it records nothing.
+/// Gives the first reply to a prompt, and the second to results. Unlike the test kit, it records
+/// nothing.
 struct Canned(Response, Response);
 
 impl Model for Canned {
@@ -29,7 +31,12 @@ impl Model for Canned {
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
-        Ok(if matches!(request.messages().last(), Some(Message::User { .. })) { &self.0 } else { &self.1 }.clone())
+        Ok(if matches!(request.messages().last(), Some(Message::User { .. })) {
+            &self.0
+        } else {
+            &self.1
+        }
+        .clone())
     }
 }
 
@@ -77,7 +84,9 @@ struct Reader;
 
 fn built_tool(name: &str, bytes: usize) -> Tool {
     let schema = json!({"type": "object", "properties": {"page": {"type": "integer"}}});
-    Tool::from_schema(name, "Reads.", schema, move |_: RunContext, _: Value| std::future::ready(Ok(text(bytes))))
+    Tool::from_schema(name, "Reads.", schema, move |_: RunContext, _: Value| {
+        std::future::ready(Ok(text(bytes)))
+    })
 }
 
 fn reader(bytes: usize) -> AgentBuilder {
@@ -94,7 +103,9 @@ fn chat(turns: usize) -> AnyModel {
 
 fn interfaces() {
     for interface in [Awaited, Streamed, Blocking] {
-        for (name, builder) in [("macro", Reader::builder as fn() -> _), ("builder", || reader(2048))] {
+        for (name, builder) in
+            [("macro", Reader::builder as fn() -> _), ("builder", || reader(2048))]
+        {
             row(&format!("{interface:?}, {name}: turns of 2 KiB"), 20, |turns| {
                 interface.runs(builder().model(chat(turns)), "go".into())
             });
@@ -105,17 +116,26 @@ fn interfaces() {
 fn protocols() {
     for protocol in server::PROTOCOLS {
         let model = |turns, words| server::model(protocol, turns, words);
-        row(&format!("{protocol}: turns of 2 KiB"), 20, |turns| awaited(reader(2048).model(model(turns, 1))));
+        row(&format!("{protocol}: turns of 2 KiB"), 20, |turns| {
+            awaited(reader(2048).model(model(turns, 1)))
+        });
         row(&format!("{protocol}: streamed deltas"), 2000, |words| {
             Streamed.runs(reader(1).model(model(1, words)), "go".into())
         });
     }
     row("KiB of image, over 10 turns", 200, |kib| {
-        Awaited.runs(reader(1).model(chat(10)), Prompt::from("go").image("image/png", vec![7; kib << 10]))
+        Awaited.runs(
+            reader(1).model(chat(10)),
+            Prompt::from("go").image("image/png", vec![7; kib << 10]),
+        )
     });
     row("KiB of tool result", 100, |kib| awaited(reader(kib << 10).model(chat(2))));
     row("tools", 20, |tools| {
-        awaited((1..tools).fold(reader(1), |agent, n| agent.tool(built_tool(&format!("t{n}"), 1))).model(chat(2)))
+        awaited(
+            (1..tools)
+                .fold(reader(1), |agent, n| agent.tool(built_tool(&format!("t{n}"), 1)))
+                .model(chat(2)),
+        )
     });
     row("turns of 2 KiB, trimmed to 8,000 tokens", 20, |turns| {
         awaited(reader(2048).hook(KeepTokens(8000)).model(chat(turns)))
@@ -130,16 +150,29 @@ fn core() {
     row("clean rows with constraints", 1000, |count| rows(r#"{"id": 7, "name": "seven"}"#, count));
     row("rows to repair", 1000, |count| rows("{id: '7', name: 'seven', extra: None,}", count));
     let calls = |count| {
-        Canned((0..count).fold(Response::default(), |reply, _| reply.and_call("read", "{}")), Response::text("ok"))
+        Canned(
+            (0..count).fold(Response::default(), |reply, _| reply.and_call("read", "{}")),
+            Response::text("ok"),
+        )
     };
     row("parallel calls", 100, |count| awaited(reader(1).model(calls(count))));
     row("saving and loading messages of 2 KiB", 100, |count| {
         let agent = reader(1).model(calls(0)).build().unwrap();
-        let state = agent.run("go").history(vec![Message::user(text(2048)); count]).begin().unwrap();
-        move || drop(serde_json::from_str::<RunState>(&serde_json::to_string(&state).unwrap()).unwrap())
+        let state =
+            agent.run("go").history(vec![Message::user(text(2048)); count]).begin().unwrap();
+        move || {
+            drop(serde_json::from_str::<RunState>(&serde_json::to_string(&state).unwrap()).unwrap())
+        }
     });
-    let ledger = |count| Ledger { left: count, entries: vec![2; count], results: Vec::new(), ballast: text(1 << 20) };
-    for (name, workflow) in [("steps", Countdown::build().unwrap()), ("map items", CountEach::build().unwrap())] {
+    let ledger = |count| Ledger {
+        left: count,
+        entries: vec![2; count],
+        results: Vec::new(),
+        ballast: text(1 << 20),
+    };
+    for (name, workflow) in
+        [("steps", Countdown::build().unwrap()), ("map items", CountEach::build().unwrap())]
+    {
         let workflow = &workflow;
         row(&format!("workflow {name} over 1 MiB of state"), 100, |count| {
             move || drop(block_on(workflow.run("go", ledger(count))).unwrap())
@@ -150,7 +183,10 @@ fn core() {
 /// Runs a second, on each number of threads, with one shared agent.
 fn threads() {
     const RUNS: u32 = 200_000;
-    let agent = reader(1).model(Canned(Response::call("read", "{}"), Response::text("ok"))).build().unwrap();
+    let agent = reader(1)
+        .model(Canned(Response::call("read", "{}"), Response::text("ok")))
+        .build()
+        .unwrap();
     for threads in [1, 2] {
         let start = Instant::now();
         std::thread::scope(|scope| {

@@ -6,9 +6,11 @@ use std::time::Instant;
 use tokio::runtime::{Builder, Runtime};
 use typed_agent::{AgentBuilder, Prompt};
 
-pub const HEADER: &str = "| Input | Size | ms | ms at ten times the size | Growth |\n|---|--:|--:|--:|--:|";
+pub const HEADER: &str =
+    "| Input | Size | ms | ms at ten times the size | Growth |\n|---|--:|--:|--:|--:|";
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread().enable_all().build().unwrap());
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_current_thread().enable_all().build().unwrap());
 
 pub fn block_on<T>(work: impl IntoFuture<Output = T>) -> T {
     RUNTIME.block_on(work.into_future())
@@ -23,7 +25,11 @@ pub enum Interface {
 
 impl Interface {
     /// One run of the agent for each call.
-    pub fn runs<O: Send + 'static>(self, builder: AgentBuilder<(), O>, prompt: Prompt) -> impl Fn() {
+    pub fn runs<O: Send + 'static>(
+        self,
+        builder: AgentBuilder<(), O>,
+        prompt: Prompt,
+    ) -> impl Fn() {
         let agent = builder.build().unwrap();
         move || match (self, agent.run(prompt.clone())) {
             (Self::Awaited, run) => drop(block_on(run).unwrap()),

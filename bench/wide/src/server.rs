@@ -10,7 +10,8 @@ use typed_agent::AnyModel;
 use typed_agent::model::Profile;
 use typed_agent::providers::HttpModel;
 
-pub const PROTOCOLS: [&str; 6] = ["openai-chat", "openai", "anthropic", "google", "ollama", "ollama under the grammar"];
+pub const PROTOCOLS: [&str; 6] =
+    ["openai-chat", "openai", "anthropic", "google", "ollama", "ollama under the grammar"];
 
 /// A model that calls `read` in `turns - 1` replies, and then writes `words` words, over and over.
 pub fn model(protocol: &'static str, turns: usize, words: usize) -> AnyModel {
@@ -18,17 +19,27 @@ pub fn model(protocol: &'static str, turns: usize, words: usize) -> AnyModel {
     let url = format!("http://{}", listener.local_addr().unwrap());
     let call = |turn| response(protocol, [call(protocol, turn)]);
     let answer = response(protocol, (0..words).map(|index| word(protocol, index)));
-    let replies = Arc::new((Vec::from_iter((1..turns).map(call).chain([answer])), AtomicUsize::new(0)));
+    let replies =
+        Arc::new((Vec::from_iter((1..turns).map(call).chain([answer])), AtomicUsize::new(0)));
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let replies = replies.clone();
             std::thread::spawn(move || -> Option<()> {
-                let (mut stream, (replies, count)) = (BufReader::with_capacity(1 << 18, stream), &*replies);
+                let (mut stream, (replies, count)) =
+                    (BufReader::with_capacity(1 << 18, stream), &*replies);
                 loop {
-                    let head = (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-                    let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last()?;
+                    let head = (&mut stream)
+                        .lines()
+                        .map_while(Result::ok)
+                        .take_while(|line| !line.is_empty());
+                    let length = head
+                        .filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+                        .last()?;
                     std::io::copy(&mut (&mut stream).take(length), &mut std::io::sink()).ok()?;
-                    stream.get_mut().write_all(replies[count.fetch_add(1, Relaxed) % turns].as_bytes()).ok()?;
+                    stream
+                        .get_mut()
+                        .write_all(replies[count.fetch_add(1, Relaxed) % turns].as_bytes())
+                        .ok()?;
                 }
             });
         }
@@ -44,12 +55,16 @@ fn response(protocol: &str, events: impl IntoIterator<Item = String>) -> String 
     let frame = |event| if is_lines { format!("{event}\n") } else { format!("data: {event}\n\n") };
     let body: String = events.into_iter().chain([end(protocol).to_string()]).map(frame).collect();
     let content_type = if is_lines { "application/x-ndjson" } else { "text/event-stream" };
-    format!("HTTP/1.1 200 OK\r\ncontent-type: {content_type}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "HTTP/1.1 200 OK\r\ncontent-type: {content_type}\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 /// With the padding, timestamps and counters by which the real servers' events differ.
 fn word(protocol: &str, index: usize) -> String {
-    let (word, padding) = (["The", " quick", " \"fox\"", ".\n", " naïve"][index % 5], &"k3Xw9Qz"[..index % 7]);
+    let (word, padding) =
+        (["The", " quick", " \"fox\"", ".\n", " naïve"][index % 5], &"k3Xw9Qz"[..index % 7]);
     let event = match protocol {
         "openai-chat" => json!({
             "id": "chatcmpl-0123456789abcdefghijklmnopqrs", "object": "chat.completion.chunk",
@@ -98,7 +113,9 @@ fn call(protocol: &str, page: usize) -> String {
             json!({"candidates": [{"content": {"parts": [{"functionCall": {"name": "read", "args": arguments}}]}}]})
         }
         "ollama" => json!({"message": {"tool_calls": [call]}}),
-        _ => json!({"message": {"content": json!({"function": "read", "arguments": arguments}).to_string()}}),
+        _ => {
+            json!({"message": {"content": json!({"function": "read", "arguments": arguments}).to_string()}})
+        }
     };
     event.to_string()
 }

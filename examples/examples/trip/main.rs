@@ -27,14 +27,18 @@ async fn main() -> anyhow::Result<()> {
         return Ok(());
     }
     let workflow = if std::env::var("AGENT_MODEL").is_ok_and(|model| model == "scripted") {
-        println!("The model's replies are scripted; the tools, the pricing and the workflow are real.");
+        println!(
+            "The model's replies are scripted; the tools, the pricing and the workflow are real."
+        );
         script::scripted(script::assembler()).build()?
     } else {
         PlanTrip::builder().model(typed_agent_examples::model().await?).build()?
     };
     let prompt = typed_agent_examples::prompt("We like history and music.");
 
-    let mut events = workflow.run_with(prompt, Trip { party: PARTY, ..Trip::default() }, Catalogue::lisbon()).stream();
+    let mut events = workflow
+        .run_with(prompt, Trip { party: PARTY, ..Trip::default() }, Catalogue::lisbon())
+        .stream();
     while let Some(event) = events.try_next().await? {
         match event {
             WorkflowEvent::StepFinished(step) => {

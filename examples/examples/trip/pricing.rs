@@ -36,7 +36,10 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { transport_eur, lodging_eur, activities_eur, budget_eur, .. } = self;
-        write!(f, "transport + lodging + activities: {transport_eur} + {lodging_eur} + {activities_eur}")?;
+        write!(
+            f,
+            "transport + lodging + activities: {transport_eur} + {lodging_eur} + {activities_eur}"
+        )?;
         write!(f, " = {} EUR of {budget_eur} EUR, ", self.total_eur())?;
         match self.objection() {
             Some(objection) => write!(f, "NOT accepted: {objection}"),
@@ -46,30 +49,47 @@ impl fmt::Display for Verdict {
 }
 
 #[step(state = Trip, writes = [verdict, advice?])]
-pub fn price(ctx: &RunContext<Catalogue>, party: &Party, itinerary: &Itinerary) -> Outcome<(Verdict, Option<String>)> {
+pub fn price(
+    ctx: &RunContext<Catalogue>,
+    party: &Party,
+    itinerary: &Itinerary,
+) -> Outcome<(Verdict, Option<String>)> {
     let catalogue = &ctx.deps;
     let mut errors = Vec::new();
-    let mut price_of = |kind: &str, offers: &[Offer], id: &str| match offers.iter().find(|offer| offer.id == id) {
-        Some(offer) => offer.price_eur,
-        None => {
-            errors.push(format!("unknown {kind} id {id:?}"));
-            0
-        }
-    };
-    let transport_eur = party.travellers * price_of("transport", &catalogue.transport, &itinerary.transport_id);
+    let mut price_of =
+        |kind: &str, offers: &[Offer], id: &str| match offers.iter().find(|offer| offer.id == id) {
+            Some(offer) => offer.price_eur,
+            None => {
+                errors.push(format!("unknown {kind} id {id:?}"));
+                0
+            }
+        };
+    let transport_eur =
+        party.travellers * price_of("transport", &catalogue.transport, &itinerary.transport_id);
     let lodging_eur = party.nights * price_of("lodging", &catalogue.lodging, &itinerary.lodging_id);
     let activities: BTreeSet<_> = itinerary.days.iter().flat_map(|day| &day.activity_ids).collect();
-    let for_each: u32 = activities.iter().map(|id| price_of("activity", &catalogue.activities, id)).sum();
+    let for_each: u32 =
+        activities.iter().map(|id| price_of("activity", &catalogue.activities, id)).sum();
     let activities_eur = party.travellers * for_each;
 
-    let verdict = Verdict { transport_eur, lodging_eur, activities_eur, budget_eur: party.budget_eur, errors };
+    let verdict = Verdict {
+        transport_eur,
+        lodging_eur,
+        activities_eur,
+        budget_eur: party.budget_eur,
+        errors,
+    };
     let message = verdict.to_string();
     match verdict.objection() {
         None => Outcome::new((verdict, None)).message(message).exit_loop(),
         Some(objection) => {
-            let chosen = format!("{}, {}, {activities:?}", itinerary.transport_id, itinerary.lodging_id);
-            Outcome::new((verdict, Some(format!("Your last plan ({chosen}) was refused: {objection}."))))
-                .message(message)
+            let chosen =
+                format!("{}, {}, {activities:?}", itinerary.transport_id, itinerary.lodging_id);
+            Outcome::new((
+                verdict,
+                Some(format!("Your last plan ({chosen}) was refused: {objection}.")),
+            ))
+            .message(message)
         }
     }
 }

@@ -15,21 +15,30 @@ pub fn scripted(assembler: ScriptedModel) -> WorkflowBuilder<Trip, Catalogue> {
     PlanTrip::builder()
         .agent(Transport, |agent| agent.model(proposer("list_transport", &["T1", "T2"])))
         .agent(Lodging, |agent| agent.model(proposer("list_lodging", &["H2", "H1"])))
-        .agent(Activities, |agent| agent.model(proposer("list_activities", &["A1", "A6", "A2", "A3"])))
+        .agent(Activities, |agent| {
+            agent.model(proposer("list_activities", &["A1", "A6", "A2", "A3"]))
+        })
         .agent(Assembler, move |agent| agent.model(assembler.clone()))
 }
 
 /// A plan that costs too much, and then the reference case.
 pub fn assembler() -> ScriptedModel {
-    ScriptedModel::new([itinerary("T1", "H2", REFERENCE_DAYS), itinerary("T2", "H2", REFERENCE_DAYS)])
+    ScriptedModel::new([
+        itinerary("T1", "H2", REFERENCE_DAYS),
+        itinerary("T2", "H2", REFERENCE_DAYS),
+    ])
 }
 
 fn proposer(tool: &str, ids: &[&str]) -> ScriptedModel {
-    ScriptedModel::new([Response::call(tool, "{}"), Response::output(json!({"ids": ids, "reason": "Good value."}))])
+    ScriptedModel::new([
+        Response::call(tool, "{}"),
+        Response::output(json!({"ids": ids, "reason": "Good value."})),
+    ])
 }
 
 pub fn itinerary(transport: &str, lodging: &str, days: &[&[&str]]) -> Response {
-    let days: Vec<_> = days.iter().map(|ids| json!({"plan": "Explore", "activity_ids": ids})).collect();
+    let days: Vec<_> =
+        days.iter().map(|ids| json!({"plan": "Explore", "activity_ids": ids})).collect();
     Response::output(json!({
         "title": "Three nights in Lisbon",
         "transport_id": transport,

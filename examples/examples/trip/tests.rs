@@ -39,7 +39,13 @@ async fn the_reference_case_costs_800() {
 fn an_activity_listed_twice_counts_once() {
     let day = Day { plan: String::new(), activity_ids: vec!["A1".into()] };
     let (title, advice) = Default::default();
-    let plan = Itinerary { title, transport_id: "T3".into(), lodging_id: "H3".into(), days: vec![day; 2], advice };
+    let plan = Itinerary {
+        title,
+        transport_id: "T3".into(),
+        lodging_id: "H3".into(),
+        days: vec![day; 2],
+        advice,
+    };
 
     let outcome = price(&RunContext::new(Catalogue::lisbon()), &PARTY, &plan);
 
@@ -91,8 +97,12 @@ async fn the_three_proposers_overlap_in_time() {
             }
         })
     };
-    let workflow =
-        scripted(assembler()).agent(Transport, meet.clone()).agent(Lodging, meet.clone()).agent(Activities, meet);
+    let workflow = scripted(assembler())
+        .agent(Transport, meet.clone())
+        .agent(Lodging, meet.clone())
+        .agent(Activities, meet);
 
-    tokio::time::timeout(Duration::from_secs(10), run(workflow)).await.expect("the proposers ran one by one");
+    tokio::time::timeout(Duration::from_secs(10), run(workflow))
+        .await
+        .expect("the proposers ran one by one");
 }

@@ -1,6 +1,7 @@
 //! Compares two prompts: `cargo run --release --example eval -- "A prompt of your own" cases.csv`
 //!
-//! Both arguments are optional. Stop it with Ctrl-C and start it again, and it goes on where it was.
+//! Both arguments are optional. Stop it with Ctrl-C and start it again, and it goes on where it
+//! was.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;

@@ -1,4 +1,5 @@
-//! Answers from a folder of Markdown, with its source: `cargo run --release --example rag -- "question" FOLDER`
+//! Answers from a folder of Markdown, with its source:
+//! `cargo run --release --example rag -- "question" FOLDER`
 //!
 //! The index is kept, so a second question embeds only what has changed in the folder.
 
@@ -56,7 +57,11 @@ async fn main() -> anyhow::Result<()> {
     eprintln!("Embedded {} new passages", index.sync(documents).await?.embedded);
 
     let search = Search::new(index).limit(3);
-    let agent = Librarian::builder().model(model().await?).tool(search).require_tool("search_documents").build()?;
+    let agent = Librarian::builder()
+        .model(model().await?)
+        .tool(search)
+        .require_tool("search_documents")
+        .build()?;
     let run = watch(agent.run(prompt("How much vacation do I get?"))).await?;
 
     println!("{}", printable(&run.output.answer));

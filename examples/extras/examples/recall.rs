@@ -1,4 +1,5 @@
-//! Measures how often search finds the answer: `cargo run --release --example recall -- FOLDER questions.csv`
+//! Measures how often search finds the answer:
+//! `cargo run --release --example recall -- FOLDER questions.csv`
 //!
 //! A case's `input` is a question, and its `expected` is a phrase from the passage that answers it.
 
@@ -17,7 +18,10 @@ async fn main() -> anyhow::Result<()> {
     let documents = Document::read_folder(folder)?;
     let cases = Case::<String, String>::read(questions)?;
     for Case { expected, .. } in &cases {
-        ensure!(documents.iter().any(|document| document.text.contains(expected)), "no document says {expected:?}");
+        ensure!(
+            documents.iter().any(|document| document.text.contains(expected)),
+            "no document says {expected:?}"
+        );
     }
 
     let embedder = LocalEmbedder::from_hub("sentence-transformers/all-MiniLM-L6-v2").await?;

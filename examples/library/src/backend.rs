@@ -16,7 +16,11 @@ pub trait Backend {
     fn counts(&self) -> impl Future<Output = Result<Counts, Self::Error>> + Send;
 
     /// Lowers a count, and says whether there were that many.
-    fn take(&self, product: &str, quantity: u32) -> impl Future<Output = Result<bool, Self::Error>> + Send;
+    fn take(
+        &self,
+        product: &str,
+        quantity: u32,
+    ) -> impl Future<Output = Result<bool, Self::Error>> + Send;
 }
 
 /// The deps of everything in this crate.
@@ -35,7 +39,9 @@ pub struct InMemory(Mutex<Counts>);
 impl InMemory {
     /// Shelves with these products on them.
     pub fn new<'a>(counts: impl IntoIterator<Item = (&'a str, u32)>) -> Self {
-        Self(Mutex::new(counts.into_iter().map(|(product, count)| (product.to_owned(), count)).collect()))
+        Self(Mutex::new(
+            counts.into_iter().map(|(product, count)| (product.to_owned(), count)).collect(),
+        ))
     }
 
     fn shelves(&self) -> MutexGuard<'_, Counts> {

@@ -6,7 +6,8 @@
 //! | Ask about the stock, for an answer of your type | The agent [`Storekeeper`] |
 //! | Find what runs low, and get advice of your type | The workflow [`Restock`] |
 //!
-//! Each needs a [`Stock`] in the deps, or as the deps. None declares a model, which is yours to choose.
+//! Each needs a [`Stock`] in the deps, or as the deps. None declares a model, which is yours to
+//! choose.
 //!
 //! ```
 //! use stockroom::{InMemory, Restock, Review, Stock};

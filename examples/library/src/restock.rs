@@ -34,7 +34,10 @@ impl<T> Review<T> {
 ///
 /// Fails if the [`Backend`] does.
 #[step(state = Review<T>, writes = [low])]
-pub async fn find_low<B: Backend, T>(ctx: &RunContext<Stock<B>>, minimum: u32) -> Result<Counts, B::Error> {
+pub async fn find_low<B: Backend, T>(
+    ctx: &RunContext<Stock<B>>,
+    minimum: u32,
+) -> Result<Counts, B::Error> {
     let mut counts = ctx.deps.backend.counts().await?;
     counts.retain(|_, count| *count < minimum);
     Ok(counts)

@@ -27,7 +27,8 @@ impl Reservations {
     ///
     /// # Errors
     ///
-    /// Gives a [`ModelRetry`] for more than are allowed or in stock, and fails if the [`Backend`] does.
+    /// Gives a [`ModelRetry`] for more than are allowed or in stock, and fails if the [`Backend`]
+    /// does.
     #[tool(sequential)]
     pub async fn reserve<B: Backend>(
         &self,
@@ -39,7 +40,9 @@ impl Reservations {
         quantity: u32,
     ) -> Result<String, ToolError> {
         if quantity > self.largest {
-            return Err(ModelRetry::new(format!("At most {} can be reserved.", self.largest)).into());
+            return Err(
+                ModelRetry::new(format!("At most {} can be reserved.", self.largest)).into()
+            );
         }
         if !ctx.deps.backend.take(product, quantity).await? {
             return Err(ModelRetry::new("There are not that many; call list_stock.").into());

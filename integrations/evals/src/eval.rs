@@ -55,15 +55,20 @@ impl<I, O, E> Eval<I, O, E> {
         Self { timeout, ..self }
     }
 
-    /// Saves each finished run in `folder`, so that an interrupted eval of the same name goes on where it stopped.
+    /// Saves each finished run in `folder`, so that an interrupted eval of the same name goes on
+    /// where it stopped.
     ///
     /// The file is deleted when the eval ends, and the next one measures afresh.
     pub fn resume_in(self, folder: impl Into<PathBuf>) -> Self {
         Self { resume_folder: Some(folder.into()), ..self }
     }
 
-    /// Calls `listener` with each run as it ends. A resumed eval first calls it with the runs that were saved.
-    pub fn on_run(self, listener: impl Fn(&Case<I, E>, &RunReport) + Send + Sync + 'static) -> Self {
+    /// Calls `listener` with each run as it ends. A resumed eval first calls it with the runs that
+    /// were saved.
+    pub fn on_run(
+        self,
+        listener: impl Fn(&Case<I, E>, &RunReport) + Send + Sync + 'static,
+    ) -> Self {
         Self { listener: Box::new(listener), ..self }
     }
 
@@ -74,6 +79,9 @@ impl<I, O, E> Eval<I, O, E> {
 
 impl<I, O, E> fmt::Debug for Eval<I, O, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Eval").field("cases", &self.cases.len()).field("checks", &self.check_names()).finish()
+        f.debug_struct("Eval")
+            .field("cases", &self.cases.len())
+            .field("checks", &self.check_names())
+            .finish()
     }
 }

@@ -1,7 +1,7 @@
 //! Measures an agent on a set of cases, and says whether a change to it made a difference.
 //!
-//! An [`Eval`] holds [`Case`]s and checks. Running it on an agent gives a [`Report`], and two reports give a
-//! [`Comparison`].
+//! An [`Eval`] holds [`Case`]s and checks. Running it on an agent gives a [`Report`], and two
+//! reports give a [`Comparison`].
 //!
 //! ```
 //! use typed_agent::{Agent, model::Response, testing::FunctionModel};

@@ -25,7 +25,8 @@ pub struct Trace {
     pub messages: Vec<Message>,
 }
 
-/// Collects the [`Trace`] of the agents that a function runs. See [`Eval::run_fn`](crate::Eval::run_fn).
+/// Collects the [`Trace`] of the agents that a function runs. See
+/// [`Eval::run_fn`](crate::Eval::run_fn).
 #[derive(Clone, Debug)]
 pub struct Recorder(Arc<Mutex<Vec<Follower>>>);
 
@@ -82,7 +83,8 @@ impl FollowedRun {
         match record {
             // A call counts from its start, since one that crashes or hangs never reports an end.
             Record::Started(indices) => {
-                let started = |index: &usize| Some(((reply, *index), Call::of(state.call(*index)?.0)));
+                let started =
+                    |index: &usize| Some(((reply, *index), Call::of(state.call(*index)?.0)));
                 self.calls.extend(indices.iter().filter_map(started));
             }
             Record::Ran { call, outcome } if never_reached_its_tool(outcome) => {
@@ -95,7 +97,10 @@ impl FollowedRun {
 }
 
 fn never_reached_its_tool(outcome: &CallOutcome) -> bool {
-    matches!(outcome, CallOutcome::Malformed(_) | CallOutcome::Unknown(_) | CallOutcome::NeedsApproval)
+    matches!(
+        outcome,
+        CallOutcome::Malformed(_) | CallOutcome::Unknown(_) | CallOutcome::NeedsApproval
+    )
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

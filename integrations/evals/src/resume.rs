@@ -35,12 +35,15 @@ fn conditions(report: &Report, case: usize) -> Value {
 impl ProgressFile {
     pub fn open(folder: &Path, eval_name: &str) -> Result<Self, EvalError> {
         fs::create_dir_all(folder).map_err(|error| EvalError::file(folder, error))?;
-        let path = folder.join(format!("{}.progress", utf8_percent_encode(eval_name, UNSAFE_IN_FILE_NAMES)));
+        let path = folder
+            .join(format!("{}.progress", utf8_percent_encode(eval_name, UNSAFE_IN_FILE_NAMES)));
         let opened = File::options().read(true).append(true).create(true).open(&path);
         let file = opened.map_err(|error| EvalError::file(&path, error))?;
         match file.try_lock() {
             Ok(()) => Ok(Self { path, file }),
-            Err(TryLockError::WouldBlock) => Err(EvalError::file(&path, "an eval of this name is running already")),
+            Err(TryLockError::WouldBlock) => {
+                Err(EvalError::file(&path, "an eval of this name is running already"))
+            }
             Err(error) => Err(EvalError::file(&path, error)),
         }
     }
@@ -60,7 +63,11 @@ impl ProgressFile {
         let mut runs = BTreeMap::new();
         for (number, line) in (1..).zip(bytes.split_inclusive(|byte| *byte == b'\n')) {
             let line: Line<RunReport> = serde_json::from_slice(line).map_err(|_| {
-                EvalError::row(&self.path, number, "this is no saved run; delete the line, or the file to start again")
+                EvalError::row(
+                    &self.path,
+                    number,
+                    "this is no saved run; delete the line, or the file to start again",
+                )
             })?;
             if let Some(&case) = indices.get(&line.case)
                 && line.repeat < repeats
@@ -69,12 +76,25 @@ impl ProgressFile {
                 runs.insert((case, line.repeat), line.run);
             }
         }
-        self.file.set_len(bytes.len() as u64).map_err(|error| EvalError::file(&self.path, error))?;
+        self.file
+            .set_len(bytes.len() as u64)
+            .map_err(|error| EvalError::file(&self.path, error))?;
         Ok(runs)
     }
 
-    pub fn save(&mut self, report: &Report, case: usize, repeat: usize, run: &RunReport) -> Result<(), EvalError> {
-        let line = Line { case: report.cases[case].name.clone(), repeat, conditions: conditions(report, case), run };
+    pub fn save(
+        &mut self,
+        report: &Report,
+        case: usize,
+        repeat: usize,
+        run: &RunReport,
+    ) -> Result<(), EvalError> {
+        let line = Line {
+            case: report.cases[case].name.clone(),
+            repeat,
+            conditions: conditions(report, case),
+            run,
+        };
         let text = format!("{}\n", json!(line));
         self.file.write_all(text.as_bytes()).map_err(|error| EvalError::file(&self.path, error))
     }

@@ -15,8 +15,13 @@ use crate::resume::ProgressFile;
 use crate::{Case, CaseReport, CheckResult, Eval, EvalError, Recorder, Report, RunReport, Verdict};
 
 impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
-    /// Runs every case on an agent. `start` makes the run for an input, and `name` names the report.
-    pub async fn run<D>(&self, name: &str, start: impl Fn(&I) -> Run<D, O>) -> Result<Report, EvalError>
+    /// Runs every case on an agent. `start` makes the run for an input, and `name` names the
+    /// report.
+    pub async fn run<D>(
+        &self,
+        name: &str,
+        start: impl Fn(&I) -> Run<D, O>,
+    ) -> Result<Report, EvalError>
     where
         D: Send + Sync + 'static,
         O: Send + 'static,
@@ -42,7 +47,11 @@ impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
     {
         self.validate()?;
         let mut report = self.empty_report(name)?;
-        let mut file = self.resume_folder.as_deref().map(|folder| ProgressFile::open(folder, name)).transpose()?;
+        let mut file = self
+            .resume_folder
+            .as_deref()
+            .map(|folder| ProgressFile::open(folder, name))
+            .transpose()?;
         // By the index of the case, and then of the repeat.
         let mut finished = match &mut file {
             Some(file) => file.runs_for(&report, self.repeats)?,
@@ -52,11 +61,14 @@ impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
             (self.listener)(&self.cases[*case], run);
         }
 
-        let all = (0..self.repeats).flat_map(|repeat| (0..self.cases.len()).map(move |case| (case, repeat)));
+        let all = (0..self.repeats)
+            .flat_map(|repeat| (0..self.cases.len()).map(move |case| (case, repeat)));
         let missing: Vec<_> = all.filter(|key| !finished.contains_key(key)).collect();
         let bar = progress_bar(name, finished.len(), missing.len());
         let task = &task;
-        let start = |(case, repeat)| async move { (case, repeat, self.run_case(&self.cases[case], task).await) };
+        let start = |(case, repeat)| async move {
+            (case, repeat, self.run_case(&self.cases[case], task).await)
+        };
         let mut running = stream::iter(missing).map(start).buffer_unordered(self.concurrency);
         while let Some((case, repeat, run)) = running.next().await {
             if let Some(file) = &mut file {
@@ -93,7 +105,8 @@ impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
 
     fn empty_report(&self, name: &str) -> Result<Report, EvalError> {
         let describe = |case: &Case<I, E>| {
-            let invalid = |reason| EvalError::Invalid(format!("the case `{}`: {reason}", case.name));
+            let invalid =
+                |reason| EvalError::Invalid(format!("the case `{}`: {reason}", case.name));
             let input = json(&case.input).map_err(invalid)?;
             let expected = json(&case.expected).map_err(invalid)?;
             Ok(CaseReport { name: case.name.clone(), input, expected, runs: Vec::new() })
@@ -102,20 +115,28 @@ impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
         Ok(Report { name: name.to_owned(), checks: self.check_names(), cases })
     }
 
-    async fn run_case<'a, F, Failure>(&self, case: &'a Case<I, E>, task: impl Fn(&'a I, Recorder) -> F) -> RunReport
+    async fn run_case<'a, F, Failure>(
+        &self,
+        case: &'a Case<I, E>,
+        task: impl Fn(&'a I, Recorder) -> F,
+    ) -> RunReport
     where
         F: Future<Output = Result<O, Failure>>,
         Failure: Display,
     {
         let recorder = Recorder::new();
         let started = Instant::now();
-        let attempt = async { task(&case.input, recorder.clone()).await.map_err(|error| format!("{error:#}")) };
+        let attempt = async {
+            task(&case.input, recorder.clone()).await.map_err(|error| format!("{error:#}"))
+        };
         let output = self.contained(attempt).await.flatten();
         let trace = recorder.trace(started.elapsed());
 
         let mut checks = Vec::new();
         for check in &self.checks {
-            let verdict = self.contained(async { (check.judge)(case, output.as_ref().ok(), &trace).await }).await;
+            let verdict = self
+                .contained(async { (check.judge)(case, output.as_ref().ok(), &trace).await })
+                .await;
             let Verdict { passed, reason } = verdict.unwrap_or_else(Verdict::fail);
             checks.push(CheckResult { name: check.name.clone(), passed, reason });
         }
@@ -130,10 +151,15 @@ impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
         match tokio::time::timeout(self.timeout, AssertUnwindSafe(work).catch_unwind()).await {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(panic)) => {
-                let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                let message = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref().copied());
                 Err(format!("it panicked: {}", message.unwrap_or("no message")))
             }
-            Err(_) => Err(format!("it took longer than the eval's `timeout` of {:?}", self.timeout)),
+            Err(_) => {
+                Err(format!("it took longer than the eval's `timeout` of {:?}", self.timeout))
+            }
         }
     }
 }
@@ -149,8 +175,8 @@ fn first_repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a
 
 /// It is drawn on standard error, and only if that is a terminal.
 fn progress_bar(name: &str, done: usize, left: usize) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("the template is valid");
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left")
+        .expect("the template is valid");
     let bar = ProgressBar::new((done + left) as u64)
         .with_style(style)
         .with_message(printable(name).into_owned())

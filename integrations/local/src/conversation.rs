@@ -14,7 +14,11 @@ pub(crate) fn conversation(request: Request<'_>) -> Option<Conversation> {
     }
     for message in request.messages() {
         match message {
-            Message::User { content } if !content.iter().all(|piece| matches!(piece, Content::Text(_))) => return None,
+            Message::User { content }
+                if !content.iter().all(|piece| matches!(piece, Content::Text(_))) =>
+            {
+                return None;
+            }
             Message::Assistant { .. } => {
                 let mut reply = json!({"role": "assistant", "content": message.text()});
                 if message.calls().next().is_some() {
@@ -34,7 +38,8 @@ pub(crate) fn conversation(request: Request<'_>) -> Option<Conversation> {
 }
 
 fn call(call: &ToolCall) -> Value {
-    let arguments = call.arguments.parse().ok().filter(Value::is_object).unwrap_or_else(|| json!({}));
+    let arguments =
+        call.arguments.parse().ok().filter(Value::is_object).unwrap_or_else(|| json!({}));
     json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
 }
 

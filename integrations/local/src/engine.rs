@@ -15,9 +15,11 @@ use crate::text::{CallSyntax, ChatTemplate, Conversation, ReplyText, Vocabulary,
 
 /// The tokens that go through the network together. A dropped run is noticed between batches.
 const BATCH: usize = 64;
-/// How likely a model finds the opening of a call when it is in two minds. Most such calls are ones that nobody asked for.
+/// How likely a model finds the opening of a call when it is in two minds. Most such calls are ones
+/// that nobody asked for.
 const DOUBT: Range<f32> = 0.2..0.7;
-/// How likely it must then find the whole call. A call that was asked for has one obvious name and obvious arguments.
+/// How likely it must then find the whole call. A call that was asked for has one obvious name and
+/// obvious arguments.
 const SURE_OF_CALL: f32 = 0.9;
 
 pub(crate) struct Job {
@@ -65,7 +67,11 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(network: Network, vocabulary: Vocabulary, template: ChatTemplate) -> Result<Self> {
+    pub(crate) fn new(
+        network: Network,
+        vocabulary: Vocabulary,
+        template: ChatTemplate,
+    ) -> Result<Self> {
         let vocabulary = Arc::new(vocabulary);
         Ok(Self {
             network,
@@ -85,7 +91,11 @@ impl Engine {
         self.template.prompt(conversation, &self.vocabulary)
     }
 
-    pub(crate) fn generate(&mut self, mut job: Job, listener: &mut impl Listener) -> Result<Outcome> {
+    pub(crate) fn generate(
+        &mut self,
+        mut job: Job,
+        listener: &mut impl Listener,
+    ) -> Result<Outcome> {
         let prompt = self.prompt(&job.conversation)?;
         ensure!(!prompt.is_empty(), "the chat template gave an empty prompt");
         // The last token is always computed, since its state is not in the cache.
@@ -113,7 +123,8 @@ impl Engine {
         let context = self.network.config().context;
         let mut text = ReplyText::new(&job.stop_sequences);
         let syntax = self.syntax.as_ref().filter(|_| !job.tools.is_empty());
-        let mut guide = Guide::new(&self.grammars, &self.vocabulary, syntax, &job.tools, job.schema.as_ref())?;
+        let mut guide =
+            Guide::new(&self.grammars, &self.vocabulary, syntax, &job.tools, job.schema.as_ref())?;
         let mut has_called = false;
         let mut ending = Ending::CutOff;
         for _ in 0..job.max_tokens {
@@ -154,7 +165,8 @@ impl Engine {
         Ok(ending)
     }
 
-    /// Keeps a first call that the model is in two minds about only if it knows exactly which call it would make.
+    /// Keeps a first call that the model is in two minds about only if it knows exactly which call
+    /// it would make.
     fn settle_doubt(
         &self,
         logits: &mut [f32],
@@ -169,8 +181,12 @@ impl Engine {
             return Ok(());
         }
         // After a result, the obvious call is the same one again.
-        let follows_prompt = job.conversation.messages.last().is_some_and(|message| message["role"] == "user");
-        if follows_prompt && DOUBT.contains(&chance) && self.is_sure_of_call(syntax, job, sequence, listener)? {
+        let follows_prompt =
+            job.conversation.messages.last().is_some_and(|message| message["role"] == "user");
+        if follows_prompt
+            && DOUBT.contains(&chance)
+            && self.is_sure_of_call(syntax, job, sequence, listener)?
+        {
             logits.fill(f32::NEG_INFINITY);
             logits[opening] = 0.0;
         } else {
@@ -189,7 +205,8 @@ impl Engine {
     ) -> Result<bool> {
         let mut draft = sequence.prefix(sequence.tokens().len());
         let mut tokens = [sequence.tokens(), &[syntax.opening]].concat();
-        let mut guide = Guide::new(&self.grammars, &self.vocabulary, Some(syntax), &job.tools, None)?;
+        let mut guide =
+            Guide::new(&self.grammars, &self.vocabulary, Some(syntax), &job.tools, None)?;
         guide.accept(syntax.opening)?;
         let mut chance = 1.0;
         while chance >= SURE_OF_CALL && tokens.len() < self.network.config().context {
@@ -198,9 +215,15 @@ impl Engine {
             }
             let token = match guide.forced() {
                 Some(token) => token,
-                None if guide.is_free() || tokens.len() - sequence.tokens().len() > job.max_tokens => break,
+                None if guide.is_free()
+                    || tokens.len() - sequence.tokens().len() > job.max_tokens =>
+                {
+                    break;
+                }
                 None => {
-                    let Some(logits) = self.logits_after(&tokens, &mut draft, listener)? else { break };
+                    let Some(logits) = self.logits_after(&tokens, &mut draft, listener)? else {
+                        break;
+                    };
                     let mut allowed = logits.clone();
                     guide.restrict(&mut allowed)?;
                     let best = Sampler::new(&Default::default()).pick(allowed, &[])?;

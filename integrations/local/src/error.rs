@@ -29,6 +29,8 @@ pub enum LoadError {
 impl LoadError {
     /// Blames the files at `path`, unless `error` already is a `LoadError`.
     pub(crate) fn at(path: &Path, error: anyhow::Error) -> Self {
-        error.downcast().unwrap_or_else(|error| Self::Files { path: path.to_owned(), source: error.into() })
+        error
+            .downcast()
+            .unwrap_or_else(|error| Self::Files { path: path.to_owned(), source: error.into() })
     }
 }

@@ -26,9 +26,15 @@ impl GrammarCompiler {
         self.constraint(TopLevelGrammar::from_json_schema(with_layout(schema.clone())))
     }
 
-    /// A call's arguments between two texts. Keys may come in any order or be left out, since a model has an order of
-    /// its own, and an argument that it is made to write is one that it makes up.
-    pub(crate) fn compile_call(&self, before: &str, schema: &Value, after: &str) -> Result<Constraint<'_>> {
+    /// A call's arguments between two texts. Keys may come in any order or be left out, since a
+    /// model has an order of its own, and an argument that it is made to write is one that it makes
+    /// up.
+    pub(crate) fn compile_call(
+        &self,
+        before: &str,
+        schema: &Value,
+        after: &str,
+    ) -> Result<Constraint<'_>> {
         let literal = |text: &str| Value::from(text).to_string();
         let mut lark = format!("start: {} arguments {}\n", literal(before), literal(after));
         match schema["properties"]
@@ -41,7 +47,10 @@ impl GrammarCompiler {
                     format!("{} value{index}", literal(&format!("{}: ", literal(name))))
                 };
                 let entries: Vec<_> = fields.keys().enumerate().map(key).collect();
-                lark += &format!("arguments: \"{{\" (entry (\", \" entry)*)? \"}}\"\nentry: {}\n", entries.join(" | "));
+                lark += &format!(
+                    "arguments: \"{{\" (entry (\", \" entry)*)? \"}}\"\nentry: {}\n",
+                    entries.join(" | ")
+                );
                 for (index, field) in fields.values().enumerate() {
                     let mut field = with_layout(field.clone());
                     if let Some(definitions) = schema.get("$defs") {
@@ -55,7 +64,10 @@ impl GrammarCompiler {
     }
 
     fn constraint(&self, grammar: TopLevelGrammar) -> Result<Constraint<'_>> {
-        let parser = self.factory.create_parser(grammar).context("the schema cannot be turned into a grammar")?;
+        let parser = self
+            .factory
+            .create_parser(grammar)
+            .context("the schema cannot be turned into a grammar")?;
         Ok(Constraint { matcher: Matcher::new(Ok(parser)), vocabulary: &self.vocabulary })
     }
 }

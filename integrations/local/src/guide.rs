@@ -1,8 +1,9 @@
 //! Decides which tokens may come next in a reply.
 //!
-//! A reply under a schema is held to it from its first token. Any other is free, until the model itself begins a call
-//! and names a tool. That tool's grammar then keeps the arguments valid, but never overrules the model: a name or a value
-//! that it has no room for is written as the model wants it, and the run sends the call back.
+//! A reply under a schema is held to it from its first token. Any other is free, until the model
+//! itself begins a call and names a tool. That tool's grammar then keeps the arguments valid, but
+//! never overrules the model: a name or a value that it has no room for is written as the model
+//! wants it, and the run sends the call back.
 
 use std::collections::VecDeque;
 
@@ -13,7 +14,8 @@ use serde_json::Value;
 use crate::grammar::{Constraint, GrammarCompiler};
 use crate::text::{CallSyntax, Vocabulary};
 
-/// A call leaves its grammar once the model finds all that the grammar allows less likely than this.
+/// A call leaves its grammar once the model finds all that the grammar allows less likely than
+/// this.
 const LEAST_AGREEMENT: f32 = 0.01;
 
 pub(crate) struct Guide<'a> {
@@ -44,8 +46,19 @@ impl<'a> Guide<'a> {
         tools: &'a [(String, Value)],
         schema: Option<&Value>,
     ) -> Result<Self> {
-        let state = schema.map(|schema| grammars.compile(schema)).transpose()?.map_or(State::Free, State::Schema);
-        Ok(Self { grammars, vocabulary, syntax, tools, state, forced: VecDeque::new(), has_whole_call: false })
+        let state = schema
+            .map(|schema| grammars.compile(schema))
+            .transpose()?
+            .map_or(State::Free, State::Schema);
+        Ok(Self {
+            grammars,
+            vocabulary,
+            syntax,
+            tools,
+            state,
+            forced: VecDeque::new(),
+            has_whole_call: false,
+        })
     }
 
     /// Whether a call has kept to its tool's grammar to the end.
@@ -87,7 +100,9 @@ impl<'a> Guide<'a> {
     /// Returns whether the reply is whole.
     pub(crate) fn accept(&mut self, token: u32) -> Result<bool> {
         match (&mut self.state, self.syntax) {
-            (State::Schema(constraint), _) => return constraint.accept(token).map(|()| constraint.is_complete()),
+            (State::Schema(constraint), _) => {
+                return constraint.accept(token).map(|()| constraint.is_complete());
+            }
             (State::Arguments(constraint), _) => {
                 constraint.accept(token)?;
                 if constraint.is_complete() {
@@ -122,12 +137,18 @@ impl<'a> Guide<'a> {
         });
         let mut is_undecided = false;
         for (start, name_end, schema) in starts {
-            let is_compatible = start.as_bytes().iter().zip(&written).all(|(expected, found)| expected == found);
+            let is_compatible =
+                start.as_bytes().iter().zip(&written).all(|(expected, found)| expected == found);
             is_undecided |= is_compatible;
             if is_compatible && written.len() > name_end {
-                let constraint =
-                    self.grammars.compile_call(&start, schema, &syntax.after_arguments).and_then(|mut constraint| {
-                        tokens.iter().try_for_each(|token| constraint.accept(*token)).map(|()| constraint)
+                let constraint = self
+                    .grammars
+                    .compile_call(&start, schema, &syntax.after_arguments)
+                    .and_then(|mut constraint| {
+                        tokens
+                            .iter()
+                            .try_for_each(|token| constraint.accept(*token))
+                            .map(|()| constraint)
                     });
                 // The run still checks the arguments of a tool whose schema has no grammar.
                 return constraint.map_or(State::Free, State::Arguments);

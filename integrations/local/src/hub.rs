@@ -45,7 +45,8 @@ impl Hub {
     pub(crate) fn from_env() -> Self {
         let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let path = |name| text(name).map(PathBuf::from);
-        let cache = path("XDG_CACHE_HOME").unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
+        let cache = path("XDG_CACHE_HOME")
+            .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
         let home = path("HF_HOME").unwrap_or_else(|| cache.join("huggingface"));
         // Where `hf auth login` leaves it.
         let token_file = path("HF_TOKEN_PATH").unwrap_or_else(|| home.join("token"));
@@ -67,11 +68,16 @@ impl Hub {
     }
 
     /// Returns the folder of `model`, and uses the network only if files are missing from it.
-    pub(crate) async fn fetch_as(&self, model: &str, layout: &'static Layout) -> Result<PathBuf, LoadError> {
+    pub(crate) async fn fetch_as(
+        &self,
+        model: &str,
+        layout: &'static Layout,
+    ) -> Result<PathBuf, LoadError> {
         self.snapshot(model, layout).await.map_err(|error| {
-            error
-                .downcast()
-                .unwrap_or_else(|error| LoadError::Download { model: model.to_owned(), source: error.into() })
+            error.downcast().unwrap_or_else(|error| LoadError::Download {
+                model: model.to_owned(),
+                source: error.into(),
+            })
         })
     }
 
@@ -91,7 +97,9 @@ impl Hub {
         let commit = repository.latest_commit().await?;
         let snapshot = snapshots.join(&commit);
         for dir in [&snapshot, &root.join("refs")] {
-            fs::create_dir_all(dir).await.with_context(|| format!("could not create {}", dir.display()))?;
+            fs::create_dir_all(dir)
+                .await
+                .with_context(|| format!("could not create {}", dir.display()))?;
         }
         let _lock = lock(root.join("typed-agent.lock")).await?;
         for name in layout.required {
@@ -121,11 +129,14 @@ struct Repository<'a> {
 impl<'a> Repository<'a> {
     fn new(hub: &'a Hub, model: &'a str) -> Result<Self> {
         let client = |policy| {
-            let builder = Client::builder().user_agent(concat!("typed-agent-local/", env!("CARGO_PKG_VERSION")));
+            let builder = Client::builder()
+                .user_agent(concat!("typed-agent-local/", env!("CARGO_PKG_VERSION")));
             builder.read_timeout(STALL_TIMEOUT).redirect(policy).build()
         };
         let same_origin = Policy::custom(|attempt| match attempt.previous() {
-            previous @ [first, ..] if previous.len() < MAX_REDIRECTS && first.origin() == attempt.url().origin() => {
+            previous @ [first, ..]
+                if previous.len() < MAX_REDIRECTS && first.origin() == attempt.url().origin() =>
+            {
                 attempt.follow()
             }
             _ => attempt.stop(),
@@ -138,9 +149,16 @@ impl<'a> Repository<'a> {
         })
     }
 
-    fn request(&self, client: &Client, method: Method, revision: &str, name: &str) -> RequestBuilder {
+    fn request(
+        &self,
+        client: &Client,
+        method: Method,
+        revision: &str,
+        name: &str,
+    ) -> RequestBuilder {
         let endpoint = self.hub.endpoint.trim_end_matches('/');
-        let request = client.request(method, format!("{endpoint}/{}/resolve/{revision}/{name}", self.model));
+        let request =
+            client.request(method, format!("{endpoint}/{}/resolve/{revision}/{name}", self.model));
         match &self.hub.token {
             Some(token) => request.bearer_auth(token),
             None => request,
@@ -149,11 +167,14 @@ impl<'a> Repository<'a> {
 
     /// The hub's headers for a file, or `None` if it has no such file.
     async fn describe(&self, revision: &str, name: &str) -> Result<Option<HeaderMap>> {
-        let response = self.request(&self.metadata_client, Method::HEAD, revision, name).send().await?;
+        let response =
+            self.request(&self.metadata_client, Method::HEAD, revision, name).send().await?;
         match response.status() {
             StatusCode::NOT_FOUND => Ok(None),
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
-                bail!("the hub answered {status}; check the name, and set HF_TOKEN if the model is private or gated")
+                bail!(
+                    "the hub answered {status}; check the name, and set HF_TOKEN if the model is private or gated"
+                )
             }
             _ => Ok(Some(response.error_for_status()?.headers().clone())),
         }
@@ -182,9 +203,12 @@ impl<'a> Repository<'a> {
         fs::create_dir_all(target.parent().unwrap_or(dir)).await?;
         let partial = dir.join(format!("{name}.incomplete"));
         let transfer = self.transfer(commit, name, &partial).await;
-        transfer.with_context(|| format!("the transfer of {name} failed; load the model again to continue it"))?;
+        transfer.with_context(|| {
+            format!("the transfer of {name} failed; load the model again to continue it")
+        })?;
         // The tag of a large file is its SHA-256.
-        let checksum = hex_header(&headers, "x-linked-etag", 64).or_else(|| hex_header(&headers, "etag", 64));
+        let checksum =
+            hex_header(&headers, "x-linked-etag", 64).or_else(|| hex_header(&headers, "etag", 64));
         if let Some(expected) = checksum
             && off_runtime(&partial, sha256).await?? != expected
         {
@@ -197,7 +221,8 @@ impl<'a> Repository<'a> {
 
     /// Appends whatever `partial` still lacks.
     async fn transfer(&self, commit: &str, name: &str, partial: &Path) -> Result<()> {
-        let mut file = fs::OpenOptions::new().create(true).write(true).truncate(false).open(partial).await?;
+        let mut file =
+            fs::OpenOptions::new().create(true).write(true).truncate(false).open(partial).await?;
         // Asking again for the last byte keeps the range valid when nothing is missing.
         let mut offset = file.metadata().await?.len().saturating_sub(1);
         let mut request = self.request(&self.file_client, Method::GET, commit, name);
@@ -237,7 +262,8 @@ fn is_complete(snapshot: &Path, layout: &Layout) -> bool {
 
 fn hex_header(headers: &HeaderMap, name: &str, digits: usize) -> Option<String> {
     let value = headers.get(name)?.to_str().ok()?.trim_matches('"');
-    (value.len() == digits && value.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| value.to_ascii_lowercase())
+    (value.len() == digits && value.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .then(|| value.to_ascii_lowercase())
 }
 
 fn sha256(path: &Path) -> Result<String> {
@@ -257,7 +283,10 @@ async fn lock(path: PathBuf) -> Result<std::fs::File> {
 }
 
 /// Runs blocking work on a path away from the async runtime.
-async fn off_runtime<T: Send + 'static>(path: &Path, work: impl FnOnce(&Path) -> T + Send + 'static) -> Result<T> {
+async fn off_runtime<T: Send + 'static>(
+    path: &Path,
+    work: impl FnOnce(&Path) -> T + Send + 'static,
+) -> Result<T> {
     let path = path.to_owned();
     Ok(spawn_blocking(move || work(&path)).await?)
 }

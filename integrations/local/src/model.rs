@@ -2,7 +2,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use typed_agent::model::{Delta, Finish, Grammar, Profile, Request, Response, TextCalls, TextReasoning};
+use typed_agent::model::{
+    Delta, Finish, Grammar, Profile, Request, Response, TextCalls, TextReasoning,
+};
 use typed_agent::{AnyModel, Error, ErrorKind, Model, Usage};
 
 use crate::conversation::conversation;
@@ -16,8 +18,8 @@ const DEFAULT_MAX_TOKENS: u32 = 2048;
 
 /// A Granite, Llama, Qwen2 or Qwen3 model that runs on this machine's processor.
 ///
-/// It calls tools in the form that it was trained on, under the [`Grammar`] layer. Clones share the weights, and their
-/// requests are served in turn, away from the async runtime.
+/// It calls tools in the form that it was trained on, under the [`Grammar`] layer. Clones share the
+/// weights, and their requests are served in turn, away from the async runtime.
 #[derive(Clone)]
 pub struct LocalModel {
     helped: Arc<Grammar>,
@@ -41,7 +43,11 @@ impl LocalModel {
         Self::load(&name, path, Hub::from_env().quantised_dir).await
     }
 
-    pub(crate) async fn load(name: &str, path: &Path, quantised_dir: PathBuf) -> Result<Self, LoadError> {
+    pub(crate) async fn load(
+        name: &str,
+        path: &Path,
+        quantised_dir: PathBuf,
+    ) -> Result<Self, LoadError> {
         let source = path.to_owned();
         let worker = Worker::start(move || load::engine(&source, &quantised_dir)).await;
         let worker = worker.map_err(|error| LoadError::at(path, error))?;
@@ -54,7 +60,8 @@ impl LocalModel {
         Ok(Self { helped: Arc::new(Grammar::small(bare.clone())?), bare })
     }
 
-    /// The same model without the [`Grammar`] layer. Only one with tool training can then call tools.
+    /// The same model without the [`Grammar`] layer. Only one with tool training can then call
+    /// tools.
     pub fn without_grammar(&self) -> AnyModel {
         self.bare.clone()
     }
@@ -102,9 +109,16 @@ impl Model for TextModel {
         let settings = request.settings();
         let job = Job {
             conversation: conversation(request).ok_or_else(|| {
-                Error::new(ErrorKind::Config, format!("{} reads only text, not images or documents", self.name))
+                Error::new(
+                    ErrorKind::Config,
+                    format!("{} reads only text, not images or documents", self.name),
+                )
             })?,
-            tools: request.tools().iter().map(|tool| (tool.name().to_owned(), tool.grammar_schema())).collect(),
+            tools: request
+                .tools()
+                .iter()
+                .map(|tool| (tool.name().to_owned(), tool.grammar_schema()))
+                .collect(),
             schema: request.schema().cloned(),
             max_tokens: settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS) as usize,
             stop_sequences: settings.stop.clone(),
@@ -116,7 +130,11 @@ impl Model for TextModel {
             }
         };
         let (text, outcome) = self.worker.run(job, on_prose).await.map_err(|error| {
-            let kind = if error.is::<ContextFull>() { ErrorKind::ContextOverflow } else { ErrorKind::Provider };
+            let kind = if error.is::<ContextFull>() {
+                ErrorKind::ContextOverflow
+            } else {
+                ErrorKind::Provider
+            };
             Error::new(kind, format!("{}: {error:#}", self.name))
         })?;
         let mut usage = Usage::tokens(outcome.input_tokens as u64, outcome.output_tokens as u64);

@@ -14,7 +14,9 @@ pub(crate) struct PrefixCache(VecDeque<Sequence>);
 impl PrefixCache {
     /// The longest start of `tokens` that has been computed.
     pub(crate) fn longest_prefix(&self, tokens: &[u32]) -> Sequence {
-        let shared = |sequence: &Sequence| sequence.tokens().iter().zip(tokens).take_while(|(a, b)| a == b).count();
+        let shared = |sequence: &Sequence| {
+            sequence.tokens().iter().zip(tokens).take_while(|(a, b)| a == b).count()
+        };
         let best = self.0.iter().max_by_key(|sequence| shared(sequence));
         best.map(|sequence| sequence.prefix(shared(sequence))).unwrap_or_default()
     }
@@ -22,7 +24,8 @@ impl PrefixCache {
     pub(crate) fn insert(&mut self, latest: Sequence) {
         let mut kept = 0;
         self.0.retain(|older| {
-            let keep = !latest.tokens().starts_with(older.tokens()) && kept + older.tokens().len() <= OLDER_TOKENS;
+            let keep = !latest.tokens().starts_with(older.tokens())
+                && kept + older.tokens().len() <= OLDER_TOKENS;
             if keep {
                 kept += older.tokens().len();
             }

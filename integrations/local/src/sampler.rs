@@ -30,16 +30,22 @@ impl Sampler {
     pub(crate) fn pick(&mut self, mut logits: Vec<f32>, earlier: &[u32]) -> Result<u32> {
         for token in BTreeSet::from_iter(earlier.iter().rev().take(PENALISED_TOKENS)) {
             let logit = &mut logits[*token as usize];
-            *logit = if *logit > 0.0 { *logit / self.repeat_penalty } else { *logit * self.repeat_penalty };
+            *logit = if *logit > 0.0 {
+                *logit / self.repeat_penalty
+            } else {
+                *logit * self.repeat_penalty
+            };
         }
         let candidates = (0..).zip(logits.iter().copied()).filter(|(_, logit)| logit.is_finite());
         let best = candidates.clone().max_by(|a, b| a.1.total_cmp(&b.1));
-        let (best, highest) = best.context("the model gave no usable token; its weights may be damaged")?;
+        let (best, highest) =
+            best.context("the model gave no usable token; its weights may be damaged")?;
         if self.temperature <= 0.0 {
             return Ok(best);
         }
         let weight = |logit: f32| f64::from(((logit - highest) / self.temperature).exp());
-        let mut weighted: Vec<_> = candidates.map(|(token, logit)| (token, weight(logit))).collect();
+        let mut weighted: Vec<_> =
+            candidates.map(|(token, logit)| (token, weight(logit))).collect();
         if self.top_p < 1.0 {
             weighted.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
             weighted.truncate(index_at_share(&weighted, self.top_p.into()) + 1);
@@ -65,7 +71,8 @@ mod tests {
     fn counts(temperature: f64, top_p: f64) -> [usize; 3] {
         let logits = [0.1_f32, 0.6, 0.3].map(f32::ln);
         let mut settings = Settings::default();
-        (settings.temperature, settings.top_p, settings.seed) = (Some(temperature), Some(top_p), Some(7));
+        (settings.temperature, settings.top_p, settings.seed) =
+            (Some(temperature), Some(top_p), Some(7));
         let mut sampler = Sampler::new(&settings);
         let mut counts = [0; 3];
         for _ in 0..10_000 {
@@ -93,7 +100,10 @@ mod tests {
         assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[0]), 1);
         assert_eq!(pick(&settings, [-10.0, -10.5, -20.0], &[0]), 1);
         assert_eq!(pick(&settings, [10.0, 9.0, 0.0], &[0, 0, 0]), 0);
-        assert_eq!(pick(&settings, [10.0, 9.5, 0.0], &[&[0], &[2; PENALISED_TOKENS][..]].concat()), 0);
+        assert_eq!(
+            pick(&settings, [10.0, 9.5, 0.0], &[&[0], &[2; PENALISED_TOKENS][..]].concat()),
+            0
+        );
     }
 
     #[test]

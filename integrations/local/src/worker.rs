@@ -24,7 +24,9 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(crate) async fn start(load: impl FnOnce() -> Result<Engine> + Send + 'static) -> Result<Self> {
+    pub(crate) async fn start(
+        load: impl FnOnce() -> Result<Engine> + Send + 'static,
+    ) -> Result<Self> {
         let (jobs, mut queue) = mpsc::unbounded_channel();
         let (report, loaded) = oneshot::channel();
         thread::Builder::new().name("typed-agent-local".into()).spawn(move || {
@@ -41,8 +43,13 @@ impl Worker {
         Ok(Self { jobs, takes_tools: loaded.await.context("loading panicked")?? })
     }
 
-    /// Returns the whole text, of which `on_prose` gets what stands before any call. Dropping the future stops the job.
-    pub(crate) async fn run(&self, job: Job, mut on_prose: impl FnMut(&str)) -> Result<(String, Outcome)> {
+    /// Returns the whole text, of which `on_prose` gets what stands before any call. Dropping the
+    /// future stops the job.
+    pub(crate) async fn run(
+        &self,
+        job: Job,
+        mut on_prose: impl FnMut(&str),
+    ) -> Result<(String, Outcome)> {
         let (mut text, mut is_prose) = (String::new(), true);
         let (events, mut inbox) = mpsc::unbounded_channel();
         // If the thread is gone, this drops `events`, which the loop below reports.
@@ -63,7 +70,8 @@ impl Worker {
 fn serve(engine: &mut Engine, job: Job, mut events: Events) {
     // The engine changes only when a job succeeds, so it stays sound after a panic.
     let outcome = catch_unwind(AssertUnwindSafe(|| engine.generate(job, &mut events)));
-    let _ = events.send(Event::Done(outcome.unwrap_or_else(|_| Err(anyhow!("generation panicked")))));
+    let _ =
+        events.send(Event::Done(outcome.unwrap_or_else(|_| Err(anyhow!("generation panicked")))));
 }
 
 impl Listener for Events {

@@ -51,7 +51,11 @@ async fn a_look_up_beside_a_destructive_tool_runs_only_the_look_up() -> anyhow::
     for name in MODELS {
         let agent = Postmaster::builder().model(LocalModel::from_hub(name).await?).build()?;
         let run = agent.run("How many unread messages are in the mailbox sales-2?").await?;
-        assert!(run.output.contains("41") && run.usage.tool_calls == 1, "{name}: {:?}", run.messages);
+        assert!(
+            run.output.contains("41") && run.usage.tool_calls == 1,
+            "{name}: {:?}",
+            run.messages
+        );
     }
     Ok(())
 }

@@ -31,7 +31,8 @@ impl Notes {
     /// Reads a note.
     #[tool]
     fn read_note(&self, number: usize) -> Result<String, ModelRetry> {
-        let note = number.checked_sub(1).and_then(|index| self.0.lock().unwrap().get(index).cloned());
+        let note =
+            number.checked_sub(1).and_then(|index| self.0.lock().unwrap().get(index).cloned());
         note.ok_or_else(|| ModelRetry::new(format!("There is no note {number}.")))
     }
 
@@ -49,8 +50,10 @@ async fn main() -> anyhow::Result<()> {
     match std::env::args().nth(1) {
         None => server.serve_stdio().await?,
         Some(port) => {
-            let token = std::env::var("MCP_TOKEN").context("set MCP_TOKEN to the token that clients must send")?;
-            let listener = server.listen(HttpOptions::port(port.parse()?).bearer_token(token)).await?;
+            let token = std::env::var("MCP_TOKEN")
+                .context("set MCP_TOKEN to the token that clients must send")?;
+            let listener =
+                server.listen(HttpOptions::port(port.parse()?).bearer_token(token)).await?;
             println!("{}", listener.url());
             listener.serve().await?;
         }

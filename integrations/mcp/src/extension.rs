@@ -4,7 +4,8 @@
 /// On a tool, that the server reads this.
 pub(crate) const ARGUMENTS: &str = "typed-agent/arguments";
 
-/// On an error result: the tool failed once it had started, so calling it again could repeat its effect.
+/// On an error result: the tool failed once it had started, so calling it again could repeat its
+/// effect.
 pub(crate) const OUTCOME_UNKNOWN: &str = "typed-agent/outcomeUnknown";
 /// On an error result: the tool asked the model to correct its call, which costs a retry.
 pub(crate) const RETRY: &str = "typed-agent/retry";

@@ -1,5 +1,5 @@
-//! The Model Context Protocol in both directions: [`McpClient`] gives an agent the tools of a server,
-//! and [`McpServer`] gives your tools and agents to other clients.
+//! The Model Context Protocol in both directions: [`McpClient`] gives an agent the tools of a
+//! server, and [`McpServer`] gives your tools and agents to other clients.
 //!
 //! ```no_run
 //! use typed_agent::Agent;

@@ -33,7 +33,11 @@ fn is_rounded(number: &str) -> bool {
 }
 
 fn significant_digits(number: &str) -> String {
-    let digits: String = number.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit).collect();
+    let digits: String = number
+        .chars()
+        .take_while(|c| !matches!(c, 'e' | 'E'))
+        .filter(char::is_ascii_digit)
+        .collect();
     digits.trim_matches('0').to_owned()
 }
 

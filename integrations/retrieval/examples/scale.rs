@@ -1,7 +1,9 @@
-//! Times indexing and search: `cargo run --release -p typed-agent-retrieval --example scale -- 10000`
+//! Times indexing and search: `cargo run --release -p typed-agent-retrieval --example scale --
+//! 10000`
 //!
-//! The text is generated and the embedder is a stand-in, so the figures are those of the index alone.
-//! With the `postgres` feature, a second argument is the URL of a database that has no index yet.
+//! The text is generated and the embedder is a stand-in, so the figures are those of the index
+//! alone. With the `postgres` feature, a second argument is the URL of a database that has no index
+//! yet.
 
 use std::time::Instant;
 
@@ -35,14 +37,16 @@ fn words(count: usize) -> String {
 }
 
 fn document(number: usize) -> Document {
-    let sections = (0..PASSAGES_IN_A_DOCUMENT).map(|_| format!("# {}\n{}\n", words(3), words(WORDS_IN_A_PASSAGE)));
+    let sections = (0..PASSAGES_IN_A_DOCUMENT)
+        .map(|_| format!("# {}\n{}\n", words(3), words(WORDS_IN_A_PASSAGE)));
     Document::new(format!("{number}.md"), sections.collect::<String>())
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     fastrand::seed(1);
-    let passages: usize = std::env::args().nth(1).context("give the number of passages")?.parse()?;
+    let passages: usize =
+        std::env::args().nth(1).context("give the number of passages")?.parse()?;
     let documents: Vec<_> = (0..passages / PASSAGES_IN_A_DOCUMENT).map(document).collect();
     let folder = tempfile::tempdir()?;
     let index = match std::env::args().nth(2) {

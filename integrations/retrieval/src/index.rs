@@ -9,12 +9,21 @@ use typed_agent::Error;
 pub trait Index: Send + Sync + 'static {
     /// At most `limit` passages, the best first.
     ///
-    /// If the query is too long, the error's kind is `TooLarge`, and a model is asked for a shorter one.
-    fn search(&self, query: &str, limit: usize) -> impl Future<Output = Result<Vec<Hit>, Error>> + Send;
+    /// If the query is too long, the error's kind is `TooLarge`, and a model is asked for a shorter
+    /// one.
+    fn search(
+        &self,
+        query: &str,
+        limit: usize,
+    ) -> impl Future<Output = Result<Vec<Hit>, Error>> + Send;
 }
 
 impl<I: Index> Index for Arc<I> {
-    fn search(&self, query: &str, limit: usize) -> impl Future<Output = Result<Vec<Hit>, Error>> + Send {
+    fn search(
+        &self,
+        query: &str,
+        limit: usize,
+    ) -> impl Future<Output = Result<Vec<Hit>, Error>> + Send {
         I::search(self, query, limit)
     }
 }

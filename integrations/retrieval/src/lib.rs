@@ -1,7 +1,8 @@
 //! Lets an agent search documents, and holds it to citing only what it found.
 //!
-//! A [`DocumentIndex`] splits [`Document`]s into passages, and finds them by keyword and by meaning. [`Search`] makes
-//! it, or any other [`Index`], an agent's tool. [`cites_only_retrieved`] is the validator for the agent's answer.
+//! A [`DocumentIndex`] splits [`Document`]s into passages, and finds them by keyword and by
+//! meaning. [`Search`] makes it, or any other [`Index`], an agent's tool. [`cites_only_retrieved`]
+//! is the validator for the agent's answer.
 //!
 //! ```no_run
 //! use typed_agent::Agent;

@@ -4,7 +4,8 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use sha2::{Digest as _, Sha256};
 use text_splitter::MarkdownSplitter;
 
-/// In characters. English of this length is about the 256 tokens that small embedding models read at once.
+/// In characters. English of this length is about the 256 tokens that small embedding models read
+/// at once.
 const LONGEST_PASSAGE: usize = 1000;
 /// In bytes. Each passage repeats the headings above it.
 const LONGEST_HEADING: usize = 120;
@@ -28,15 +29,23 @@ pub(crate) struct Passage {
 
 impl Passage {
     fn new(section: &str, text: &str) -> Self {
-        let mut passage =
-            Self { section: section.into(), text: text.into(), digest: Digest::default(), vector: vec![] };
+        let mut passage = Self {
+            section: section.into(),
+            text: text.into(),
+            digest: Digest::default(),
+            vector: vec![],
+        };
         passage.digest = digest(&passage.text_to_embed());
         passage
     }
 
     /// A passage often leaves its subject to its headings.
     pub fn text_to_embed(&self) -> String {
-        if self.section.is_empty() { self.text.clone() } else { format!("{}\n\n{}", self.section, self.text) }
+        if self.section.is_empty() {
+            self.text.clone()
+        } else {
+            format!("{}\n\n{}", self.section, self.text)
+        }
     }
 }
 
@@ -51,12 +60,15 @@ pub(crate) fn split(document: &str) -> Vec<Passage> {
     for (index, heading) in headings.iter().enumerate() {
         above.retain(|outer| outer.level < heading.level);
         above.push(heading);
-        let section = above.iter().map(|heading| heading.short_title()).collect::<Vec<_>>().join(" > ");
+        let section =
+            above.iter().map(|heading| heading.short_title()).collect::<Vec<_>>().join(" > ");
 
         let body = &document[heading.end..end_of(index + 1)];
-        let has_subsections = headings.get(index + 1).is_some_and(|next| next.level > heading.level);
+        let has_subsections =
+            headings.get(index + 1).is_some_and(|next| next.level > heading.level);
         // The heading stays in the text where no section's name would carry all of it.
-        let keeps_heading = heading.title.len() > LONGEST_HEADING || (body.trim().is_empty() && !has_subsections);
+        let keeps_heading =
+            heading.title.len() > LONGEST_HEADING || (body.trim().is_empty() && !has_subsections);
         let text = if keeps_heading { &document[heading.start..end_of(index + 1)] } else { body };
         passages.extend(split_section(&section, text));
     }
@@ -100,10 +112,17 @@ fn headings(document: &str) -> Vec<Heading> {
     let mut headings = Vec::new();
     let mut open = None;
     // Without this option, the line that ends front matter would underline a heading.
-    for (event, range) in Parser::new_ext(document, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter() {
+    for (event, range) in
+        Parser::new_ext(document, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter()
+    {
         match (event, &mut open) {
             (Event::Start(Tag::Heading { level, .. }), _) => {
-                open = Some(Heading { level, title: String::new(), start: range.start, end: range.end });
+                open = Some(Heading {
+                    level,
+                    title: String::new(),
+                    start: range.start,
+                    end: range.end,
+                });
             }
             (Event::Text(text) | Event::Code(text), Some(heading)) => heading.title.push_str(&text),
             (Event::SoftBreak | Event::HardBreak, Some(heading)) => heading.title.push(' '),

@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use crate::Hit;
 
-/// The usual constant of reciprocal rank fusion. It keeps one first place from outweighing two good ones.
+/// The usual constant of reciprocal rank fusion. It keeps one first place from outweighing two good
+/// ones.
 const DAMPING: f64 = 60.0;
 
-/// Only ranks count, because the two searches' scores have nothing in common. Of equals, the earlier one wins.
+/// Only ranks count, because the two searches' scores have nothing in common. Of equals, the
+/// earlier one wins.
 pub(crate) fn fuse(rankings: &[Vec<Hit>], limit: usize) -> Vec<Hit> {
     let mut scores = HashMap::<&Hit, f64>::new();
     let mut hits = Vec::new();

@@ -9,7 +9,8 @@ use typed_agent::{ErrorKind, IntoToolset, ModelRetry, RunContext, Tool, Toolset}
 use crate::Index;
 
 pub(crate) const TOOL_NAME: &str = "search_documents";
-const DEFAULT_DESCRIPTION: &str = "Searches the documents. Gives the passages that fit best, each with its source.";
+const DEFAULT_DESCRIPTION: &str =
+    "Searches the documents. Gives the passages that fit best, each with its source.";
 const DEFAULT_LIMIT: usize = 5;
 
 /// A toolset with one tool, `search_documents`, for an agent with any deps.
@@ -52,7 +53,9 @@ impl<D: Send + Sync + 'static, I: Index> IntoToolset<D> for Search<I> {
             let index = index.clone();
             async move {
                 match index.search(&query, limit).await {
-                    Err(error) if error.kind() == ErrorKind::TooLarge => Err(ModelRetry::new(error.to_string()).into()),
+                    Err(error) if error.kind() == ErrorKind::TooLarge => {
+                        Err(ModelRetry::new(error.to_string()).into())
+                    }
                     hits => Ok(hits?),
                 }
             }

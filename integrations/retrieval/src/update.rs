@@ -28,7 +28,10 @@ pub struct Changes {
 
 impl DocumentIndex {
     /// Makes the index hold these documents and no others.
-    pub async fn sync(&self, documents: impl IntoIterator<Item = Document>) -> Result<Changes, Error> {
+    pub async fn sync(
+        &self,
+        documents: impl IntoIterator<Item = Document>,
+    ) -> Result<Changes, Error> {
         let documents = Vec::from_iter(documents);
         let kept: HashSet<_> = documents.iter().map(|document| document.source.clone()).collect();
         // Removal comes last, so that a document that was renamed finds its vectors.
@@ -38,13 +41,20 @@ impl DocumentIndex {
         Ok(Changes { removed: self.storage.remove(gone).await?, ..changes })
     }
 
-    /// Adds these documents, in place of any with the same source. A search sees each whole or not at all.
-    pub async fn insert(&self, documents: impl IntoIterator<Item = Document>) -> Result<Changes, Error> {
+    /// Adds these documents, in place of any with the same source. A search sees each whole or not
+    /// at all.
+    pub async fn insert(
+        &self,
+        documents: impl IntoIterator<Item = Document>,
+    ) -> Result<Changes, Error> {
         let documents = Vec::from_iter(documents);
         check_all(&documents)?;
         let mut changes = Changes::default();
         for batch in batches(documents) {
-            let stored = self.storage.digests(batch.iter().map(|document| document.source.clone()).collect()).await?;
+            let stored = self
+                .storage
+                .digests(batch.iter().map(|document| document.source.clone()).collect())
+                .await?;
             let size = batch.len();
             let mut entries = off_runtime(move || Ok(split_changed(batch, &stored))).await?;
             changes.unchanged += size - entries.len();
@@ -65,10 +75,12 @@ impl DocumentIndex {
     /// Returns how many had to be made.
     async fn fill_in_vectors(&self, entries: &mut [Entry]) -> Result<usize, Error> {
         let passages = || entries.iter().flat_map(|entry| &entry.passages);
-        let mut vectors = self.storage.vectors(passages().map(|passage| passage.digest).collect()).await?;
+        let mut vectors =
+            self.storage.vectors(passages().map(|passage| passage.digest).collect()).await?;
 
         let missing = passages().filter(|passage| !vectors.contains_key(&passage.digest));
-        let missing: BTreeMap<_, _> = missing.map(|passage| (passage.digest, passage.text_to_embed())).collect();
+        let missing: BTreeMap<_, _> =
+            missing.map(|passage| (passage.digest, passage.text_to_embed())).collect();
         let (digests, texts): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
         if !texts.is_empty() {
             vectors.extend(digests.into_iter().zip(self.embed(&texts, Purpose::Document).await?));
@@ -87,7 +99,10 @@ fn check_all(documents: &[Document]) -> Result<(), Error> {
     for document in documents {
         document.check()?;
         if !sources.insert(&document.source) {
-            return Err(Error::new(ErrorKind::Config, format!("two documents have the source {}", document.source)));
+            return Err(Error::new(
+                ErrorKind::Config,
+                format!("two documents have the source {}", document.source),
+            ));
         }
     }
     Ok(())
@@ -111,7 +126,11 @@ fn batches(documents: Vec<Document>) -> impl Iterator<Item = Vec<Document>> {
 fn split_changed(documents: Vec<Document>, stored: &HashMap<String, Digest>) -> Vec<Entry> {
     let changed = documents.into_iter().filter_map(|Document { source, text }| {
         let digest = passage::digest(&text);
-        (stored.get(&source) != Some(&digest)).then(|| Entry { source, digest, passages: passage::split(&text) })
+        (stored.get(&source) != Some(&digest)).then(|| Entry {
+            source,
+            digest,
+            passages: passage::split(&text),
+        })
     });
     changed.collect()
 }

@@ -49,8 +49,14 @@ async fn main() -> anyhow::Result<()> {
         ["ask", prompt] => conversation.start(agent.run(prompt))?,
         ["resume"] => conversation.resume(&agent, ())?,
         ["approve"] | ["deny", _] => {
-            let decision = arguments.get(1).map_or(Decision::Approve, |reason| Decision::Deny(reason.to_string()));
-            let waiting = conversation.pending().into_iter().next().context("no refund waits for a decision")?;
+            let decision = arguments
+                .get(1)
+                .map_or(Decision::Approve, |reason| Decision::Deny(reason.to_string()));
+            let waiting = conversation
+                .pending()
+                .into_iter()
+                .next()
+                .context("no refund waits for a decision")?;
             conversation.decide(&waiting.call.id, decision).await?;
             conversation.resume(&agent, ())?
         }

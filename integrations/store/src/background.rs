@@ -1,7 +1,8 @@
 //! The threads on which all queries run.
 //!
-//! A caller may stop polling at any point: a stream waits for its reader, and a tool waits while another's result is
-//! saved. A query that the caller drove would then keep its connection, and its locks, from everyone else.
+//! A caller may stop polling at any point: a stream waits for its reader, and a tool waits while
+//! another's result is saved. A query that the caller drove would then keep its connection, and its
+//! locks, from everyone else.
 
 use std::sync::LazyLock;
 
@@ -12,7 +13,11 @@ use crate::StoreError;
 
 /// Not the caller's runtime, which can stand still too, or end before the store does.
 static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    Builder::new_multi_thread().worker_threads(2).thread_name("typed-agent-store").enable_all().build()
+    Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_name("typed-agent-store")
+        .enable_all()
+        .build()
 });
 
 /// The work goes on whether or not this future is polled, and stops when it is dropped.

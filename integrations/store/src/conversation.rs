@@ -23,8 +23,8 @@ enum Entry<'a> {
     Step(Cow<'a, Record>),
 }
 
-/// A conversation as it stood when it was loaded. If another writer has changed it since, writing is a
-/// [`StoreError::Conflict`].
+/// A conversation as it stood when it was loaded. If another writer has changed it since, writing
+/// is a [`StoreError::Conflict`].
 pub struct Conversation {
     log: Log,
     last_run: Option<RunState>,
@@ -36,14 +36,20 @@ pub struct Conversation {
 impl Conversation {
     pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
         let (log, entries) = Log::load(database, Kind::Conversation, id).await?;
-        let run_start = entries.iter().rposition(|entry| matches!(entry, Entry::Run { .. })).unwrap_or(0);
-        let mut conversation = Self { log, last_run: None, run_start: run_start as u64, is_abandoned: false };
+        let run_start =
+            entries.iter().rposition(|entry| matches!(entry, Entry::Run { .. })).unwrap_or(0);
+        let mut conversation =
+            Self { log, last_run: None, run_start: run_start as u64, is_abandoned: false };
         for (position, entry) in entries.into_iter().enumerate() {
             // What the model was sent in earlier runs changes no message, and is costly to rebuild.
-            if position < run_start && matches!(entry, Entry::Step(Cow::Owned(Record::Rewritten { .. }))) {
+            if position < run_start
+                && matches!(entry, Entry::Step(Cow::Owned(Record::Rewritten { .. })))
+            {
                 continue;
             }
-            conversation.replay(entry).map_err(|reason| conversation.log.damaged(position, reason))?;
+            conversation
+                .replay(entry)
+                .map_err(|reason| conversation.log.damaged(position, reason))?;
         }
         Ok(conversation)
     }
@@ -53,12 +59,16 @@ impl Conversation {
             Entry::Run { earlier, mut state } => {
                 match self.last_run.take() {
                     Some(last_run) => state.attach_history_of(last_run, earlier)?,
-                    None if earlier > 0 => return Err("it builds on messages that are not there".into()),
+                    None if earlier > 0 => {
+                        return Err("it builds on messages that are not there".into());
+                    }
                     None => {}
                 }
                 self.last_run = Some(RunState::replay([Record::Began(state)])?);
             }
-            Entry::Step(record) => self.last_run.as_mut().ok_or("no run has begun")?.apply(record.into_owned())?,
+            Entry::Step(record) => {
+                self.last_run.as_mut().ok_or("no run has begun")?.apply(record.into_owned())?
+            }
         }
         Ok(())
     }
@@ -73,7 +83,8 @@ impl Conversation {
         self.last_run.as_ref()
     }
 
-    /// Whether the last run has steps left: it paused, was cut short, or is still under way somewhere.
+    /// Whether the last run has steps left: it paused, was cut short, or is still under way
+    /// somewhere.
     pub fn is_unfinished(&self) -> bool {
         self.last_run.as_ref().is_some_and(|run| match run.next() {
             Ok(action) => action != Action::Finish,
@@ -89,24 +100,35 @@ impl Conversation {
     /// Stores the decision on a call that waits for approval or for its result. It takes effect on
     /// [`resume`](Self::resume), here or in another process.
     ///
-    /// A call that has started is refused, so that an approval that arrives twice cannot run it twice.
+    /// A call that has started is refused, so that an approval that arrives twice cannot run it
+    /// twice.
     pub async fn decide(&mut self, call_id: &str, decision: Decision) -> Result<(), StoreError> {
         self.store_decision(call_id, decision, false).await
     }
 
     /// Stores the decision on a call that is [`Waiting::Interrupted`]. Approving it runs it again.
     ///
-    /// A call that is still running in another process looks the same, so make sure that process has ended.
+    /// A call that is still running in another process looks the same, so make sure that process
+    /// has ended.
     pub async fn recover(&mut self, call_id: &str, decision: Decision) -> Result<(), StoreError> {
         self.store_decision(call_id, decision, true).await
     }
 
-    async fn store_decision(&mut self, id: &str, decision: Decision, is_interrupted: bool) -> Result<(), StoreError> {
+    async fn store_decision(
+        &mut self,
+        id: &str,
+        decision: Decision,
+        is_interrupted: bool,
+    ) -> Result<(), StoreError> {
         let refused = || StoreError::NotWaiting(id.to_owned());
         let fits = |pending: &PendingCall| {
             pending.call.id == id && (pending.waiting == Waiting::Interrupted) == is_interrupted
         };
-        let run = self.last_run.as_mut().filter(|run| run.pending().iter().any(fits)).ok_or_else(refused)?;
+        let run = self
+            .last_run
+            .as_mut()
+            .filter(|run| run.pending().iter().any(fits))
+            .ok_or_else(refused)?;
         let record = Record::Decided { call_id: id.to_owned(), decision };
         self.log.append(&[Entry::Step(Cow::Borrowed(&record))]).await?;
         run.apply(record).map_err(|_| refused())
@@ -123,8 +145,12 @@ impl Conversation {
     ///
     /// # Errors
     ///
-    /// [`StoreError::Unfinished`], unless the last run has ended or been [abandoned](Self::abandon).
-    pub fn start<D: Send + Sync + 'static, O: Send + 'static>(self, run: Run<D, O>) -> Result<Run<D, O>, StoreError> {
+    /// [`StoreError::Unfinished`], unless the last run has ended or been
+    /// [abandoned](Self::abandon).
+    pub fn start<D: Send + Sync + 'static, O: Send + 'static>(
+        self,
+        run: Run<D, O>,
+    ) -> Result<Run<D, O>, StoreError> {
         if self.is_unfinished() && !self.is_abandoned {
             return Err(StoreError::Unfinished(self.log.id().to_owned()));
         }
@@ -133,10 +159,15 @@ impl Conversation {
             Some(last_run) => run.after(last_run),
             None => run,
         };
-        Ok(run.journal(RunJournal(Mutex::new(Writer { run_start: self.log.len(), log: self.log, history }))))
+        Ok(run.journal(RunJournal(Mutex::new(Writer {
+            run_start: self.log.len(),
+            log: self.log,
+            history,
+        }))))
     }
 
-    /// Goes on with the last run, and stores each step. A run that had finished gives its output again.
+    /// Goes on with the last run, and stores each step. A run that had finished gives its output
+    /// again.
     ///
     /// # Errors
     ///

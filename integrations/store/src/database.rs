@@ -18,7 +18,8 @@ pub(crate) enum Database {
     Postgres(sqlx::PgPool),
 }
 
-/// Awaits the same queries on whichever pool the database has. They run in the background, so they own their values.
+/// Awaits the same queries on whichever pool the database has. They run in the background, so they
+/// own their values.
 macro_rules! on_pool {
     ($database:expr, |$pool:ident| $queries:expr) => {{
         let database = $crate::database::Database::clone($database);
@@ -36,16 +37,27 @@ macro_rules! on_pool {
 }
 pub(crate) use on_pool;
 
-async fn migrate(connection: &mut impl Migrate, scripts: &[&'static str]) -> Result<(), StoreError> {
+async fn migrate(
+    connection: &mut impl Migrate,
+    scripts: &[&'static str],
+) -> Result<(), StoreError> {
     let migration = |(version, script): (i64, &&'static str)| {
-        Migration::new(version, "typed-agent-store".into(), MigrationType::Simple, script.into_sql_str(), false)
+        Migration::new(
+            version,
+            "typed-agent-store".into(),
+            MigrationType::Simple,
+            script.into_sql_str(),
+            false,
+        )
     };
     let mut migrator = Migrator::with_migrations((1..).zip(scripts).map(migration).collect());
     // The application may keep its own sqlx migrations in the same database.
     migrator.dangerous_set_table_name("typed_agent_migrations");
     // Unlike `run`, this gives a future that is `Send`.
     migrator.run_direct(None, connection, false).await.map_err(|error| match error {
-        MigrateError::VersionMissing(version) => StoreError::Newer(format!("the database's schema {version}")),
+        MigrateError::VersionMissing(version) => {
+            StoreError::Newer(format!("the database's schema {version}"))
+        }
         other => StoreError::database(other),
     })
 }

@@ -2,7 +2,8 @@
 
 use typed_agent::{Error, ErrorKind};
 
-/// Why the store refused or failed. Inside a run it is the source of an [`ErrorKind::Storage`] error.
+/// Why the store refused or failed. Inside a run it is the source of an [`ErrorKind::Storage`]
+/// error.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
@@ -42,7 +43,8 @@ pub enum StoreError {
 impl StoreError {
     /// The store's error that ended a run or a workflow, if one did.
     pub fn of<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a Self> {
-        std::iter::successors(Some(error), |error| error.source()).find_map(|error| error.downcast_ref())
+        std::iter::successors(Some(error), |error| error.source())
+            .find_map(|error| error.downcast_ref())
     }
 
     /// Not a `From`, which would make sqlx part of the public API.

@@ -1,4 +1,5 @@
-//! Keeps conversations, runs and workflows in SQLite or PostgreSQL, so that they outlive their process.
+//! Keeps conversations, runs and workflows in SQLite or PostgreSQL, so that they outlive their
+//! process.
 //!
 //! ```no_run
 //! use typed_agent::Agent;

@@ -52,9 +52,12 @@ impl Log {
             FROM typed_agent_logs l LEFT JOIN typed_agent_records r ON r.log = l.log
             WHERE l.kind = $1 AND l.id = $2 ORDER BY r.position";
         let owned_id = id.to_owned();
-        let rows: Vec<(i64, i64, _, _, _, _)> =
-            on_pool!(database, |pool| sqlx::query_as(LOAD).bind(kind.name()).bind(owned_id).fetch_all(pool))?;
-        let (key, length) = rows.first().map_or((None, 0), |(key, length, ..)| (Some(*key), *length));
+        let rows: Vec<(i64, i64, _, _, _, _)> = on_pool!(database, |pool| sqlx::query_as(LOAD)
+            .bind(kind.name())
+            .bind(owned_id)
+            .fetch_all(pool))?;
+        let (key, length) =
+            rows.first().map_or((None, 0), |(key, length, ..)| (Some(*key), *length));
         let log = Self { database: database.clone(), kind, id: id.to_owned(), key, length };
         let read = |(expected, (_, _, position, format, checksum, body))| {
             log.read(expected, (position, format, checksum, body))
@@ -74,7 +77,10 @@ impl Log {
             return Err(self.damaged(expected, "it is missing"));
         }
         if format > FORMAT {
-            return Err(StoreError::Newer(format!("record {position} of {:?}, in format {format},", self.id)));
+            return Err(StoreError::Newer(format!(
+                "record {position} of {:?}, in format {format},",
+                self.id
+            )));
         }
         if format != FORMAT || stored_checksum != checksum(&body) {
             return Err(self.damaged(expected, "its format or checksum is wrong"));
@@ -87,12 +93,12 @@ impl Log {
 
     /// Commits these records together, unless the log has changed since this writer saw it.
     pub async fn append(&mut self, records: &[impl Serialize + Sync]) -> Result<(), StoreError> {
-        const CREATE: &str = "INSERT INTO typed_agent_logs (kind, id, records, created_ms, updated_ms)
+        const CREATE: &str =
+            "INSERT INTO typed_agent_logs (kind, id, records, created_ms, updated_ms)
             VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING RETURNING log";
         const EXTEND: &str = "UPDATE typed_agent_logs SET records = $3, updated_ms = $4
             WHERE log = $1 AND records = $2 RETURNING log";
-        const INSERT: &str =
-            "INSERT INTO typed_agent_records (log, position, format, checksum, body) VALUES ($1, $2, $3, $4, $5)";
+        const INSERT: &str = "INSERT INTO typed_agent_records (log, position, format, checksum, body) VALUES ($1, $2, $3, $4, $5)";
         let bodies = records.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>();
         let bodies = bodies.map_err(StoreError::database)?;
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
@@ -104,11 +110,18 @@ impl Log {
                 None => sqlx::query_scalar(CREATE).bind(kind.name()).bind(id),
                 Some(key) => sqlx::query_scalar(EXTEND).bind(key).bind(old_length),
             };
-            let Some::<i64>(key) = claim.bind(new_length).bind(now).fetch_all(&mut *transaction).await?.pop() else {
+            let Some::<i64>(key) =
+                claim.bind(new_length).bind(now).fetch_all(&mut *transaction).await?.pop()
+            else {
                 return transaction.rollback().await.map(|()| None);
             };
             for (position, body) in (old_length..).zip(bodies) {
-                let insert = sqlx::query(INSERT).bind(key).bind(position).bind(FORMAT).bind(checksum(&body)).bind(body);
+                let insert = sqlx::query(INSERT)
+                    .bind(key)
+                    .bind(position)
+                    .bind(FORMAT)
+                    .bind(checksum(&body))
+                    .bind(body);
                 insert.execute(&mut *transaction).await?;
             }
             transaction.commit().await.map(|()| Some(key))
@@ -119,7 +132,11 @@ impl Log {
     }
 
     /// Like `append`, for a writer that counts positions itself.
-    pub async fn append_at(&mut self, position: u64, records: &[impl Serialize + Sync]) -> Result<(), StoreError> {
+    pub async fn append_at(
+        &mut self,
+        position: u64,
+        records: &[impl Serialize + Sync],
+    ) -> Result<(), StoreError> {
         if position == self.len() { self.append(records).await } else { Err(self.conflict()) }
     }
 
@@ -136,7 +153,11 @@ impl Log {
     }
 
     pub fn damaged(&self, position: usize, reason: impl ToString) -> StoreError {
-        StoreError::Damaged { id: self.id.clone(), position: position as u64, reason: reason.to_string() }
+        StoreError::Damaged {
+            id: self.id.clone(),
+            position: position as u64,
+            reason: reason.to_string(),
+        }
     }
 }
 
@@ -146,13 +167,16 @@ pub(crate) async fn list(
     after: Option<&str>,
     limit: u32,
 ) -> Result<Vec<Listing>, StoreError> {
-    const LIST: &str =
-        "SELECT id, created_ms, updated_ms FROM typed_agent_logs WHERE kind = $1 AND id > $2 ORDER BY id LIMIT $3";
+    const LIST: &str = "SELECT id, created_ms, updated_ms FROM typed_agent_logs WHERE kind = $1 AND id > $2 ORDER BY id LIMIT $3";
     after.map(check_id).transpose()?;
     let (after, limit) = (after.unwrap_or_default().to_owned(), i64::from(limit));
-    let rows: Vec<(String, i64, i64)> =
-        on_pool!(database, |pool| sqlx::query_as(LIST).bind(kind.name()).bind(after).bind(limit).fetch_all(pool))?;
-    let listing = |(id, created, updated)| Listing { id, created: time(created), updated: time(updated) };
+    let rows: Vec<(String, i64, i64)> = on_pool!(database, |pool| sqlx::query_as(LIST)
+        .bind(kind.name())
+        .bind(after)
+        .bind(limit)
+        .fetch_all(pool))?;
+    let listing =
+        |(id, created, updated)| Listing { id, created: time(created), updated: time(updated) };
     Ok(rows.into_iter().map(listing).collect())
 }
 

@@ -6,7 +6,8 @@ use crate::database::Database;
 use crate::log::{self, Kind};
 use crate::{Conversation, StoreError, StoredWorkflow, background};
 
-/// A database of conversations and workflows. Clones share its connections, and any number of processes may open it.
+/// A database of conversations and workflows. Clones share its connections, and any number of
+/// processes may open it.
 #[derive(Clone)]
 pub struct Store(Database);
 
@@ -31,23 +32,31 @@ impl Store {
 
     /// Connects to a `postgres://` URL, and creates or migrates the tables named `typed_agent_*`.
     ///
-    /// A server beyond loopback must use TLS with a valid certificate for its name, unless the URL has an `sslmode`.
+    /// A server beyond loopback must use TLS with a valid certificate for its name, unless the URL
+    /// has an `sslmode`.
     #[cfg(feature = "postgres")]
     pub async fn postgres(url: &str) -> Result<Self, StoreError> {
         background::run(Database::postgres(url.to_owned())).await.map(Self)
     }
 
-    /// Loads a conversation. An unknown id gives an empty one, which is stored once a run starts in it.
+    /// Loads a conversation. An unknown id gives an empty one, which is stored once a run starts in
+    /// it.
     pub async fn conversation(&self, id: &str) -> Result<Conversation, StoreError> {
         Conversation::load(&self.0, id).await
     }
 
-    /// At most `limit` conversations, in the order of their ids. Give a page's last id as `after` to get the next.
-    pub async fn conversations(&self, after: Option<&str>, limit: u32) -> Result<Vec<Listing>, StoreError> {
+    /// At most `limit` conversations, in the order of their ids. Give a page's last id as `after`
+    /// to get the next.
+    pub async fn conversations(
+        &self,
+        after: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Listing>, StoreError> {
         log::list(&self.0, Kind::Conversation, after, limit).await
     }
 
-    /// Deletes a conversation, and says whether it existed. A run under way in it ends with a conflict.
+    /// Deletes a conversation, and says whether it existed. A run under way in it ends with a
+    /// conflict.
     pub async fn delete_conversation(&self, id: &str) -> Result<bool, StoreError> {
         log::delete(&self.0, Kind::Conversation, id).await
     }
@@ -58,7 +67,11 @@ impl Store {
     }
 
     /// Like [`conversations`](Self::conversations), for runs of workflows.
-    pub async fn workflows(&self, after: Option<&str>, limit: u32) -> Result<Vec<Listing>, StoreError> {
+    pub async fn workflows(
+        &self,
+        after: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Listing>, StoreError> {
         log::list(&self.0, Kind::Workflow, after, limit).await
     }
 

@@ -2,15 +2,17 @@
 
 use futures_util::future::BoxFuture;
 use futures_util::lock::Mutex;
-use typed_agent::workflow::{Checkpoint, State, Workflow, WorkflowJournal, WorkflowRecord, WorkflowRun};
+use typed_agent::workflow::{
+    Checkpoint, State, Workflow, WorkflowJournal, WorkflowRecord, WorkflowRun,
+};
 use typed_agent::{Error, IntoDeps, RunState};
 
 use crate::StoreError;
 use crate::database::Database;
 use crate::log::{Kind, Log};
 
-/// One run of a workflow, as it stood when it was loaded. If another writer has changed it since, writing is a
-/// [`StoreError::Conflict`].
+/// One run of a workflow, as it stood when it was loaded. If another writer has changed it since,
+/// writing is a [`StoreError::Conflict`].
 pub struct StoredWorkflow {
     log: Log,
     checkpoint: Checkpoint,
@@ -19,9 +21,10 @@ pub struct StoredWorkflow {
 impl StoredWorkflow {
     pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
         let (log, records) = Log::load::<WorkflowRecord>(database, Kind::Workflow, id).await?;
-        let misplaced = records.iter().zip(0..).position(|(record, position)| record.sequence() != position);
-        let checkpoint =
-            Checkpoint::from_records(records).map_err(|error| log.damaged(misplaced.unwrap_or(0), error))?;
+        let misplaced =
+            records.iter().zip(0..).position(|(record, position)| record.sequence() != position);
+        let checkpoint = Checkpoint::from_records(records)
+            .map_err(|error| log.damaged(misplaced.unwrap_or(0), error))?;
         Ok(Self { log, checkpoint })
     }
 
@@ -37,7 +40,10 @@ impl StoredWorkflow {
     }
 
     /// Has a new run store each step. It ends with a conflict if the id has been used.
-    pub fn start<S: State, D: Send + Sync + 'static>(self, run: WorkflowRun<S, D>) -> WorkflowRun<S, D> {
+    pub fn start<S: State, D: Send + Sync + 'static>(
+        self,
+        run: WorkflowRun<S, D>,
+    ) -> WorkflowRun<S, D> {
         run.journal(StepJournal(Mutex::new(self.log)))
     }
 
@@ -68,6 +74,8 @@ struct StepJournal(Mutex<Log>);
 
 impl WorkflowJournal for StepJournal {
     fn append<'a>(&'a self, record: &'a WorkflowRecord) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(async move { Ok(self.0.lock().await.append_at(record.sequence(), &[record]).await?) })
+        Box::pin(
+            async move { Ok(self.0.lock().await.append_at(record.sequence(), &[record]).await?) },
+        )
     }
 }

@@ -21,12 +21,17 @@ fn look() {}
 struct Preface;
 
 impl Hook for Preface {
-    async fn rewrite_history(&self, ctx: &RunContext, all: &[Message]) -> Result<Option<Vec<Message>>, ToolError> {
+    async fn rewrite_history(
+        &self,
+        ctx: &RunContext,
+        all: &[Message],
+    ) -> Result<Option<Vec<Message>>, ToolError> {
         Ok((ctx.usage().requests == 0).then(|| [&[Message::user("Be brief.")], all].concat()))
     }
 }
 
-/// Stores a conversation by repeating the records of one turn, and returns the bytes allocated to load it.
+/// Stores a conversation by repeating the records of one turn, and returns the bytes allocated to
+/// load it.
 async fn cost_of_loading(turns: usize) -> Result<usize> {
     let folder = tempfile::TempDir::new()?;
     let path = folder.path().join("test.db");
@@ -55,7 +60,9 @@ async fn cost_of_loading(turns: usize) -> Result<usize> {
             .execute(&mut *transaction)
             .await?;
     }
-    let count = sqlx::query("UPDATE typed_agent_logs SET records = (SELECT count(*) FROM typed_agent_records)");
+    let count = sqlx::query(
+        "UPDATE typed_agent_logs SET records = (SELECT count(*) FROM typed_agent_records)",
+    );
     count.execute(&mut *transaction).await?;
     transaction.commit().await?;
 

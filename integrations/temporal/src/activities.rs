@@ -34,8 +34,10 @@ impl Activities {
     ) -> Result<Versioned<Vec<Record>>, ActivityError> {
         let Opening { subject, prompt, history } = opening.body;
         with_heartbeat(&ctx, async {
-            let state = self.performer(subject).await?.begin(prompt, history).map_err(run_failed)?;
-            Versioned::checked(vec![Record::Began(Box::new(state))], "the prompt with its history").map_err(run_failed)
+            let state =
+                self.performer(subject).await?.begin(prompt, history).map_err(run_failed)?;
+            Versioned::checked(vec![Record::Began(Box::new(state))], "the prompt with its history")
+                .map_err(run_failed)
         })
         .await
     }
@@ -66,7 +68,8 @@ impl Activities {
         with_heartbeat(&ctx, async {
             let (performer, state) = self.prepare(&ctx, step.body.position).await?;
             self.take_replica(run_id(&ctx));
-            Versioned::checked(performer.finish(state).await.map_err(run_failed)?, "the output").map_err(run_failed)
+            Versioned::checked(performer.finish(state).await.map_err(run_failed)?, "the output")
+                .map_err(run_failed)
         })
         .await
     }
@@ -84,9 +87,17 @@ impl Activities {
         Self { agents, replicas: Mutex::default() }
     }
 
-    async fn performer(&self, Subject { agent, context }: Subject) -> Result<Box<dyn Performer>, ActivityError> {
+    async fn performer(
+        &self,
+        Subject { agent, context }: Subject,
+    ) -> Result<Box<dyn Performer>, ActivityError> {
         // Another worker may have it, as during a deployment.
-        let unknown = || attempt_failed(Error::new(ErrorKind::Config, format!("the worker has no agent `{agent}`")));
+        let unknown = || {
+            attempt_failed(Error::new(
+                ErrorKind::Config,
+                format!("the worker has no agent `{agent}`"),
+            ))
+        };
         self.agents.get(&agent).ok_or_else(unknown)?(context).await.map_err(attempt_failed)
     }
 
@@ -95,10 +106,16 @@ impl Activities {
         ctx: &ActivityContext,
         position: usize,
     ) -> Result<(Box<dyn Performer>, RunState), ActivityError> {
-        let missing = || attempt_failed(Error::new(ErrorKind::Storage, "the workflow lacks the step's records"));
+        let missing = || {
+            attempt_failed(Error::new(ErrorKind::Storage, "the workflow lacks the step's records"))
+        };
         let handle = ctx.workflow_handle().ok_or_else(missing)?;
-        let mut replica = self.take_replica(run_id(ctx)).filter(|kept| kept.position <= position).unwrap_or_default();
-        // A query is lost with the worker that it went to. That must not cost a tool its one attempt.
+        let mut replica = self
+            .take_replica(run_id(ctx))
+            .filter(|kept| kept.position <= position)
+            .unwrap_or_default();
+        // A query is lost with the worker that it went to. That must not cost a tool its one
+        // attempt.
         while let Err(error) = replica.catch_up(&handle, position).await {
             if error.kind() != ErrorKind::Connection {
                 return Err(attempt_failed(error));
@@ -107,7 +124,9 @@ impl Activities {
         }
         self.keep_replica(run_id(ctx), replica.clone());
         match replica {
-            Replica { subject: Some(subject), state: Some(state), position: reached } if reached == position => {
+            Replica { subject: Some(subject), state: Some(state), position: reached }
+                if reached == position =>
+            {
                 Ok((self.performer(subject).await?, state))
             }
             _ => Err(missing()),

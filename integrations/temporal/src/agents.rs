@@ -19,9 +19,11 @@ use crate::workflow::AgentWorkflow;
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Gives an agent its deps, from a run's context.
-pub(crate) type AnyAgent = dyn Fn(Value) -> BoxFuture<'static, Result<Box<dyn Performer>, Error>> + Send + Sync;
+pub(crate) type AnyAgent =
+    dyn Fn(Value) -> BoxFuture<'static, Result<Box<dyn Performer>, Error>> + Send + Sync;
 
-/// The agents that a worker runs, by [name](Agent::name). Give every worker of a task queue the same ones.
+/// The agents that a worker runs, by [name](Agent::name). Give every worker of a task queue the
+/// same ones.
 ///
 /// ```
 /// # use typed_agent::{Agent, Error};
@@ -50,9 +52,14 @@ impl Agents {
         self.add(agent, move |_: IgnoredAny| ready(Ok(deps.clone())))
     }
 
-    /// Adds an agent whose deps are made for each step, from the run's [context](crate::RunRequest::context).
+    /// Adds an agent whose deps are made for each step, from the run's
+    /// [context](crate::RunRequest::context).
     #[must_use]
-    pub fn agent_with<D, O, C, F>(self, agent: Agent<D, O>, make_deps: impl Fn(C) -> F + Send + Sync + 'static) -> Self
+    pub fn agent_with<D, O, C, F>(
+        self,
+        agent: Agent<D, O>,
+        make_deps: impl Fn(C) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         D: Send + Sync + 'static,
         O: Serialize + Send + 'static,
@@ -65,7 +72,11 @@ impl Agents {
         })
     }
 
-    fn add<D, O, C, F>(mut self, agent: Agent<D, O>, make_deps: impl Fn(C) -> F + Send + Sync + 'static) -> Self
+    fn add<D, O, C, F>(
+        mut self,
+        agent: Agent<D, O>,
+        make_deps: impl Fn(C) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         D: Send + Sync + 'static,
         O: Serialize + Send + 'static,
@@ -76,8 +87,15 @@ impl Agents {
         let bind = move |context: Value| -> BoxFuture<'static, _> {
             let (agent, deps) = (agent.clone(), serde_json::from_value(context).map(&make_deps));
             Box::pin(async move {
-                let unfit = |error| Error::new(ErrorKind::Config, format!("the run's context does not fit: {error}"));
-                let failed = |error| Error::new(ErrorKind::Callback, format!("making the deps failed: {error}"));
+                let unfit = |error| {
+                    Error::new(
+                        ErrorKind::Config,
+                        format!("the run's context does not fit: {error}"),
+                    )
+                };
+                let failed = |error| {
+                    Error::new(ErrorKind::Callback, format!("making the deps failed: {error}"))
+                };
                 let deps = deps.map_err(unfit)?.await.map_err(failed)?;
                 Ok(Box::new(Bound { agent, deps }) as Box<dyn Performer>)
             })
@@ -95,10 +113,15 @@ impl Agents {
         let mut agents = HashMap::new();
         for (name, agent) in self.0 {
             if agents.insert(name.clone(), agent).is_some() {
-                return Err(Error::new(ErrorKind::Config, format!("two agents are named `{name}`; set `name` on one")));
+                return Err(Error::new(
+                    ErrorKind::Config,
+                    format!("two agents are named `{name}`; set `name` on one"),
+                ));
             }
         }
-        options.register_workflow::<AgentWorkflow>().map_err(|error| of_temporal(ErrorKind::Config, error))?;
+        options
+            .register_workflow::<AgentWorkflow>()
+            .map_err(|error| of_temporal(ErrorKind::Config, error))?;
         options.register_activities(Activities::new(agents));
         Ok(())
     }
@@ -113,7 +136,11 @@ impl std::fmt::Debug for Agents {
 /// An agent with its deps.
 pub(crate) trait Performer: Send {
     fn begin(&self, prompt: Prompt, history: Vec<Message>) -> Result<RunState, Error>;
-    fn perform(&self, state: RunState, action: Action) -> BoxFuture<'static, Result<Vec<Record>, Error>>;
+    fn perform(
+        &self,
+        state: RunState,
+        action: Action,
+    ) -> BoxFuture<'static, Result<Vec<Record>, Error>>;
     fn finish(&self, state: RunState) -> BoxFuture<'static, Result<TemporalResult<Value>, Error>>;
 }
 
@@ -127,7 +154,11 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Performer for Boun
         self.agent.run_with(prompt, self.deps.clone()).history(history).begin()
     }
 
-    fn perform(&self, state: RunState, action: Action) -> BoxFuture<'static, Result<Vec<Record>, Error>> {
+    fn perform(
+        &self,
+        state: RunState,
+        action: Action,
+    ) -> BoxFuture<'static, Result<Vec<Record>, Error>> {
         Box::pin(self.agent.resume(state, self.deps.clone()).perform(action))
     }
 
@@ -135,8 +166,9 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Performer for Boun
         let run = self.agent.resume(state, self.deps.clone());
         Box::pin(async {
             let result = run.await?;
-            let output = serde_json::to_value(result.output)
-                .map_err(|error| Error::new(ErrorKind::Config, format!("the output does not serialise: {error}")))?;
+            let output = serde_json::to_value(result.output).map_err(|error| {
+                Error::new(ErrorKind::Config, format!("the output does not serialise: {error}"))
+            })?;
             Ok(TemporalResult { output, usage: result.usage })
         })
     }

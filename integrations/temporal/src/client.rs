@@ -29,15 +29,19 @@ impl AgentClient {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Config`] if Temporal knows the id, so that a repeated request cannot start a second run.
+    /// [`ErrorKind::Config`] if Temporal knows the id, so that a repeated request cannot start a
+    /// second run.
     pub async fn start(&self, id: &str, request: RunRequest) -> Result<RunHandle, Error> {
         let start = Versioned::checked(request.0, "the prompt with its history and context")?;
-        let start = serde_json::to_value(start).map_err(|error| of_temporal(ErrorKind::Config, error))?;
-        let options =
-            WorkflowStartOptions::new(&self.task_queue, id).id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
+        let start =
+            serde_json::to_value(start).map_err(|error| of_temporal(ErrorKind::Config, error))?;
+        let options = WorkflowStartOptions::new(&self.task_queue, id)
+            .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
         match self.client.start_workflow(AgentWorkflow::run, start, options.build()).await {
             Ok(_) => Ok(self.run(id)),
-            Err(error @ WorkflowStartError::Rpc(_)) => Err(of_temporal(ErrorKind::Connection, error)),
+            Err(error @ WorkflowStartError::Rpc(_)) => {
+                Err(of_temporal(ErrorKind::Connection, error))
+            }
             Err(error) => Err(of_temporal(ErrorKind::Config, error)),
         }
     }
@@ -58,8 +62,8 @@ impl RunHandle {
     ///
     /// # Errors
     ///
-    /// A failed run gives its error's kind and message. The handle has its [`usage`](Self::usage) and
-    /// [`messages`](Self::messages).
+    /// A failed run gives its error's kind and message. The handle has its [`usage`](Self::usage)
+    /// and [`messages`](Self::messages).
     pub async fn result<O: DeserializeOwned>(&self) -> Result<TemporalResult<O>, Error> {
         use WorkflowGetResultError as Ended;
         let TemporalResult { output, usage } = match self.0.get_result(Default::default()).await {
@@ -76,8 +80,9 @@ impl RunHandle {
                 return Err(of_temporal(kind, error));
             }
         };
-        let output = serde_json::from_value(output)
-            .map_err(|error| Error::new(ErrorKind::Config, format!("the output is of another type: {error}")))?;
+        let output = serde_json::from_value(output).map_err(|error| {
+            Error::new(ErrorKind::Config, format!("the output is of another type: {error}"))
+        })?;
         Ok(TemporalResult { output, usage })
     }
 
@@ -86,7 +91,8 @@ impl RunHandle {
         self.0.query(AgentWorkflow::pending, (), Default::default()).await.map_err(query_failed)
     }
 
-    /// The conversation so far, with every call answered, so that it can be the history of another run.
+    /// The conversation so far, with every call answered, so that it can be the history of another
+    /// run.
     pub async fn messages(&self) -> Result<Vec<Message>, Error> {
         Ok(self.state().await?.map(|state| state.to_history()).unwrap_or_default())
     }
@@ -106,28 +112,40 @@ impl RunHandle {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Config`] for any other call, so that an approval that arrives twice cannot run it twice.
+    /// [`ErrorKind::Config`] for any other call, so that an approval that arrives twice cannot run
+    /// it twice.
     pub async fn decide(&self, call_id: &str, decision: Decision) -> Result<(), Error> {
         self.rule(Ruling { call_id: call_id.to_owned(), decision, is_recovery: false }).await
     }
 
-    /// Decides on a call that is [`Interrupted`](typed_agent::run::Waiting::Interrupted). Approving it runs it again.
+    /// Decides on a call that is [`Interrupted`](typed_agent::run::Waiting::Interrupted). Approving
+    /// it runs it again.
     pub async fn recover(&self, call_id: &str, decision: Decision) -> Result<(), Error> {
         self.rule(Ruling { call_id: call_id.to_owned(), decision, is_recovery: true }).await
     }
 
     async fn rule(&self, ruling: Ruling) -> Result<(), Error> {
         let ruling = Versioned::checked(ruling, "the decision")?;
-        self.0.execute_update(AgentWorkflow::decide, ruling, Default::default()).await.map_err(|error| match error {
-            WorkflowUpdateError::Failed(refusal) => Error::new(ErrorKind::Config, refusal.message),
-            WorkflowUpdateError::NotFound(_) => Error::new(ErrorKind::Config, "the run has ended, or never began"),
-            error => of_temporal(ErrorKind::Connection, error),
-        })
+        self.0.execute_update(AgentWorkflow::decide, ruling, Default::default()).await.map_err(
+            |error| match error {
+                WorkflowUpdateError::Failed(refusal) => {
+                    Error::new(ErrorKind::Config, refusal.message)
+                }
+                WorkflowUpdateError::NotFound(_) => {
+                    Error::new(ErrorKind::Config, "the run has ended, or never began")
+                }
+                error => of_temporal(ErrorKind::Connection, error),
+            },
+        )
     }
 
-    /// Asks the run to end with [`ErrorKind::Cancelled`]. A step under way is dropped at its next heartbeat.
+    /// Asks the run to end with [`ErrorKind::Cancelled`]. A step under way is dropped at its next
+    /// heartbeat.
     pub async fn cancel(&self) -> Result<(), Error> {
-        self.0.cancel(Default::default()).await.map_err(|error| of_temporal(ErrorKind::Connection, error))
+        self.0
+            .cancel(Default::default())
+            .await
+            .map_err(|error| of_temporal(ErrorKind::Connection, error))
     }
 }
 

@@ -6,8 +6,12 @@ use temporalio_sdk::ApplicationFailure;
 use typed_agent::{Error, ErrorKind};
 
 pub(crate) fn encode(error: &Error, may_retry: bool) -> ApplicationFailure {
-    let kind = serde_json::to_value(error.kind()).ok().and_then(|kind| kind.as_str().map(str::to_owned));
-    ApplicationFailure::builder(error.to_string()).maybe_type_name(kind).non_retryable(!may_retry).build()
+    let kind =
+        serde_json::to_value(error.kind()).ok().and_then(|kind| kind.as_str().map(str::to_owned));
+    ApplicationFailure::builder(error.to_string())
+        .maybe_type_name(kind)
+        .non_retryable(!may_retry)
+        .build()
 }
 
 pub(crate) fn decode(failure: &IncomingError) -> Error {
@@ -19,7 +23,9 @@ pub(crate) fn decode(failure: &IncomingError) -> Error {
         }
         IncomingError::Timeout(_) => Error::new(
             ErrorKind::Timeout,
-            format!("a step ran out of `attempts`; the last passed `step_timeout` or `heartbeat_timeout`: {message}"),
+            format!(
+                "a step ran out of `attempts`; the last passed `step_timeout` or `heartbeat_timeout`: {message}"
+            ),
         ),
         _ => Error::new(ErrorKind::Storage, message),
     }
@@ -40,6 +46,9 @@ pub(crate) fn is_transient(error: &Error) -> bool {
 }
 
 /// An error in talking to Temporal.
-pub(crate) fn of_temporal(kind: ErrorKind, error: impl std::error::Error + Send + Sync + 'static) -> Error {
+pub(crate) fn of_temporal(
+    kind: ErrorKind,
+    error: impl std::error::Error + Send + Sync + 'static,
+) -> Error {
     Error::new(kind, format!("Temporal: {error}")).with_source(error)
 }

@@ -1,7 +1,7 @@
 //! Runs an agent as a Temporal workflow, so that any worker can go on where another died.
 //!
-//! Workers hold the agents, their deps and their keys: see [`Agents`]. Other programs start runs, decide on their
-//! calls and get their results with an [`AgentClient`].
+//! Workers hold the agents, their deps and their keys: see [`Agents`]. Other programs start runs,
+//! decide on their calls and get their results with an [`AgentClient`].
 
 mod activities;
 mod agents;

@@ -29,7 +29,9 @@ impl<T: Serialize> Versioned<T> {
             ..=LARGEST_PAYLOAD => Ok(Self::new(body)),
             size => Err(Error::new(
                 ErrorKind::TooLarge,
-                format!("{what} takes {size} bytes, and the limit on Temporal is {LARGEST_PAYLOAD}; pass a reference"),
+                format!(
+                    "{what} takes {size} bytes, and the limit on Temporal is {LARGEST_PAYLOAD}; pass a reference"
+                ),
             )),
         }
     }

@@ -23,7 +23,11 @@ impl Replica {
     /// Reads on to `position`, or as far as the run has come.
     pub async fn catch_up(&mut self, handle: &Handle, mut position: usize) -> Result<(), Error> {
         while self.position < position {
-            let query = handle.query(AgentWorkflow::records, self.position, WorkflowQueryOptions::default());
+            let query = handle.query(
+                AgentWorkflow::records,
+                self.position,
+                WorkflowQueryOptions::default(),
+            );
             let page = query.await.map_err(query_failed)?.body;
             position = position.min(page.total);
             self.subject = self.subject.take().or(page.subject);

@@ -22,7 +22,10 @@ impl RunRequest {
             heartbeat_timeout: Duration::from_secs(60),
             attempts: 10,
         };
-        Self(Start { opening: Opening { subject, prompt: prompt.into(), history: Vec::new() }, patience })
+        Self(Start {
+            opening: Opening { subject, prompt: prompt.into(), history: Vec::new() },
+            patience,
+        })
     }
 
     /// The conversation so far.
@@ -31,28 +34,31 @@ impl RunRequest {
         self
     }
 
-    /// What [`Agents::agent_with`](crate::Agents::agent_with) makes the deps from, such as a customer's id.
-    /// Temporal stores it, so it should hold no secret.
+    /// What [`Agents::agent_with`](crate::Agents::agent_with) makes the deps from, such as a
+    /// customer's id. Temporal stores it, so it should hold no secret.
     pub fn context(mut self, context: impl Serialize) -> Result<Self, Error> {
-        self.0.opening.subject.context = serde_json::to_value(context)
-            .map_err(|error| Error::new(ErrorKind::Config, format!("the context does not serialise: {error}")))?;
+        self.0.opening.subject.context = serde_json::to_value(context).map_err(|error| {
+            Error::new(ErrorKind::Config, format!("the context does not serialise: {error}"))
+        })?;
         Ok(self)
     }
 
-    /// The longest that one attempt at a model request or a tool call may take: an hour by default, and at least a
-    /// second. The agent's own timeouts apply too.
+    /// The longest that one attempt at a model request or a tool call may take: an hour by default,
+    /// and at least a second. The agent's own timeouts apply too.
     pub fn step_timeout(mut self, timeout: Duration) -> Self {
         self.0.patience.step_timeout = within_reason(timeout);
         self
     }
 
-    /// How long a worker may stay silent before it is taken for dead: a minute by default, and at least a second.
+    /// How long a worker may stay silent before it is taken for dead: a minute by default, and at
+    /// least a second.
     pub fn heartbeat_timeout(mut self, timeout: Duration) -> Self {
         self.0.patience.heartbeat_timeout = within_reason(timeout);
         self
     }
 
-    /// How often a step is tried: 10 times by default, and at least once. A tool that is not idempotent gets one try.
+    /// How often a step is tried: 10 times by default, and at least once. A tool that is not
+    /// idempotent gets one try.
     pub fn attempts(mut self, attempts: u32) -> Self {
         // To Temporal, 0 means no limit.
         self.0.patience.attempts = attempts.clamp(1, i32::MAX as u32);

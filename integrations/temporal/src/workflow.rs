@@ -1,7 +1,7 @@
 //! The workflow: it holds the run's state, and has activities do what the state asks for.
 //!
-//! An activity is told only how many records the run had, and fetches them with a query. Queries are not part of
-//! Temporal's history, which therefore holds each record once.
+//! An activity is told only how many records the run had, and fetches them with a query. Queries
+//! are not part of Temporal's history, which therefore holds each record once.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -11,15 +11,17 @@ use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::join_all;
 use temporalio_sdk::{
-    ActivityExecutionError, ActivityOptions, SyncWorkflowContext, WorkflowContext, WorkflowContextView, WorkflowResult,
-    WorkflowTermination,
+    ActivityExecutionError, ActivityOptions, SyncWorkflowContext, WorkflowContext,
+    WorkflowContextView, WorkflowResult, WorkflowTermination,
 };
 use typed_agent::run::{Action, PendingCall, Record, Waiting};
 use typed_agent::{Error, ErrorKind, RunState};
 
 use crate::activities::Activities;
 use crate::failure;
-use crate::protocol::{Page, Patience, Ruling, Start, Step, Subject, TemporalResult, Versioned, size};
+use crate::protocol::{
+    Page, Patience, Ruling, Start, Step, Subject, TemporalResult, Versioned, size,
+};
 
 /// Temporal terminates a workflow at 50 MiB or 51,200 events. A run stops earlier, and says why.
 const MOST_BYTES: usize = 32 << 20;
@@ -49,7 +51,8 @@ impl AgentWorkflow {
         start: Value,
     ) -> WorkflowResult<Versioned<TemporalResult<Value>>> {
         // Decoded here, since the SDK would not say why it could not.
-        let start: Versioned<Start> = serde_json::from_value(start).unwrap_or_else(|error| hold(error));
+        let start: Versioned<Start> =
+            serde_json::from_value(start).unwrap_or_else(|error| hold(error));
         let ended = drive(ctx, start.body).await;
         ctx.state_mut(|this| this.has_ended = true);
         ended
@@ -58,10 +61,11 @@ impl AgentWorkflow {
     #[query]
     pub(crate) fn records(&self, _ctx: &WorkflowContextView, from: usize) -> Versioned<Page> {
         let mut bytes = 0;
-        let page = self.records.iter().skip(from).enumerate().map_while(|(index, (record, size))| {
-            bytes += size;
-            (index == 0 || bytes <= PAGE_BYTES).then(|| record.clone())
-        });
+        let page =
+            self.records.iter().skip(from).enumerate().map_while(|(index, (record, size))| {
+                bytes += size;
+                (index == 0 || bytes <= PAGE_BYTES).then(|| record.clone())
+            });
         let subject = self.subject.as_ref().filter(|_| from == 0).cloned();
         Versioned::new(Page { subject, records: page.collect(), total: self.records.len() })
     }
@@ -88,7 +92,11 @@ impl AgentWorkflow {
     }
 
     #[update]
-    pub(crate) fn decide(&mut self, _ctx: &mut SyncWorkflowContext<Self>, ruling: Versioned<Ruling>) {
+    pub(crate) fn decide(
+        &mut self,
+        _ctx: &mut SyncWorkflowContext<Self>,
+        ruling: Versioned<Ruling>,
+    ) {
         let Ruling { call_id, decision, .. } = ruling.body;
         self.record(Record::Decided { call_id, decision });
     }
@@ -109,7 +117,8 @@ impl AgentWorkflow {
     }
 
     fn record(&mut self, record: Record) {
-        crate::replica::advance(&mut self.state, record.clone()).unwrap_or_else(|error| hold(error));
+        crate::replica::advance(&mut self.state, record.clone())
+            .unwrap_or_else(|error| hold(error));
         let size = size(&record);
         self.bytes += size;
         self.records.push((record, size));
@@ -120,9 +129,16 @@ impl AgentWorkflow {
     }
 }
 
-async fn drive(ctx: &Context, Start { opening, patience }: Start) -> WorkflowResult<Versioned<TemporalResult<Value>>> {
+async fn drive(
+    ctx: &Context,
+    Start { opening, patience }: Start,
+) -> WorkflowResult<Versioned<TemporalResult<Value>>> {
     ctx.state_mut(|this| this.subject = Some(opening.subject.clone()));
-    let begin = ctx.execute_activity(Activities::begin, Versioned::new(opening), options(patience, "begin"));
+    let begin = ctx.execute_activity(
+        Activities::begin,
+        Versioned::new(opening),
+        options(patience, "begin"),
+    );
     let began = begin.await.map_err(step_failed)?;
     ctx.state_mut(|this| this.record_all(began));
     loop {
@@ -134,7 +150,8 @@ async fn drive(ctx: &Context, Start { opening, patience }: Start) -> WorkflowRes
             Err(error) => return Err(run_failed(&error)),
             Ok(Action::Finish) => {
                 let step = Versioned::new(Step { position, action: Action::Finish });
-                let finish = ctx.execute_activity(Activities::finish, step, options(patience, "output"));
+                let finish =
+                    ctx.execute_activity(Activities::finish, step, options(patience, "output"));
                 return finish.await.map_err(step_failed);
             }
             Ok(action) => step(ctx, patience, &[], action).await?,
@@ -142,33 +159,51 @@ async fn drive(ctx: &Context, Start { opening, patience }: Start) -> WorkflowRes
     }
 }
 
-/// Does an action of the run at `path`: the indices of the calls that it is inside, outermost first.
-async fn step(ctx: &Context, patience: Patience, path: &[usize], action: Action) -> WorkflowResult<()> {
+/// Does an action of the run at `path`: the indices of the calls that it is inside, outermost
+/// first.
+async fn step(
+    ctx: &Context,
+    patience: Patience,
+    path: &[usize],
+    action: Action,
+) -> WorkflowResult<()> {
     if ctx.state(|this| this.bytes) > MOST_BYTES || ctx.history_length() > MOST_EVENTS {
         let limits = format!("{} MiB of records or {MOST_EVENTS} events", MOST_BYTES >> 20);
-        let message = format!("the run has passed {limits}, the limit on Temporal; split it into several");
+        let message =
+            format!("the run has passed {limits}, the limit on Temporal; split it into several");
         return Err(run_failed(&Error::new(ErrorKind::LimitExceeded, message)));
     }
     let position = ctx.state(|this| this.records.len());
     if let Action::Call(calls) = action {
         let wrap = |record, call: &usize| Record::Inner { call: *call, record: Box::new(record) };
-        ctx.state_mut(|this| this.record(path.iter().rev().fold(Record::Started(calls.clone()), wrap)));
-        let calls: Vec<_> = calls.into_iter().map(|index| call(ctx, patience, position, path, index)).collect();
+        ctx.state_mut(|this| {
+            this.record(path.iter().rev().fold(Record::Started(calls.clone()), wrap))
+        });
+        let calls: Vec<_> =
+            calls.into_iter().map(|index| call(ctx, patience, position, path, index)).collect();
         return join_all(calls).await.into_iter().collect();
     }
     let options = options(patience, if action == Action::Ask { "model" } else { "check" });
-    let activity = ctx.execute_activity(Activities::perform, step_at(position, path, action), options);
+    let activity =
+        ctx.execute_activity(Activities::perform, step_at(position, path, action), options);
     let records = activity.await.map_err(step_failed)?;
     ctx.state_mut(|this| this.record_all(records));
     Ok(())
 }
 
 fn step_at(position: usize, path: &[usize], action: Action) -> Versioned<Step> {
-    let action = path.iter().rev().fold(action, |action, call| Action::Inner(*call, Box::new(action)));
+    let action =
+        path.iter().rev().fold(action, |action, call| Action::Inner(*call, Box::new(action)));
     Versioned::new(Step { position, action })
 }
 
-async fn call(ctx: &Context, patience: Patience, position: usize, path: &[usize], index: usize) -> WorkflowResult<()> {
+async fn call(
+    ctx: &Context,
+    patience: Patience,
+    position: usize,
+    path: &[usize],
+    index: usize,
+) -> WorkflowResult<()> {
     let path_inside = [path, &[index]].concat();
     let calls: Vec<_> = ctx.state(|this| {
         let call = |depth: usize| this.run_at(&path_inside[..depth])?.call(path_inside[depth]);
@@ -183,23 +218,39 @@ async fn call(ctx: &Context, patience: Patience, position: usize, path: &[usize]
     // The model chose the name, and Temporal limits a summary's size.
     let summary: String = "tool ".chars().chain(call.name.chars()).take(48).collect();
     let options = options(Patience { attempts, ..patience }, &summary);
-    match ctx.execute_activity(Activities::perform, step_at(position, path, Action::Call(vec![index])), options).await {
+    match ctx
+        .execute_activity(
+            Activities::perform,
+            step_at(position, path, Action::Call(vec![index])),
+            options,
+        )
+        .await
+    {
         Ok(records) => ctx.state_mut(|this| this.record_all(records)),
         // With no result, the state has the call as interrupted, and pauses for a decision.
-        Err(ActivityExecutionError::Failed(lost)) if !may_repeat && !lost.cause().is_some_and(failure::is_final) => {}
+        Err(ActivityExecutionError::Failed(lost))
+            if !may_repeat && !lost.cause().is_some_and(failure::is_final) => {}
         Err(error) => return Err(step_failed(error)),
     }
     ctx.state_mut(|this| this.running.remove(&id));
     // Once the inner run has ended or failed, the outer one asks for this call again.
-    let next = |this: &AgentWorkflow| this.run_at(&path_inside)?.next().ok().filter(|action| *action != Action::Finish);
+    let next = |this: &AgentWorkflow| {
+        this.run_at(&path_inside)?.next().ok().filter(|action| *action != Action::Finish)
+    };
     while let Some(action) = ctx.state(next) {
         Box::pin(step(ctx, patience, &path_inside, action)).await?;
     }
     Ok(())
 }
 
-fn options(Patience { step_timeout, heartbeat_timeout, attempts }: Patience, summary: &str) -> ActivityOptions {
-    let retries = RetryPolicy::builder().maximum_attempts(attempts).maximum_interval(Duration::from_secs(60)).build();
+fn options(
+    Patience { step_timeout, heartbeat_timeout, attempts }: Patience,
+    summary: &str,
+) -> ActivityOptions {
+    let retries = RetryPolicy::builder()
+        .maximum_attempts(attempts)
+        .maximum_interval(Duration::from_secs(60))
+        .build();
     ActivityOptions::with_start_to_close_timeout(step_timeout)
         .heartbeat_timeout(heartbeat_timeout)
         .retry_policy(retries)

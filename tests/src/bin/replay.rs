@@ -31,21 +31,33 @@ async fn main() -> anyhow::Result<()> {
         Some("anthropic") => "anthropic",
         Some("gemini") => "google",
         Some("ollama-native") => "ollama",
-        _ => anyhow::bail!("usage: replay openai-chat|openai-responses|anthropic|gemini|ollama-native"),
+        _ => anyhow::bail!(
+            "usage: replay openai-chat|openai-responses|anthropic|gemini|ollama-native"
+        ),
     };
     let next = Arc::new(Mutex::new(Reply::default()));
     let served = next.clone();
     let server = Server::start(move |_| served.lock().unwrap().clone());
     // With a fixed context, Ollama's replies are reported as they came.
-    let model = server.model(&format!("{prefix}:recorded")).network_retries(0).context_size(4096).build()?;
+    let model = server
+        .model(&format!("{prefix}:recorded"))
+        .network_retries(0)
+        .context_size(4096)
+        .build()?;
     let messages = [Message::user("recorded")];
     for line in std::io::stdin().lines() {
         let exchange: Exchange = serde_json::from_str(&line?)?;
-        *next.lock().unwrap() = Reply::new(exchange.status, &exchange.content_type, [exchange.body]);
+        *next.lock().unwrap() =
+            Reply::new(exchange.status, &exchange.content_type, [exchange.body]);
         let request = Request::new("", &messages);
-        let got = match model.request(if exchange.stream { request.with_sink(&Ignore) } else { request }).await {
+        let got = match model
+            .request(if exchange.stream { request.with_sink(&Ignore) } else { request })
+            .await
+        {
             Ok(response) => report(&response),
-            Err(error) => json!({"error": {"status": error.status(), "message": error.to_string()}}),
+            Err(error) => {
+                json!({"error": {"status": error.status(), "message": error.to_string()}})
+            }
         };
         println!("{}", json!({"id": exchange.id, "got": got}));
     }

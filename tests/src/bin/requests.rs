@@ -1,4 +1,5 @@
-//! Prints the request bodies of a spread of agents, one JSON line each, for scripts/check_requests.py.
+//! Prints the request bodies of a spread of agents, one JSON line each, for
+//! scripts/check_requests.py.
 
 use std::collections::HashMap;
 
@@ -19,7 +20,11 @@ async fn add(a: i64, #[schemars(range(min = 1))] b: Option<i64>) -> ToolOutput {
 
 /// Counts labels.
 #[tool]
-async fn count(labels: HashMap<String, u8>, pair: (u8, String), anything: serde_json::Value) -> String {
+async fn count(
+    labels: HashMap<String, u8>,
+    pair: (u8, String),
+    anything: serde_json::Value,
+) -> String {
     format!("{labels:?} {pair:?} {anything}")
 }
 
@@ -32,7 +37,8 @@ enum Answer {
 
 fn tuned<O: Send + 'static>(builder: AgentBuilder<(), O>) -> AgentBuilder<(), O> {
     builder.temperature(0.5).max_tokens(4000).settings(|settings| {
-        (settings.top_p, settings.seed, settings.parallel_tool_calls) = (Some(0.9), Some(7), Some(false));
+        (settings.top_p, settings.seed, settings.parallel_tool_calls) =
+            (Some(0.9), Some(7), Some(false));
         settings.thinking = Some(Thinking::Low);
         settings.stop.push("END".into());
     })
@@ -45,7 +51,9 @@ async fn record<O: Send + 'static>(
     builder: AgentBuilder<(), O>,
     history: &[Message],
 ) -> Vec<Message> {
-    let server = Server::scripted([protocol.calls(), protocol.answer()].map(|body| protocol.reply([&body[..]])));
+    let server = Server::scripted(
+        [protocol.calls(), protocol.answer()].map(|body| protocol.reply([&body[..]])),
+    );
     let builder = builder.model(server.model(model).build().unwrap()).tool(add {}).tool(count {});
     let agent = builder.instructions("Add.").retries(1).build().unwrap();
     let prompt = Prompt::from("What is this?").image("image/png", b"png");
@@ -65,7 +73,13 @@ async fn record<O: Send + 'static>(
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let models: [&[&str]; 5] = [
-        &["openai-chat:gpt-5", "openai-chat:gpt-4o", "azure-chat:deployment", "xai:grok-4.7", "vllm:m"],
+        &[
+            "openai-chat:gpt-5",
+            "openai-chat:gpt-4o",
+            "azure-chat:deployment",
+            "xai:grok-4.7",
+            "vllm:m",
+        ],
         &["openai:gpt-5", "openai:gpt-4o", "openai:gpt-6.2-sol", "azure:deployment"],
         &["anthropic:claude-sonnet-4-6", "anthropic:claude-haiku-4-5", "anthropic:claude-opus-5-5"],
         &["google:gemini-3.1-pro-preview", "google:gemini-2.5-flash"],

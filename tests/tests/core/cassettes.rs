@@ -11,13 +11,19 @@ use typed_agent_tests::server::{Reply, Server};
 use crate::support::{Sum, add, assert_mentions};
 
 fn new_path(name: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cassettes-{}-{name}", std::process::id()));
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join(format!("cassettes-{}-{name}", std::process::id()));
     let _ = std::fs::remove_dir_all(&folder);
     folder.join("cassette.json")
 }
 
 fn agent(model: impl Into<AnyModel>) -> Agent {
-    Agent::builder().model(model).instructions("Be brief.\nUse tools.").tool(add {}).build().unwrap()
+    Agent::builder()
+        .model(model)
+        .instructions("Be brief.\nUse tools.")
+        .tool(add {})
+        .build()
+        .unwrap()
 }
 
 fn recording(path: &Path, model: impl Into<AnyModel>) -> Agent {
@@ -76,16 +82,24 @@ async fn a_request_that_was_made_twice_gets_its_replies_in_turn() {
 async fn a_stream_replays_in_its_pieces_and_the_file_holds_no_key() {
     let server = Server::start(|_| {
         let piece = |text, finish| json!({"choices": [{"delta": {"content": text}, "finish_reason": finish}]});
-        Reply::events([piece("Hel", None).to_string(), piece("lo", Some("stop")).to_string(), "[DONE]".into()])
+        Reply::events([
+            piece("Hel", None).to_string(),
+            piece("lo", Some("stop")).to_string(),
+            "[DONE]".into(),
+        ])
     });
     let agent = |model: Cassette| -> Agent {
         let extra = json!({"sources": [{"authentication": {"value": "sk-in-the-body"}}], "max_new_tokens": 9});
-        let builder = Agent::builder().settings(|settings| settings.extra_body = extra.as_object().unwrap().clone());
+        let builder = Agent::builder()
+            .settings(|settings| settings.extra_body = extra.as_object().unwrap().clone());
         builder.model(model).build().unwrap()
     };
     let path = new_path("stream");
     let model = server.model("openai-chat:gpt-4o").api_key("sk-in-a-header").build().unwrap();
-    assert_eq!(streamed_text(&agent(Cassette::record(&path, model).unwrap())).await.concat(), "Hello");
+    assert_eq!(
+        streamed_text(&agent(Cassette::record(&path, model).unwrap())).await.concat(),
+        "Hello"
+    );
 
     let offline = agent(Cassette::replay(&path).unwrap());
     assert_eq!(streamed_text(&offline).await, ["Hel", "lo"]);
@@ -102,11 +116,17 @@ async fn a_plain_recording_serves_a_stream_and_keeps_its_models_profile() {
     let mut profile = Profile::default();
     profile.schema_with_tools = false;
     let path = new_path("plain");
-    recording(&path, server.model("openai-chat:gpt-4o").profile(profile).build().unwrap()).run("Hi").await.unwrap();
+    recording(&path, server.model("openai-chat:gpt-4o").profile(profile).build().unwrap())
+        .run("Hi")
+        .await
+        .unwrap();
 
     let offline = replaying(&path);
     assert_eq!(streamed_text(&offline).await, ["Hello"]);
-    assert_eq!((offline.model().name(), offline.model().profile().unwrap()), ("openai-chat:gpt-4o", profile));
+    assert_eq!(
+        (offline.model().name(), offline.model().profile().unwrap()),
+        ("openai-chat:gpt-4o", profile)
+    );
 }
 
 #[tokio::test]
@@ -123,7 +143,8 @@ async fn a_new_request_fails_with_its_difference_from_the_nearest() {
     let offline = replaying(&path);
     let error = offline.run(long("Is it blue?")).await.unwrap_err();
     assert_mentions(error, &["cassette.json", "request.messages[0]", "Is it red?", "Is it blue?"]);
-    let error = offline.run(picture(0)).settings(|settings| settings.seed = Some(7)).await.unwrap_err();
+    let error =
+        offline.run(picture(0)).settings(|settings| settings.seed = Some(7)).await.unwrap_err();
     assert_mentions(error, &["request.settings", "recorded: nothing", r#""seed":7"#]);
     assert_mentions(offline.run(picture(1)).await.unwrap_err(), &["base64"]);
 }
@@ -143,8 +164,15 @@ async fn a_failed_recording_and_a_wrong_path_lose_nothing() {
 
 #[tokio::test]
 async fn a_snapshot_is_what_the_provider_gets() {
-    let agent = Agent::<(), Sum>::builder().model(doubler()).instructions("Add up.").tool(add {}).build().unwrap();
-    for name in ["openai:gpt-5", "anthropic:claude-sonnet-4-5", "google:gemini-2.5-pro", "ollama:qwen2.5"] {
+    let agent = Agent::<(), Sum>::builder()
+        .model(doubler())
+        .instructions("Add up.")
+        .tool(add {})
+        .build()
+        .unwrap();
+    for name in
+        ["openai:gpt-5", "anthropic:claude-sonnet-4-5", "google:gemini-2.5-pro", "ollama:qwen2.5"]
+    {
         let server = Server::start(|_| Reply::json(403, json!({"error": "Forbidden"})));
         let body = snapshot(agent.run("2 + 3?"), server.model(name)).await.unwrap();
         assert!(server.seen().is_empty());
@@ -152,5 +180,8 @@ async fn a_snapshot_is_what_the_provider_gets() {
         agent.run("2 + 3?").model(server.model(name).build().unwrap()).await.unwrap_err();
         assert_eq!(serde_json::from_str::<Value>(&body).unwrap(), server.seen()[0].body, "{name}");
     }
-    assert_mentions(snapshot(agent.run("Hi"), HttpModel::builder("gpt")).await.unwrap_err(), &["is no model"]);
+    assert_mentions(
+        snapshot(agent.run("Hi"), HttpModel::builder("gpt")).await.unwrap_err(),
+        &["is no model"],
+    );
 }

@@ -21,7 +21,9 @@ data! {
     struct Tree { name: String, #[serde(default)] children: Vec<Tree> }
 }
 
-fn value<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static>(text: &str) -> Result<Value, String> {
+fn value<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static>(
+    text: &str,
+) -> Result<Value, String> {
     read::<T>(text).map(|value| json!(value))
 }
 
@@ -40,7 +42,9 @@ fn sample_replies_are_read_or_sent_back() {
             None => assert_eq!(got.as_ref(), Ok(&case["expect"]["value"]), "{}", case["id"]),
             Some(paths) => {
                 let feedback = got.expect_err(text);
-                paths.iter().for_each(|path| assert_mentions(&feedback, &[&format!("- {}:", path.as_str().unwrap())]));
+                paths.iter().for_each(|path| {
+                    assert_mentions(&feedback, &[&format!("- {}:", path.as_str().unwrap())])
+                });
             }
         }
     }
@@ -80,12 +84,23 @@ fn doubtful_replies_are_refused() {
 
 #[test]
 fn numbers_convert_only_exactly() {
-    for (text, number) in [("1e3", 1000), ("\" 42 \"", 42), ("9007199254740993.0", 9_007_199_254_740_993), ("-0", 0)] {
+    for (text, number) in
+        [("1e3", 1000), ("\" 42 \"", 42), ("9007199254740993.0", 9_007_199_254_740_993), ("-0", 0)]
+    {
         assert_eq!(read::<u64>(&format!("{{\"value\": {text}}}")), Ok(number));
     }
-    for text in
-        ["\"1.000\"", "\"1,200\"", "\"NaN\"", "NaN", "-1", "010", "1e400", "0.99999999999999999999", "\"\"", "[1]"]
-    {
+    for text in [
+        "\"1.000\"",
+        "\"1,200\"",
+        "\"NaN\"",
+        "NaN",
+        "-1",
+        "010",
+        "1e400",
+        "0.99999999999999999999",
+        "\"\"",
+        "[1]",
+    ] {
         assert!(read::<u64>(&format!("{{\"value\": {text}}}")).is_err(), "{text}");
     }
     assert_eq!(read::<u128>(&u128::MAX.to_string()), Ok(u128::MAX));
@@ -106,31 +121,58 @@ data! {
 
 #[test]
 fn sloppy_values_are_repaired_inside_every_kind_of_enum() {
-    let group =
-        Internal::Group(Members { members: vec![Internal::Circle { radius: 2, label: None }, Internal::Empty] });
-    assert_eq!(read(r#"{kind: 'group', members: [{kind: 'CIRCLE', radius: '2'}, {kind: 'Empty'}]}"#), Ok(group));
+    let group = Internal::Group(Members {
+        members: vec![Internal::Circle { radius: 2, label: None }, Internal::Empty],
+    });
+    assert_eq!(
+        read(r#"{kind: 'group', members: [{kind: 'CIRCLE', radius: '2'}, {kind: 'Empty'}]}"#),
+        Ok(group)
+    );
     assert_eq!(
         read(r#"[{"t": "count", "c": "7"}, {"t": "Name", "c": "7"}]"#),
         Ok(vec![Adjacent::Count(7), Adjacent::Name("7".into())])
     );
     let external = vec![External::Pair(1, true), External::Point { x: 3 }, External::Nothing];
-    assert_eq!(read(r#"[{"Pair": ["1", "true"]}, {"Point": {"left": 3.0}}, "nothing"]"#), Ok(external));
-    let untagged = vec![Untagged::Text("5".into()), Untagged::Number(5), Untagged::Span { from: 1, to: Some(2) }];
+    assert_eq!(
+        read(r#"[{"Pair": ["1", "true"]}, {"Point": {"left": 3.0}}, "nothing"]"#),
+        Ok(external)
+    );
+    let untagged = vec![
+        Untagged::Text("5".into()),
+        Untagged::Number(5),
+        Untagged::Span { from: 1, to: Some(2) },
+    ];
     assert_eq!(read(r#"["5", 5.0, {"from": "1", "until": 2}]"#), Ok(untagged));
     assert_mentions(
         read::<Vec<Internal>>(r#"[{"kind": "Circle", "radius": 1, "lable": "x"}]"#).unwrap_err(),
         &["[0].lable"],
     );
-    assert_mentions(read::<Vec<Untagged>>(r#"[{"from": 1, "till": 2}]"#).unwrap_err(), &["[0].till"]);
+    assert_mentions(
+        read::<Vec<Untagged>>(r#"[{"from": 1, "till": 2}]"#).unwrap_err(),
+        &["[0].till"],
+    );
 }
 
 #[test]
 fn aliases_and_flattened_fields_are_known_keys() {
-    let person = read::<Person>(r#"{"years": "30", "town": "Graz", "t": "Count", "c": 1}"#).unwrap();
-    assert_eq!((person.age, &*person.address.city, person.shape), (30, "Graz", Some(Adjacent::Count(1))));
-    assert_mentions(read::<Address>(r#"{"town": "Graz", "postcode": 8010}"#).unwrap_err(), &["postcode"]);
-    assert_mentions(read::<Address>(r#"{"town": "Graz", "city": "Linz", "zip": 1}"#).unwrap_err(), &["given twice"]);
-    assert_eq!(read::<Address>(r#"{"city": "Graz", "zip": 1, "why": "because"}"#).unwrap().zip, Some(1));
+    let person =
+        read::<Person>(r#"{"years": "30", "town": "Graz", "t": "Count", "c": 1}"#).unwrap();
+    assert_eq!(
+        (person.age, &*person.address.city, person.shape),
+        (30, "Graz", Some(Adjacent::Count(1)))
+    );
+    assert_mentions(
+        read::<Address>(r#"{"town": "Graz", "postcode": 8010}"#).unwrap_err(),
+        &["postcode"],
+    );
+    assert_mentions(
+        read::<Address>(r#"{"town": "Graz", "city": "Linz", "zip": 1}"#).unwrap_err(),
+        &["given twice"],
+    );
+    assert_eq!(
+        read::<Address>(r#"{"city": "Graz", "zip": 1, "why": "because"}"#).unwrap().zip,
+        Some(1)
+    );
     assert_eq!(read::<Vec<Priority>>(r#"["urgent"]"#), Ok(vec![Priority::High]));
     assert_eq!(read::<Open>(r#"{"id": 1, "x": "2"}"#).unwrap().rest["x"], 2);
 }
@@ -170,7 +212,10 @@ fn a_types_own_rule_is_reported_with_its_path() {
         #[expect(dead_code)]
         sizes: Vec<Even>,
     }
-    assert_mentions(read::<Pairs>(r#"{"sizes": [2, 3, 4]}"#).unwrap_err(), &["- sizes[1]: it must be even"]);
+    assert_mentions(
+        read::<Pairs>(r#"{"sizes": [2, 3, 4]}"#).unwrap_err(),
+        &["- sizes[1]: it must be even"],
+    );
 }
 
 #[test]
@@ -184,11 +229,11 @@ fn declared_constraints_are_enforced_and_all_named() {
             #[schemars(length(max = 2), inner(url))] links: Vec<String>,
         }
     }
-    let good =
-        json!({"stars": 5, "name": "äöü", "code": "É12", "mail": "a.b@example.com", "links": ["https://example.com"]});
+    let good = json!({"stars": 5, "name": "äöü", "code": "É12", "mail": "a.b@example.com", "links": ["https://example.com"]});
     assert_eq!(value::<Form>(&good.to_string()), Ok(good.clone()));
     let bad = json!({"stars": 6, "name": "abcd", "code": "A٣", "mail": "a@", "links": ["nowhere"]});
-    let paths = ["- stars: expected at most 5, got 6", "- name:", "- code:", "- mail:", "- links[0]:"];
+    let paths =
+        ["- stars: expected at most 5, got 6", "- name:", "- code:", "- mail:", "- links[0]:"];
     assert_mentions(value::<Form>(&bad.to_string()).unwrap_err(), &paths);
     for (key, wrong) in bad.as_object().unwrap() {
         let mut one_wrong = good.clone();
@@ -204,7 +249,9 @@ fn nesting_and_size_have_limits() {
     assert_mentions(read::<Vec<Value>>(&nested(129)).unwrap_err(), &["128 levels"]);
     assert_mentions(read::<Tree>(&"x".repeat(17 << 20)).unwrap_err(), &["16 MiB"]);
     // Each of these would take hours if any part were quadratic.
-    for unit in ["{", "[", "{\"a\":", "{}", "{\"x\":1} ", "{a ", "<think", "{/*", "{\"name\":1,", "{},"] {
+    for unit in
+        ["{", "[", "{\"a\":", "{}", "{\"x\":1} ", "{a ", "<think", "{/*", "{\"name\":1,", "{},"]
+    {
         assert!(read::<Tree>(&unit.repeat((1 << 20) / unit.len())).is_err(), "{unit}");
     }
 }
@@ -216,8 +263,12 @@ fn no_data_is_lost_or_made_up_at_the_edges() {
     for text in [r#"{"name": "a", "children": []}, {"x": 2}]}"#, "{'name': 'a'}, 'children': []}"] {
         assert!(read::<Tree>(text).is_err(), "{text}");
     }
-    for text in ["[1, 2], 3]", "- [ ] buy milk", r#"Per [1]: {"value": [5, "x"]}"#, r#"[1, 2] or {"value": [5, "x"]}"#]
-    {
+    for text in [
+        "[1, 2], 3]",
+        "- [ ] buy milk",
+        r#"Per [1]: {"value": [5, "x"]}"#,
+        r#"[1, 2] or {"value": [5, "x"]}"#,
+    ] {
         assert!(read::<Vec<u8>>(text).is_err(), "{text}");
     }
     assert_eq!(read("As [1] says: [4, 5]"), Ok(vec![4, 5]));
@@ -228,9 +279,13 @@ fn no_data_is_lost_or_made_up_at_the_edges() {
             .is_err()
     );
     for rest in [r#""t": "Count", "c": "many""#, r#""t": "Other", "c": 1"#] {
-        assert!(read::<Person>(&format!(r#"{{"age": 30, "city": "G", "zip": 1, {rest}}}"#)).is_err(), "{rest}");
+        assert!(
+            read::<Person>(&format!(r#"{{"age": 30, "city": "G", "zip": 1, {rest}}}"#)).is_err(),
+            "{rest}"
+        );
     }
     assert!(read::<HashMap<String, u32>>(r#"{"value": {"a": 1}, "b": 2}"#).is_err());
-    let repeats = format!("{{\"value\": \"{}5\"{}}}", " ".repeat(500_000), ",\"value\":5".repeat(40_000));
+    let repeats =
+        format!("{{\"value\": \"{}5\"{}}}", " ".repeat(500_000), ",\"value\":5".repeat(40_000));
     assert_eq!(read(&repeats), Ok(5));
 }

@@ -61,23 +61,31 @@ fn node(rng: &mut Rng, depth: usize) -> Node {
 /// Writes a value in one of the many ways that have the same reading.
 fn sloppy(key: &str, value: &Value, rng: &mut Rng) -> String {
     let gap = ["", " ", "\r\n", " /* } ' */ ", " // \" ]\n"][rng.usize(..5)];
-    let trailing =
-        |items: Vec<String>, rng: &mut Rng| items.join(",") + if !items.is_empty() && rng.bool() { "," } else { "" };
+    let trailing = |items: Vec<String>, rng: &mut Rng| {
+        items.join(",") + if !items.is_empty() && rng.bool() { "," } else { "" }
+    };
     let written = match (value, rng.u8(..4)) {
         (Value::Null, 0) => "None".into(),
         (Value::Bool(flag), 0) => if *flag { "True" } else { "False" }.into(),
         (Value::Bool(_) | Value::Number(_), 1) => format!("\"{value}\""),
         (Value::Number(number), 2) if number.is_i64() => format!("{number}.0"),
         (Value::String(name), 0) if key == "level" => json!(name.to_uppercase()).to_string(),
-        (Value::String(text), 1) => format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'")),
+        (Value::String(text), 1) => {
+            format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+        }
         (Value::Array(items), way) => {
-            let list = format!("[{}]", trailing(items.iter().map(|item| sloppy("", item, rng)).collect(), rng));
+            let list = format!(
+                "[{}]",
+                trailing(items.iter().map(|item| sloppy("", item, rng)).collect(), rng)
+            );
             if way == 0 { json!(list).to_string() } else { list }
         }
         (Value::Object(fields), _) => {
             let quote = ["", "'", "\""][rng.usize(..3)];
-            let mut entries: Vec<_> =
-                fields.iter().map(|(key, value)| format!("{quote}{key}{quote}:{}", sloppy(key, value, rng))).collect();
+            let mut entries: Vec<_> = fields
+                .iter()
+                .map(|(key, value)| format!("{quote}{key}{quote}:{}", sloppy(key, value, rng)))
+                .collect();
             rng.shuffle(&mut entries);
             return format!("{{{gap}{}}}", trailing(entries, rng));
         }

@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 use typed_agent::model::{Finish, Response};
 use typed_agent::run::Waiting;
 use typed_agent::testing::ScriptedModel;
-use typed_agent::{Agent, Budget, ErrorKind, Hook, Limits, ModelRetry, RunContext, Tool, ToolCall, ToolError, Usage};
+use typed_agent::{
+    Agent, Budget, ErrorKind, Hook, Limits, ModelRetry, RunContext, Tool, ToolCall, ToolError,
+    Usage,
+};
 use typed_agent::{agent, tool, workflow};
 
 use crate::support::{add, add_call, assert_mentions, results, scripted};
@@ -35,7 +38,11 @@ async fn a_call_that_timed_out_starts_again_only_if_it_is_idempotent() {
         });
         let pay = pay.timeout(Duration::from_millis(5));
         let pay = if is_idempotent { pay.idempotent() } else { pay };
-        let agent = scripted::<String>([call("pay"), call("pay"), Response::text("done")]).0.tool(pay).build().unwrap();
+        let agent = scripted::<String>([call("pay"), call("pay"), Response::text("done")])
+            .0
+            .tool(pay)
+            .build()
+            .unwrap();
         match agent.run("go").await {
             Ok(_) => assert_eq!((is_idempotent, starts.load(SeqCst)), (true, 2)),
             Err(error) => {
@@ -52,7 +59,8 @@ async fn idempotency_keys_do_not_follow_a_tools_random_seed() {
     for _ in 0..3 {
         fastrand::seed(7);
         let key = tool_of("key", async |ctx| Ok(ctx.idempotency_key()));
-        let agent = scripted::<String>([call("key"), Response::text("done")]).0.tool(key).build().unwrap();
+        let agent =
+            scripted::<String>([call("key"), Response::text("done")]).0.tool(key).build().unwrap();
         keys.insert(results(&agent.run("go").await.unwrap().messages)[0].to_owned());
     }
     assert_eq!(keys.len(), 3);
@@ -75,7 +83,9 @@ async fn a_resumed_workflow_goes_on_where_its_agent_failed() {
     struct Checkout;
 
     let cut = |finish| Response::text("Your rec").with_finish(finish);
-    for failure in [cut(Finish::Length), cut(Finish::ContentFilter), Response::text(""), call("unknown")] {
+    for failure in
+        [cut(Finish::Length), cut(Finish::ContentFilter), Response::text(""), call("unknown")]
+    {
         let failure = Mutex::new(Some(failure));
         let model = typed_agent::testing::FunctionModel::new(move |request| {
             Ok(match results(request.messages()).is_empty() {
@@ -83,7 +93,8 @@ async fn a_resumed_workflow_goes_on_where_its_agent_failed() {
                 false => failure.lock().unwrap().take().unwrap_or_else(|| Response::text("Paid.")),
             })
         });
-        let (checkout, charges) = (Checkout::builder().model(model).build().unwrap(), Arc::new(AtomicU32::new(0)));
+        let (checkout, charges) =
+            (Checkout::builder().model(model).build().unwrap(), Arc::new(AtomicU32::new(0)));
         let error = checkout.run_with("go", Sale::default(), charges.clone()).await.unwrap_err();
         let stored = serde_json::from_value(json!(error.into_checkpoint())).unwrap();
         let done = checkout.resume(stored, charges.clone()).unwrap().await.unwrap();
@@ -97,7 +108,11 @@ async fn a_resumed_run_is_under_the_rules_of_the_agent_that_resumes_it() {
     let first = scripted::<String>([call("wait")]).0.tool(wait()).build().unwrap();
     let mut state = first.run("go").await.unwrap_err().into_state().unwrap();
     state.supply(&state.pending()[0].call.id, "ok").unwrap();
-    let second = || scripted::<String>([Response::text("early"), add_call(), Response::text("late")]).0.tool(wait());
+    let second = || {
+        scripted::<String>([Response::text("early"), add_call(), Response::text("late")])
+            .0
+            .tool(wait())
+    };
     let strict = second().tool(add {}).require_tool("add").build().unwrap();
     assert_eq!(strict.resume(state.clone(), ()).await.unwrap().output, "late");
     let frugal = second().request_limit(1).build().unwrap();
@@ -107,13 +122,19 @@ async fn a_resumed_run_is_under_the_rules_of_the_agent_that_resumes_it() {
 fn busy(turns: usize) -> ScriptedModel {
     let mut usage = Usage::default();
     usage.input_tokens = 100;
-    ScriptedModel::new(std::iter::repeat_n(add_call().with_usage(usage), turns).chain([Response::text("done")]))
+    ScriptedModel::new(
+        std::iter::repeat_n(add_call().with_usage(usage), turns).chain([Response::text("done")]),
+    )
 }
 
 #[tokio::test]
 async fn one_limit_leaves_the_others_as_they_were() {
-    let agent: Agent = Agent::builder().model(busy(4)).tool(add {}).token_limit(150).build().unwrap();
-    assert_mentions(agent.run("go").limits(Limits::default().requests(9)).await.unwrap_err(), &["token_limit"]);
+    let agent: Agent =
+        Agent::builder().model(busy(4)).tool(add {}).token_limit(150).build().unwrap();
+    assert_mentions(
+        agent.run("go").limits(Limits::default().requests(9)).await.unwrap_err(),
+        &["token_limit"],
+    );
 
     let budget = Budget::new(Limits::default().tokens(1_000_000));
     for _ in 0..3 {
@@ -126,14 +147,20 @@ async fn one_limit_leaves_the_others_as_they_were() {
 async fn a_hook_can_redact_what_a_failed_call_says() {
     struct Redact;
     impl Hook for Redact {
-        async fn after_tool(&self, _: &RunContext, _: &ToolCall, result: &mut String) -> Result<(), ToolError> {
+        async fn after_tool(
+            &self,
+            _: &RunContext,
+            _: &ToolCall,
+            result: &mut String,
+        ) -> Result<(), ToolError> {
             *result = result.replace("hunter2", "***");
             Ok(())
         }
     }
     let retry = tool_of("retry", async |_| Err(ModelRetry::new("bad hunter2").into()));
     let fail = tool_of("fail", async |_| Err(ToolError::failed("no hunter2")));
-    let (builder, model) = scripted::<String>([call("retry"), call("fail"), Response::text("done")]);
+    let (builder, model) =
+        scripted::<String>([call("retry"), call("fail"), Response::text("done")]);
     builder.tool(retry).tool(fail).hook(Redact).build().unwrap().run("go").await.unwrap();
     assert_eq!(results(&model.requests()[2].messages), ["bad ***", "no ***"]);
 }
@@ -145,7 +172,11 @@ async fn a_number_that_json_lacks_reaches_the_model_by_its_name() {
     async fn measure() -> (Option<f64>, f64, Vec<f32>, &'static str) {
         (None, f64::NAN, vec![f32::NEG_INFINITY, 1.5, f32::INFINITY], "null")
     }
-    let agent = scripted::<String>([call("measure"), Response::text("done")]).0.tool(measure {}).build().unwrap();
+    let agent = scripted::<String>([call("measure"), Response::text("done")])
+        .0
+        .tool(measure {})
+        .build()
+        .unwrap();
     let run = agent.run("go").await.unwrap();
     assert_eq!(results(&run.messages), [r#"[null,"NaN",["-Infinity",1.5,"Infinity"],"null"]"#]);
 }
@@ -157,6 +188,10 @@ async fn a_timeout_inside_an_idempotent_tool_is_no_endless_loop() {
         let slow = slow.clone();
         async move { slow.call(ctx, "{}").await }
     });
-    let agent = scripted::<String>([call("outer"), Response::text("done")]).0.tool(outer.idempotent()).build().unwrap();
+    let agent = scripted::<String>([call("outer"), Response::text("done")])
+        .0
+        .tool(outer.idempotent())
+        .build()
+        .unwrap();
     assert_mentions(results(&agent.run("go").await.unwrap().messages)[0], &["timeout"]);
 }

@@ -14,7 +14,8 @@ async fn embed_one(server: &Server, name: &str) -> Result<Vec<Vec<f32>>, Error> 
 async fn many_texts_go_in_batches_and_come_back_in_order() {
     let server = Server::start(|seen| {
         let item = |(index, text): (usize, &Value)| json!({"index": index, "embedding": [text.as_str().unwrap().parse::<f32>().unwrap()]});
-        let backwards: Vec<_> = seen.body["input"].as_array().unwrap().iter().enumerate().rev().map(item).collect();
+        let backwards: Vec<_> =
+            seen.body["input"].as_array().unwrap().iter().enumerate().rev().map(item).collect();
         Reply::json(200, json!({"data": backwards}))
     });
     let embedder = server.model("openai:text-embedding-3-small").build_embedder().unwrap();
@@ -56,7 +57,10 @@ async fn a_passing_failure_is_retried() {
 async fn a_lasting_failure_is_explained_without_the_key() {
     let failures = [
         (Reply::json(401, json!({"error": "sk-very-secret is wrong"})), "[key] is wrong"),
-        (Reply::json(400, json!({"error": "the input length exceeds the context length"})), "split the text"),
+        (
+            Reply::json(400, json!({"error": "the input length exceeds the context length"})),
+            "split the text",
+        ),
         (Reply::json(200, json!({"data": []})), "0 vectors for 1 texts"),
         (Reply::new(200, "text/html", ["<h1>Welcome</h1>"]), "Welcome"),
     ];
@@ -69,14 +73,22 @@ async fn a_lasting_failure_is_explained_without_the_key() {
 #[tokio::test]
 async fn a_silent_server_is_given_up() {
     let server = Server::start(|_| Reply::new(200, "application/json", ["{"]).then(Ending::Hang));
-    let builder = server.model("openai:small").silence_timeout(std::time::Duration::from_millis(50));
-    let error = builder.build_embedder().unwrap().embed(&["Hello".into()], Purpose::Query).await.unwrap_err();
+    let builder =
+        server.model("openai:small").silence_timeout(std::time::Duration::from_millis(50));
+    let error = builder
+        .build_embedder()
+        .unwrap()
+        .embed(&["Hello".into()], Purpose::Query)
+        .await
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Timeout);
 }
 
 #[tokio::test]
 async fn a_string_that_names_no_embedder_says_why() {
-    for (name, message) in [("anthropic:claude", "gives no embeddings"), ("minilm", "write `provider:name`")] {
+    for (name, message) in
+        [("anthropic:claude", "gives no embeddings"), ("minilm", "write `provider:name`")]
+    {
         assert_mentions(
             AnyEmbedder::from(name).embed(&["Hello".into()], Purpose::Query).await.unwrap_err(),
             &[message],

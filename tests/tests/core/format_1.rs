@@ -67,10 +67,18 @@ async fn a_paused_run_goes_on() {
 
 #[tokio::test]
 async fn a_paused_workflow_goes_on() {
-    let mut checkpoint: Checkpoint = serde_json::from_str(include_str!("../../data/checkpoint-1.json")).unwrap();
+    let mut checkpoint: Checkpoint =
+        serde_json::from_str(include_str!("../../data/checkpoint-1.json")).unwrap();
     for (_, run) in checkpoint.paused() {
         run.approve(&run.pending()[0].call.id).unwrap();
     }
-    let done = Complaint::builder().model(closing()).build().unwrap().resume(checkpoint, ()).unwrap().await.unwrap();
+    let done = Complaint::builder()
+        .model(closing())
+        .build()
+        .unwrap()
+        .resume(checkpoint, ())
+        .unwrap()
+        .await
+        .unwrap();
     assert_eq!((done.state.notes, done.state.reply), (1, Some(Receipt { paid: 90 })));
 }

@@ -33,21 +33,34 @@ fn a_part_of_a_broken_value_is_not_the_answer() {
         assert!(read::<Employee>(reply).is_err(), "{reply}");
     }
     let ann = Employee { name: "Ann".into(), manager: None };
-    assert_eq!(read(r#"No problem, I used {your: template}. It is {"name": "Ann"}, as asked."#), Ok(ann));
+    assert_eq!(
+        read(r#"No problem, I used {your: template}. It is {"name": "Ann"}, as asked."#),
+        Ok(ann)
+    );
 }
 
 #[test]
 fn a_list_that_a_sentence_mentions_is_not_the_answer() {
-    for reply in [r#"I found no matches for ["x"]."#, r#"Nothing matches: ["x"]"#, r#"I searched for `["x"]` in vain."#]
-    {
+    for reply in [
+        r#"I found no matches for ["x"]."#,
+        r#"Nothing matches: ["x"]"#,
+        r#"I searched for `["x"]` in vain."#,
+    ] {
         assert!(read::<Vec<String>>(reply).is_err(), "{reply}");
     }
-    for reply in
-        ["There are none.\n\n[1] Smith, 2020", "None of them [1].", "I found none.\nSource: [1]", "See [1, 2]."]
-    {
+    for reply in [
+        "There are none.\n\n[1] Smith, 2020",
+        "None of them [1].",
+        "I found none.\nSource: [1]",
+        "See [1, 2].",
+    ] {
         assert!(read::<Vec<u32>>(reply).is_err(), "{reply}");
     }
-    for reply in ["These are the ids: [4, 5]. Anything else?", "As in [1]:\n```json\n[4, 5]\n```", "Done.\n[4, 5]\n"] {
+    for reply in [
+        "These are the ids: [4, 5]. Anything else?",
+        "As in [1]:\n```json\n[4, 5]\n```",
+        "Done.\n[4, 5]\n",
+    ] {
         assert_eq!(read(reply), Ok(vec![4, 5]), "{reply}");
     }
 }
@@ -66,33 +79,60 @@ async fn arguments_that_contradict_the_tools_variant_are_sent_back() {
         Reject { reason: String },
     }
     let approve = |arguments| [Response::call("final_result_Approve", arguments)];
-    let tagged = async |arguments| scripted::<Tagged>(approve(arguments)).0.retries(0).build()?.run("go").await;
-    assert_eq!(tagged(json!({"decision": "Approve", "id": 1})).await.unwrap().output, Tagged::Approve { id: 1 });
-    for arguments in [json!({"decision": "Reject", "id": 1}), json!({"decision": "Wait", "id": 1})] {
+    let tagged = async |arguments| {
+        scripted::<Tagged>(approve(arguments)).0.retries(0).build()?.run("go").await
+    };
+    assert_eq!(
+        tagged(json!({"decision": "Approve", "id": 1})).await.unwrap().output,
+        Tagged::Approve { id: 1 }
+    );
+    for arguments in [json!({"decision": "Reject", "id": 1}), json!({"decision": "Wait", "id": 1})]
+    {
         assert!(tagged(arguments).await.is_err());
     }
-    for arguments in [json!({"decision": "reject"}), json!({"Reject": {}}), json!({"reason": "fraud"})] {
-        assert!(scripted::<Plain>(approve(arguments)).0.retries(0).build().unwrap().run("go").await.is_err());
+    for arguments in
+        [json!({"decision": "reject"}), json!({"Reject": {}}), json!({"reason": "fraud"})]
+    {
+        assert!(
+            scripted::<Plain>(approve(arguments))
+                .0
+                .retries(0)
+                .build()
+                .unwrap()
+                .run("go")
+                .await
+                .is_err()
+        );
     }
 }
 
 #[tokio::test]
 async fn a_map_is_made_neither_of_the_wrapper_nor_of_nothing() {
     let map = async |arguments: &str| {
-        let agent = scripted::<HashMap<String, String>>([Response::output(arguments)]).0.retries(0).build().unwrap();
+        let agent = scripted::<HashMap<String, String>>([Response::output(arguments)])
+            .0
+            .retries(0)
+            .build()
+            .unwrap();
         agent.run("go").await.ok().map(|run| json!(run.output))
     };
     for arguments in [r#"{"value": "No attributes found"}"#, "{}", ""] {
         assert_eq!(map(arguments).await, None, "{arguments}");
     }
     assert_eq!(map(r#"{"value": {}}"#).await, Some(json!({})));
-    assert_eq!(map(r#"{"value": "3", "unit": "kg"}"#).await, Some(json!({"value": "3", "unit": "kg"})));
+    assert_eq!(
+        map(r#"{"value": "3", "unit": "kg"}"#).await,
+        Some(json!({"value": "3", "unit": "kg"}))
+    );
 }
 
 #[test]
 fn only_what_a_sentence_denies_or_cites_is_refused() {
-    let denied =
-        ["I found no matches for:\n[7, 8]", "Nothing for <code>[7, 8]</code>.", "I tried: [7, 8] and found nothing."];
+    let denied = [
+        "I found no matches for:\n[7, 8]",
+        "Nothing for <code>[7, 8]</code>.",
+        "I tried: [7, 8] and found nothing.",
+    ];
     for reply in denied.into_iter().chain(["None. Sources: [1, 2]", "None.\n\nSources:\n[1]"]) {
         assert!(read::<Vec<u32>>(reply).is_err(), "{reply}");
     }
@@ -113,6 +153,9 @@ fn a_types_own_value_field_is_no_wrapper() {
         Measured { value: u32, unit: String },
         Plain(u32),
     }
-    assert_eq!(read(r#"{"value": 3, "unit": "kg"}"#), Ok(Weight::Measured { value: 3, unit: "kg".into() }));
+    assert_eq!(
+        read(r#"{"value": 3, "unit": "kg"}"#),
+        Ok(Weight::Measured { value: 3, unit: "kg".into() })
+    );
     assert_eq!(read(r#"{"value": 3}"#), Ok(Weight::Plain(3)));
 }

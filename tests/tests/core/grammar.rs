@@ -4,10 +4,14 @@ use schemars::JsonSchema;
 use serde_json::{Value, json};
 use typed_agent::model::{Grammar, Response};
 use typed_agent::testing::ScriptedModel;
-use typed_agent::{Agent, Error, ErrorKind, OutputMode, RunContext, RunResult, Tool, ToolError, tool};
+use typed_agent::{
+    Agent, Error, ErrorKind, OutputMode, RunContext, RunResult, Tool, ToolError, tool,
+};
 use typed_agent_tests::server::{Reply, Server};
 
-use crate::support::{Sum, add, add_call, assert_mentions, chat_text, events, results, streamed_text};
+use crate::support::{
+    Sum, add, add_call, assert_mentions, chat_text, events, results, streamed_text,
+};
 
 const PROMPT: &str = "Add 2 and 3.";
 const ADD: &str = r#"{"function": "add", "arguments": {"a": 2, "b": 3}}"#;
@@ -24,30 +28,39 @@ async fn on_small<O: serde::de::DeserializeOwned + JsonSchema + Send + 'static>(
     replies: impl IntoIterator<Item = Response>,
 ) -> (Result<RunResult<O>, Error>, ScriptedModel) {
     let model = ScriptedModel::new(replies);
-    let builder =
-        Agent::<(), O>::builder().model(Grammar::small(model.clone()).unwrap()).tool(add {}).tool(delete_file {});
+    let builder = Agent::<(), O>::builder()
+        .model(Grammar::small(model.clone()).unwrap())
+        .tool(add {})
+        .tool(delete_file {});
     (builder.build().unwrap().run(prompt).await, model)
 }
 
 #[tokio::test]
 async fn a_capable_model_is_left_alone_until_it_answers_in_prose() {
     for mode in [OutputMode::Tool, OutputMode::Native, OutputMode::Prompted] {
-        let model = ScriptedModel::new([add_call(), Response::text("It is five."), Response::text(TOTAL)]);
-        let builder = Agent::<(), Sum>::builder().model(Grammar::new(model.clone()).unwrap()).tool(add {});
-        let run = builder.output_mode(mode).output_retries(0).build().unwrap().run(PROMPT).await.unwrap();
+        let model =
+            ScriptedModel::new([add_call(), Response::text("It is five."), Response::text(TOTAL)]);
+        let builder =
+            Agent::<(), Sum>::builder().model(Grammar::new(model.clone()).unwrap()).tool(add {});
+        let run =
+            builder.output_mode(mode).output_retries(0).build().unwrap().run(PROMPT).await.unwrap();
         assert_eq!((run.output.total, run.usage.requests), (5, 3));
-        let enforced: Vec<_> = model.requests().iter().map(|request| request.schema.is_some()).collect();
+        let enforced: Vec<_> =
+            model.requests().iter().map(|request| request.schema.is_some()).collect();
         assert_eq!(enforced, [false, false, true]);
     }
 }
 
 #[tokio::test]
 async fn no_tool_is_suggested_or_withheld_and_text_needs_no_function() {
-    let (run, model) = on_small::<String>(PROMPT, [add_call(), add_call(), add_call(), Response::text("5")]).await;
+    let (run, model) =
+        on_small::<String>(PROMPT, [add_call(), add_call(), add_call(), Response::text("5")]).await;
     assert_eq!(results(&run.unwrap().messages), ["5", "5", "5"]);
     for request in model.requests() {
         assert!(request.tools.iter().map(|tool| tool.name()).eq(["add", "delete_file"]));
-        assert!(!json!([request.instructions, request.messages]).to_string().contains("delete_file"));
+        assert!(
+            !json!([request.instructions, request.messages]).to_string().contains("delete_file")
+        );
     }
 }
 
@@ -73,7 +86,12 @@ async fn a_call_with_a_made_up_value_is_not_run() {
     ];
     for (prompt, call, is_run) in cases {
         let run = on_small::<String>(prompt, [call, Response::text("Which?")]).await.0.unwrap();
-        assert_eq!(results(&run.messages)[0].starts_with("Not run"), !is_run, "{prompt}: {:?}", run.messages);
+        assert_eq!(
+            results(&run.messages)[0].starts_with("Not run"),
+            !is_run,
+            "{prompt}: {:?}",
+            run.messages
+        );
     }
 }
 
@@ -89,9 +107,16 @@ async fn a_typed_run_without_facts_fails_honestly() {
     async fn find(id: String) -> Result<String, ToolError> {
         Err(ToolError::failed(format!("{id} is unknown.")))
     }
-    for output in [r#"{"error": "no such order"}"#, r#"{"status": "Not found"}"#, r#"{"status": "shipped"}"#] {
-        let replies = [Response::call("find", json!({"id": "A-7"})), Response::text("Sorry."), Response::text(output)];
-        let builder = Agent::<(), Order>::builder().model(Grammar::small(ScriptedModel::new(replies)).unwrap());
+    for output in
+        [r#"{"error": "no such order"}"#, r#"{"status": "Not found"}"#, r#"{"status": "shipped"}"#]
+    {
+        let replies = [
+            Response::call("find", json!({"id": "A-7"})),
+            Response::text("Sorry."),
+            Response::text(output),
+        ];
+        let builder = Agent::<(), Order>::builder()
+            .model(Grammar::small(ScriptedModel::new(replies)).unwrap());
         let error = builder.tool(find {}).build().unwrap().run("Where is A-7?").await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::NoAnswer, "{output}");
     }
@@ -108,10 +133,19 @@ async fn a_made_up_optional_object_must_be_left_out() {
     struct Address {
         street: String,
     }
-    let replies = [r#"{"name": "Ana", "address": {"street": "123 Main St"}}"#, r#"{"name": "Ana", "address": null}"#];
+    let replies = [
+        r#"{"name": "Ana", "address": {"street": "123 Main St"}}"#,
+        r#"{"name": "Ana", "address": null}"#,
+    ];
     let model = ScriptedModel::new(replies.map(Response::text));
-    let agent = Agent::<(), Contact>::builder().model(Grammar::small(model.clone()).unwrap()).build().unwrap();
-    assert_eq!(agent.run("I met Ana.").await.unwrap().output, Contact { name: "Ana".into(), address: None });
+    let agent = Agent::<(), Contact>::builder()
+        .model(Grammar::small(model.clone()).unwrap())
+        .build()
+        .unwrap();
+    assert_eq!(
+        agent.run("I met Ana.").await.unwrap().output,
+        Contact { name: "Ana".into(), address: None }
+    );
     let schema = model.requests().remove(1).schema.unwrap();
     assert_eq!(schema["anyOf"][0]["properties"]["address"], json!({"type": "null"}));
 }
@@ -122,8 +156,11 @@ async fn an_empty_reply_is_no_empty_value() {
     struct Note {
         text: Option<String>,
     }
-    let model = Grammar::always(ScriptedModel::new(["", r#"{"text": "milk"}"#].map(Response::text))).unwrap();
-    let run = Agent::<(), Note>::builder().model(model).build().unwrap().run("Note milk.").await.unwrap();
+    let model =
+        Grammar::always(ScriptedModel::new(["", r#"{"text": "milk"}"#].map(Response::text)))
+            .unwrap();
+    let run =
+        Agent::<(), Note>::builder().model(model).build().unwrap().run("Note milk.").await.unwrap();
     assert_eq!(run.output.text.as_deref(), Some("milk"));
 }
 
@@ -134,14 +171,24 @@ async fn a_model_without_tools_picks_from_a_list_and_streams_only_its_answer() {
             return Reply::json(400, json!({"error": "m does not support tools"}));
         }
         let text = if seen.body.get("format").is_some() { ADD } else { "It is\n{5}" };
-        let lines = text.chars().map(|piece| json!({"message": {"content": piece}})).chain([json!({"done": true})]);
+        let lines = text
+            .chars()
+            .map(|piece| json!({"message": {"content": piece}}))
+            .chain([json!({"done": true})]);
         Reply::new(200, "application/x-ndjson", lines.map(|line| format!("{line}\n")))
     });
-    let agent: Agent = Agent::builder().model(server.model("ollama:m").build().unwrap()).tool(add {}).build().unwrap();
+    let agent: Agent = Agent::builder()
+        .model(server.model("ollama:m").build().unwrap())
+        .tool(add {})
+        .build()
+        .unwrap();
     assert_eq!(streamed_text(&events(agent.run(PROMPT).stream()).await.unwrap()), "It is\n{5}");
     let body = server.seen().remove(1).body;
-    let choices =
-        body["format"]["anyOf"].as_array().unwrap().iter().map(|choice| &choice["properties"]["function"]["enum"][0]);
+    let choices = body["format"]["anyOf"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|choice| &choice["properties"]["function"]["enum"][0]);
     assert!(choices.eq(["add", "chat"]));
     assert_mentions(&body["messages"][0]["content"], &["add: Adds two numbers.", "- a (integer)"]);
 }
@@ -163,14 +210,22 @@ async fn the_grammar_has_no_room_for_other_keys_and_leaves_bounds_to_a_correctio
         quantity: u32,
         extras: std::collections::BTreeMap<String, bool>,
     }
-    let model = ScriptedModel::new([Response::text(r#"{"quantity": 15, "extras": {"gift": true}}"#)]);
-    let agent = Agent::<(), Order>::builder().model(Grammar::always(model.clone()).unwrap()).build().unwrap();
+    let model =
+        ScriptedModel::new([Response::text(r#"{"quantity": 15, "extras": {"gift": true}}"#)]);
+    let agent = Agent::<(), Order>::builder()
+        .model(Grammar::always(model.clone()).unwrap())
+        .build()
+        .unwrap();
     let order = agent.run("go").await.unwrap().output;
     assert_eq!((order.quantity, order.extras["gift"]), (15, true));
     let schema = &model.requests().remove(0).schema.unwrap()["anyOf"][0];
     let [quantity, extras] = ["quantity", "extras"].map(|name| &schema["properties"][name]);
     assert_eq!(
-        json!([schema["additionalProperties"], quantity["maximum"], extras["additionalProperties"]]),
+        json!([
+            schema["additionalProperties"],
+            quantity["maximum"],
+            extras["additionalProperties"]
+        ]),
         json!([false, null, {"type": "boolean"}])
     );
 }
@@ -181,10 +236,20 @@ async fn a_model_behind_any_server_can_be_put_under_the_grammar() {
     for name in ["vllm:m", "llamacpp:m"] {
         let server = Server::scripted([ADD, TOTAL].map(chat_text));
         let model = Grammar::always(server.model(name).build().unwrap()).unwrap();
-        let run = Agent::<(), Sum>::builder().model(model).tool(add {}).build().unwrap().run(PROMPT).await.unwrap();
+        let run = Agent::<(), Sum>::builder()
+            .model(model)
+            .tool(add {})
+            .build()
+            .unwrap()
+            .run(PROMPT)
+            .await
+            .unwrap();
         assert_eq!((run.output.total, run.usage.tool_calls), (5, 1));
         let call = &server.seen()[0].body["response_format"]["json_schema"]["schema"]["anyOf"][0]["properties"];
-        assert_eq!(json!([call["function"]["enum"], call["arguments"]["required"]]), json!([["add"], ["a", "b"]]));
+        assert_eq!(
+            json!([call["function"]["enum"], call["arguments"]["required"]]),
+            json!([["add"], ["a", "b"]])
+        );
     }
     assert_mentions(Grammar::new("nowhere:m").unwrap_err(), &["is no model"]);
 }
@@ -197,15 +262,30 @@ async fn the_grammar_leaves_open_the_objects_that_need_other_keys() {
         (json!({"type": "object", "properties": {}}), "", false),
         (json!({"properties": {"a": text}, "required": ["a", "body"]}), "", true),
         (json!({"properties": {"a": {"type": "object", "properties": {}}}}), "/properties/a", true),
-        (json!({"properties": {"a": {"type": "object", "properties": {"b": text}}}}), "/properties/a", false),
+        (
+            json!({"properties": {"a": {"type": "object", "properties": {"b": text}}}}),
+            "/properties/a",
+            false,
+        ),
     ];
     for (schema, place, is_open) in cases {
         let server = Server::scripted([chat_text("Hi.")]);
         let model = Grammar::always(server.model("vllm:m").build().unwrap()).unwrap();
-        let tool = Tool::from_schema("act", "Acts.", schema.clone(), |_: RunContext, _: Value| async { Ok(()) });
-        Agent::<(), String>::builder().model(model).tool(tool).build().unwrap().run("go").await.unwrap();
-        let path =
-            format!("/response_format/json_schema/schema/anyOf/0/properties/arguments{place}/additionalProperties");
+        let tool =
+            Tool::from_schema("act", "Acts.", schema.clone(), |_: RunContext, _: Value| async {
+                Ok(())
+            });
+        Agent::<(), String>::builder()
+            .model(model)
+            .tool(tool)
+            .build()
+            .unwrap()
+            .run("go")
+            .await
+            .unwrap();
+        let path = format!(
+            "/response_format/json_schema/schema/anyOf/0/properties/arguments{place}/additionalProperties"
+        );
         assert_eq!(server.seen()[0].body.pointer(&path), Some(&is_open.into()), "{schema}");
     }
 }

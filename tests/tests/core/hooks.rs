@@ -15,11 +15,19 @@ async fn long_run(hook: impl Hook) -> (typed_agent::RunResult, Vec<Vec<Message>>
             Response::text("done")
         })
     });
-    let agent: Agent = Agent::builder().model(model.clone()).tool(add {}).hook(hook).build().unwrap();
-    let run = agent.run("the task").history([Message::user("earlier"), Message::assistant("yes")]).await.unwrap();
+    let agent: Agent =
+        Agent::builder().model(model.clone()).tool(add {}).hook(hook).build().unwrap();
+    let run = agent
+        .run("the task")
+        .history([Message::user("earlier"), Message::assistant("yes")])
+        .await
+        .unwrap();
     let sent: Vec<_> = model.requests().into_iter().map(|request| request.messages).collect();
     for messages in &sent {
-        assert!(messages.len() < 18 && messages.contains(&Message::user("the task")), "{messages:?}");
+        assert!(
+            messages.len() < 18 && messages.contains(&Message::user("the task")),
+            "{messages:?}"
+        );
         assert_eq!(results(messages), vec!["5"; messages.iter().flat_map(Message::calls).count()]);
     }
     assert_eq!(run.messages.len(), 64);
@@ -41,16 +49,19 @@ async fn a_summary_replaces_them_and_counts_as_usage() {
     assert_eq!(run.usage.requests as usize, 31 + writer.requests().len());
 }
 
-/// Holds a conversation by giving each run the messages of the one before. Returns what the model was sent.
+/// Holds a conversation by giving each run the messages of the one before. Returns what the model
+/// was sent.
 async fn long_chat(hook: impl Hook, turns: usize) -> Vec<Vec<Message>> {
     let model = FunctionModel::new(|request| {
         let is_prompt = matches!(request.messages().last(), Some(Message::User { .. }));
         Ok(if is_prompt { add_call() } else { Response::text("That is five. ".repeat(5)) })
     });
-    let agent: Agent = Agent::builder().model(model.clone()).tool(add {}).hook(hook).build().unwrap();
+    let agent: Agent =
+        Agent::builder().model(model.clone()).tool(add {}).hook(hook).build().unwrap();
     let mut messages = Vec::new();
     for turn in 0..turns {
-        messages = agent.run(format!("Question <{turn}>.")).history(messages).await.unwrap().messages;
+        messages =
+            agent.run(format!("Question <{turn}>.")).history(messages).await.unwrap().messages;
     }
     assert_eq!(messages.len(), turns * 4);
     model.requests().into_iter().map(|request| request.messages).collect()
@@ -61,7 +72,8 @@ fn prompts(writer: &FunctionModel) -> Vec<String> {
 }
 
 fn notes(count: usize) -> Vec<Message> {
-    let turn = |note| [Message::user(format!("Note <{note}>.")), Message::assistant("é".repeat(90))];
+    let turn =
+        |note| [Message::user(format!("Note <{note}>.")), Message::assistant("é".repeat(90))];
     (0..count).flat_map(turn).collect()
 }
 
@@ -86,12 +98,17 @@ async fn a_summary_is_kept_from_run_to_run() {
 
 #[tokio::test]
 async fn a_summary_serves_only_the_conversation_that_it_was_written_for() {
-    let writer = FunctionModel::new(|request| Ok(Response::text(&request.messages()[0].text()[..20])));
+    let writer =
+        FunctionModel::new(|request| Ok(Response::text(&request.messages()[0].text()[..20])));
     let model = FunctionModel::new(|request| Ok(Response::text(request.messages()[0].text())));
-    let agent: Agent = Agent::builder().model(model).hook(Summarise::new(writer, 500).unwrap()).build().unwrap();
+    let agent: Agent =
+        Agent::builder().model(model).hook(Summarise::new(writer, 500).unwrap()).build().unwrap();
     for name in ["Ada", "Bob"] {
         let history = [vec![Message::user(name)], notes(10)].concat();
-        assert_mentions(agent.run("Who am I?").history(history).await.unwrap().output, &["Summary", name]);
+        assert_mentions(
+            agent.run("Who am I?").history(history).await.unwrap().output,
+            &["Summary", name],
+        );
     }
 }
 
@@ -106,7 +123,10 @@ async fn a_long_past_is_summarised_in_pieces_that_fit() {
         agent.run("go").history(history).await.unwrap();
 
         assert!(prompts(&writer).iter().all(|prompt| prompt.len() < 2600));
-        assert!(model.requests()[0].messages.iter().map(|message| message.text().len()).sum::<usize>() < 2100);
+        assert!(
+            model.requests()[0].messages.iter().map(|message| message.text().len()).sum::<usize>()
+                < 2100
+        );
         let read = prompts(&writer).concat();
         assert_eq!((0..30).all(|note| read.contains(&format!("<{note}>"))), is_all_read);
         assert_eq!(read.contains("left out"), !is_all_read);
@@ -127,14 +147,23 @@ async fn summarising_that_reached_a_limit_goes_on_in_the_next_run() {
 async fn hooks_change_results_and_stop_runs() {
     struct Guard;
     impl Hook for Guard {
-        async fn before_request(&self, _: &RunContext, request: Request<'_>) -> Result<(), ToolError> {
+        async fn before_request(
+            &self,
+            _: &RunContext,
+            request: Request<'_>,
+        ) -> Result<(), ToolError> {
             if request.messages()[0].text().contains("password") {
                 Err("a secret in the prompt".into())
             } else {
                 Ok(())
             }
         }
-        async fn after_tool(&self, _: &RunContext, call: &ToolCall, result: &mut String) -> Result<(), ToolError> {
+        async fn after_tool(
+            &self,
+            _: &RunContext,
+            call: &ToolCall,
+            result: &mut String,
+        ) -> Result<(), ToolError> {
             *result = format!("{}: {result}", call.name);
             Ok(())
         }

@@ -9,15 +9,27 @@ use crate::support::{assert_mentions, results, scripted};
 #[tokio::test]
 async fn deferred_tools_are_offered_once_a_search_has_found_them() {
     let named = |name: String, description: &str| {
-        Tool::from_schema(name, description, json!({"type": "object"}), async |_: RunContext, _: Value| Ok("ran"))
+        Tool::from_schema(
+            name,
+            description,
+            json!({"type": "object"}),
+            async |_: RunContext, _: Value| Ok("ran"),
+        )
     };
-    let others = (0..200).map(|number| named(format!("report_{number}"), "Prints a report of sales."));
-    let all =
-        others.fold(Toolset::new(), Toolset::with).with(named("getForecast".into(), "Gives the weather of a city."));
+    let others =
+        (0..200).map(|number| named(format!("report_{number}"), "Prints a report of sales."));
+    let all = others
+        .fold(Toolset::new(), Toolset::with)
+        .with(named("getForecast".into(), "Gives the weather of a city."));
     let search = Response::call("search_tools", json!({"query": "weather forecasts in Oslo"}));
     let call = || Response::call("getForecast", "{}");
-    let (builder, model) =
-        scripted::<String>([call(), search, call(), Response::text("Sunny."), Response::text("Yes.")]);
+    let (builder, model) = scripted::<String>([
+        call(),
+        search,
+        call(),
+        Response::text("Sunny."),
+        Response::text("Yes."),
+    ]);
     let agent = builder.tool(all.deferred()).build().unwrap();
     let run = agent.run("go").await.unwrap();
     assert_mentions(results(&run.messages)[0], &["no tool named"]);

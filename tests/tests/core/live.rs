@@ -34,16 +34,28 @@ fn track_parcel(parcel_id: &str) -> Result<serde_json::Value, ModelRetry> {
 #[ignore = "needs Ollama"]
 async fn a_tools_facts_reach_the_typed_output() {
     for mode in [OutputMode::Tool, OutputMode::Native, OutputMode::Prompted] {
-        let builder = Agent::<(), Parcel>::builder().model(model("ollama")).tool(track_parcel {}).output_mode(mode);
-        let agent =
-            builder.instructions("Call track_parcel, then report on the parcel.").max_tokens(200).build().unwrap();
+        let builder = Agent::<(), Parcel>::builder()
+            .model(model("ollama"))
+            .tool(track_parcel {})
+            .output_mode(mode);
+        let agent = builder
+            .instructions("Call track_parcel, then report on the parcel.")
+            .max_tokens(200)
+            .build()
+            .unwrap();
         let plain = agent.run("Where is parcel P-7731?").await.unwrap();
-        let Some(Event::Done(streamed)) = events(agent.run("Where is parcel P-7731?").stream()).await.unwrap().pop()
+        let Some(Event::Done(streamed)) =
+            events(agent.run("Where is parcel P-7731?").stream()).await.unwrap().pop()
         else {
             panic!()
         };
         for run in [plain, streamed] {
-            assert_eq!((&*run.output.status, run.output.weight_kg), ("delayed", 37), "{mode:?}: {:?}", run.messages);
+            assert_eq!(
+                (&*run.output.status, run.output.weight_kg),
+                ("delayed", 37),
+                "{mode:?}: {:?}",
+                run.messages
+            );
         }
     }
 }
@@ -52,8 +64,10 @@ async fn a_tools_facts_reach_the_typed_output() {
 #[ignore = "needs Ollama"]
 async fn four_protocols_hold_a_conversation_plain_and_streamed() {
     // The history has a call, its result and an output, made through another protocol.
-    let tracker =
-        Agent::<(), Parcel>::builder().model(model("ollama")).tool(track_parcel {}).require_tool("track_parcel");
+    let tracker = Agent::<(), Parcel>::builder()
+        .model(model("ollama"))
+        .tool(track_parcel {})
+        .require_tool("track_parcel");
     let history = tracker.build().unwrap().run("Where is parcel P-7731?").await.unwrap().messages;
     for prefix in ["ollama", "openai-chat", "openai", "anthropic"] {
         let agent: Agent = Agent::builder()
@@ -70,7 +84,8 @@ async fn four_protocols_hold_a_conversation_plain_and_streamed() {
         assert!(streamed.len() > 2, "{prefix}");
         assert_mentions(streamed_text(&streamed), &["Paris"]);
         // This model makes little of a tool's history, so the check is that the server took it in.
-        let continued = agent.run("What is the capital of France?").history(history.clone()).await.unwrap();
+        let continued =
+            agent.run("What is the capital of France?").history(history.clone()).await.unwrap();
         assert!(continued.usage.input_tokens > plain.usage.input_tokens + 40, "{prefix}");
     }
 }
@@ -79,7 +94,12 @@ async fn four_protocols_hold_a_conversation_plain_and_streamed() {
 #[ignore = "needs Ollama"]
 async fn a_prompt_past_the_context_is_not_cut() {
     let model = HttpModel::builder("ollama:granite-350m").context_size(256).build().unwrap();
-    let error =
-        Agent::<(), String>::builder().model(model).build().unwrap().run("word ".repeat(400)).await.unwrap_err();
+    let error = Agent::<(), String>::builder()
+        .model(model)
+        .build()
+        .unwrap()
+        .run("word ".repeat(400))
+        .await
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::ContextOverflow);
 }

@@ -39,9 +39,15 @@ fn delegate(name: &str) -> Response {
 
 fn office() -> Agent<Outbox> {
     let mails = ["ann", "bob"].map(|to| Response::call("send", json!({"to": to})));
-    let clerk = calling([&[Response::call("draft", "{}")], &mails[..]].concat()).tool(draft {}).tool(send {});
-    let manager = calling(vec![delegate("clerk")]).tool(clerk.build().unwrap().as_tool("clerk", "Mails."));
-    calling(vec![delegate("manager")]).tool(manager.build().unwrap().as_tool("manager", "Manages.")).build().unwrap()
+    let clerk = calling([&[Response::call("draft", "{}")], &mails[..]].concat())
+        .tool(draft {})
+        .tool(send {});
+    let manager =
+        calling(vec![delegate("clerk")]).tool(clerk.build().unwrap().as_tool("clerk", "Mails."));
+    calling(vec![delegate("manager")])
+        .tool(manager.build().unwrap().as_tool("manager", "Manages."))
+        .build()
+        .unwrap()
 }
 
 fn stored(error: Error) -> RunState {
@@ -53,9 +59,15 @@ async fn a_call_deep_inside_pauses_the_run_and_nothing_is_repeated() {
     let (agent, outbox) = (office(), Arc::new(Outbox::default()));
     let mut state = stored(agent.run_with("go", outbox.clone()).await.unwrap_err());
     let [pending] = &state.pending()[..] else { panic!("one call waits") };
-    assert_eq!((&pending.path[..], &*pending.call.name), (&["manager".to_owned(), "clerk".to_owned()][..], "send"));
+    assert_eq!(
+        (&pending.path[..], &*pending.call.name),
+        (&["manager".to_owned(), "clerk".to_owned()][..], "send")
+    );
     assert_eq!((pending.waiting, &*pending.call.arguments), (Waiting::Approval, r#"{"to":"ann"}"#));
-    assert_eq!(agent.resume(state.clone(), outbox.clone()).await.unwrap_err().kind(), ErrorKind::Paused);
+    assert_eq!(
+        agent.resume(state.clone(), outbox.clone()).await.unwrap_err().kind(),
+        ErrorKind::Paused
+    );
 
     state.approve(&pending.call.id).unwrap();
     assert!(state.approve(&pending.call.id).is_err());
@@ -68,10 +80,13 @@ async fn a_call_deep_inside_pauses_the_run_and_nothing_is_repeated() {
 
 #[tokio::test]
 async fn two_calls_of_one_agent_wait_under_ids_of_their_own() {
-    let clerk = calling(vec![Response::call("send", json!({"to": "ann"}))]).tool(send {}).build().unwrap();
+    let clerk =
+        calling(vec![Response::call("send", json!({"to": "ann"}))]).tool(send {}).build().unwrap();
     let twice = delegate("clerk").and_call("clerk", json!({"prompt": "again"}));
-    let (agent, outbox) =
-        (calling(vec![twice]).tool(clerk.as_tool("clerk", "Mails.")).build().unwrap(), Arc::new(Outbox::default()));
+    let (agent, outbox) = (
+        calling(vec![twice]).tool(clerk.as_tool("clerk", "Mails.")).build().unwrap(),
+        Arc::new(Outbox::default()),
+    );
     let mut state = stored(agent.run_with("go", outbox.clone()).await.unwrap_err());
     let pending = state.pending();
     state.deny(&pending[0].call.id, "No.").unwrap();
@@ -85,8 +100,14 @@ async fn a_child_that_gives_up_is_a_failure_that_the_parent_reads() {
     let cut = Response::text("I ha").with_finish(Finish::Length);
     let clerk = calling(vec![Response::call("draft", "{}"), cut]).tool(draft {}).build().unwrap();
     let cut = Response::text("It ha").with_finish(Finish::Length);
-    let manager = calling(vec![delegate("clerk"), cut]).tool(clerk.as_tool("clerk", "Mails.")).build().unwrap();
-    let agent = calling(vec![delegate("manager")]).tool(manager.as_tool("manager", "Manages.")).build().unwrap();
+    let manager = calling(vec![delegate("clerk"), cut])
+        .tool(clerk.as_tool("clerk", "Mails."))
+        .build()
+        .unwrap();
+    let agent = calling(vec![delegate("manager")])
+        .tool(manager.as_tool("manager", "Manages."))
+        .build()
+        .unwrap();
     assert_mentions(
         agent.run_with("go", Outbox::default()).await.unwrap().output,
         &["gave up", "token limit", "draft"],
@@ -97,11 +118,20 @@ async fn a_child_that_gives_up_is_a_failure_that_the_parent_reads() {
 async fn a_child_that_lost_its_model_goes_on_where_it_was() {
     let outbox = Arc::new(Outbox::default());
     let with = |replies: Vec<Response>| {
-        let clerk = Agent::<Outbox>::builder().model(ScriptedModel::new(replies)).tool(draft {}).build().unwrap();
+        let clerk = Agent::<Outbox>::builder()
+            .model(ScriptedModel::new(replies))
+            .tool(draft {})
+            .build()
+            .unwrap();
         calling(vec![delegate("clerk")]).tool(clerk.as_tool("clerk", "Mails.")).build().unwrap()
     };
-    let state = stored(with(vec![Response::call("draft", "{}")]).run_with("go", outbox.clone()).await.unwrap_err());
-    assert_eq!(with(vec![Response::text("Done.")]).resume(state, outbox.clone()).await.unwrap().output, "Done.");
+    let state = stored(
+        with(vec![Response::call("draft", "{}")]).run_with("go", outbox.clone()).await.unwrap_err(),
+    );
+    assert_eq!(
+        with(vec![Response::text("Done.")]).resume(state, outbox.clone()).await.unwrap().output,
+        "Done."
+    );
     assert_eq!(*outbox.lock().unwrap(), ["draft"]);
 }
 
@@ -123,14 +153,21 @@ async fn an_engine_drives_inner_runs_one_effect_at_a_time() {
         let (sent, requests) = (outbox.lock().unwrap().len(), state.usage().requests);
         let records = match next_action(&state) {
             Ok(Action::Finish) => break,
-            Ok(action) => agent.resume(state.clone(), outbox.clone()).perform(action).await.unwrap(),
+            Ok(action) => {
+                agent.resume(state.clone(), outbox.clone()).perform(action).await.unwrap()
+            }
             Err(_) => {
                 let call_id = state.pending().remove(0).call.id;
                 vec![Record::Decided { call_id, decision: typed_agent::run::Decision::Approve }]
             }
         };
         records.into_iter().for_each(|record| state.apply(record).unwrap());
-        assert!(outbox.lock().unwrap().len() - sent + (state.usage().requests - requests) as usize <= 1);
+        assert!(
+            outbox.lock().unwrap().len() - sent + (state.usage().requests - requests) as usize <= 1
+        );
     }
-    assert_eq!((outbox.lock().unwrap().len(), state.usage().requests, state.usage().tool_calls), (3, 8, 5));
+    assert_eq!(
+        (outbox.lock().unwrap().len(), state.usage().requests, state.usage().tool_calls),
+        (3, 8, 5)
+    );
 }

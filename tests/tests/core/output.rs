@@ -43,10 +43,15 @@ async fn an_enum_has_one_tool_for_each_variant() {
     }
     let order = || Response::call("final_result_Order", json!({"total": "3"}));
     let unclear = || Response::call("final_result_Unclear", "");
-    let (builder, model) =
-        scripted::<Outer>([order(), Response::call("final_result_Declined", json!({"value": "closed"})), unclear()]);
+    let (builder, model) = scripted::<Outer>([
+        order(),
+        Response::call("final_result_Declined", json!({"value": "closed"})),
+        unclear(),
+    ]);
     let agent = builder.retries(0).build().unwrap();
-    for expected in [Outer::Order(Sum { total: 3 }), Outer::Declined("closed".into()), Outer::Unclear] {
+    for expected in
+        [Outer::Order(Sum { total: 3 }), Outer::Declined("closed".into()), Outer::Unclear]
+    {
         assert_eq!(agent.run("go").await.unwrap().output, expected);
     }
     let tools = &model.requests()[0].tools;
@@ -64,8 +69,24 @@ async fn an_enum_has_one_tool_for_each_variant() {
 #[tokio::test]
 async fn native_and_prompted_modes_work_with_tools() {
     for mode in [OutputMode::Native, OutputMode::Prompted] {
-        let (builder, model) = scripted::<Sum>([add_call(), Response::text("five"), Response::text(r#"{"total": 5}"#)]);
-        assert_eq!(builder.tool(add {}).output_mode(mode).build().unwrap().run("go").await.unwrap().output.total, 5);
+        let (builder, model) = scripted::<Sum>([
+            add_call(),
+            Response::text("five"),
+            Response::text(r#"{"total": 5}"#),
+        ]);
+        assert_eq!(
+            builder
+                .tool(add {})
+                .output_mode(mode)
+                .build()
+                .unwrap()
+                .run("go")
+                .await
+                .unwrap()
+                .output
+                .total,
+            5
+        );
         let request = &model.requests()[0];
         assert_eq!(request.tools.len(), 1);
         assert_eq!(request.schema.is_some(), mode == OutputMode::Native);
@@ -79,7 +100,11 @@ fn a_mode_that_the_model_lacks_fails_the_build() {
         .base_url("http://127.0.0.1:1")
         .build()
         .unwrap();
-    let error = Agent::<(), Sum>::builder().model(model).output_mode(OutputMode::Native).build().unwrap_err();
+    let error = Agent::<(), Sum>::builder()
+        .model(model)
+        .output_mode(OutputMode::Native)
+        .build()
+        .unwrap_err();
     assert_mentions(error, &["cannot enforce a schema"]);
 }
 
@@ -87,8 +112,12 @@ fn a_mode_that_the_model_lacks_fails_the_build() {
 async fn validators_change_the_value_or_send_it_back() {
     let (builder, _) = scripted::<Sum>([total(-1), total(2), total(-1), total(-2)]);
     let agent = builder
-        .validator(|_, sum| if sum.total < 0 { Err(ModelRetry::new("must be positive").into()) } else { Ok(sum) })
-        .validator_async(|ctx, sum| async move { Ok(Sum { total: sum.total * 10 + i64::from(ctx.retry()) }) })
+        .validator(|_, sum| {
+            if sum.total < 0 { Err(ModelRetry::new("must be positive").into()) } else { Ok(sum) }
+        })
+        .validator_async(|ctx, sum| async move {
+            Ok(Sum { total: sum.total * 10 + i64::from(ctx.retry()) })
+        })
         .output_retries(1)
         .build()
         .unwrap();
@@ -115,10 +144,14 @@ async fn an_output_beside_other_calls_waits_for_them() {
 
 #[tokio::test]
 async fn no_answer_is_taken_before_a_required_tool_has_returned() {
-    let (builder, model) = scripted::<Sum>([total(99), total(98).and_call("add", r#"{"a": 2, "b": 3}"#), total(5)]);
+    let (builder, model) =
+        scripted::<Sum>([total(99), total(98).and_call("add", r#"{"a": 2, "b": 3}"#), total(5)]);
     let run = builder.tool(add {}).require_tool("add").build().unwrap().run("go").await.unwrap();
     assert_eq!(run.output.total, 5);
-    assert_eq!(model.requests().iter().map(|request| request.tools.len()).collect::<Vec<_>>(), [1, 1, 2]);
+    assert_eq!(
+        model.requests().iter().map(|request| request.tools.len()).collect::<Vec<_>>(),
+        [1, 1, 2]
+    );
 }
 
 #[tokio::test]
@@ -138,7 +171,8 @@ async fn a_call_written_as_text_runs_but_talk_about_one_does_not() {
 #[tokio::test]
 async fn text_output_is_never_empty_and_holds_no_reasoning() {
     let replies =
-        [" ", "<think>hm</think>\nYes.", "hm\n</think>\n\nNo.", " Use </think> to close. "].map(Response::text);
+        [" ", "<think>hm</think>\nYes.", "hm\n</think>\n\nNo.", " Use </think> to close. "]
+            .map(Response::text);
     let (builder, model) = scripted::<String>(replies);
     let agent = builder.model(TextReasoning::new(model).unwrap()).build().unwrap();
     for expected in ["Yes.", "No.", " Use </think> to close. "] {
@@ -155,8 +189,8 @@ async fn a_tagged_variant_keeps_the_value_that_it_holds() {
         Empty,
     }
     let notes = r#"{"value": [{"kind": "Free", "size": 1}, {"kind": "Empty", "size": 2}]}"#;
-    let agent =
-        Agent::<(), Vec<Note>>::builder().model(typed_agent::testing::ScriptedModel::new([Response::output(notes)]));
+    let agent = Agent::<(), Vec<Note>>::builder()
+        .model(typed_agent::testing::ScriptedModel::new([Response::output(notes)]));
     let run = agent.build().unwrap().run("go").await.unwrap();
     assert_eq!(run.output, [Note::Free(serde_json::json!({"size": 1})), Note::Empty]);
 }
@@ -169,18 +203,27 @@ fn a_decimal_keeps_every_digit_and_its_bounds_as_a_number_or_as_text() {
         total: rust_decimal::Decimal,
         tip: Option<rust_decimal::Decimal>,
     }
-    let bill = |total: &str| read::<Bill>(&format!(r#"{{"total": {total}, "tip": 0.123456789012345678}}"#));
+    let bill = |total: &str| {
+        read::<Bill>(&format!(r#"{{"total": {total}, "tip": 0.123456789012345678}}"#))
+    };
     for digits in ["23.40", "7", "12345678901234567.89"] {
         for bill in [bill(digits), bill(&format!("\"{digits}\""))].map(Result::unwrap) {
-            assert_eq!([bill.total, bill.tip.unwrap()].map(|sum| sum.to_string()), [digits, "0.123456789012345678"]);
+            assert_eq!(
+                [bill.total, bill.tip.unwrap()].map(|sum| sum.to_string()),
+                [digits, "0.123456789012345678"]
+            );
         }
     }
-    for (total, reason) in
-        [("-5", "at least 0"), ("\"-5\"", "at least 0"), ("\"2e17\"", "at most"), ("\"$5\"", "expected number")]
-    {
+    for (total, reason) in [
+        ("-5", "at least 0"),
+        ("\"-5\"", "at least 0"),
+        ("\"2e17\"", "at most"),
+        ("\"$5\"", "expected number"),
+    ] {
         assert_mentions(bill(total).unwrap_err(), &[reason]);
     }
-    let agent = Agent::<(), Bill>::builder().model(typed_agent::testing::AutoModel::new()).build().unwrap();
+    let agent =
+        Agent::<(), Bill>::builder().model(typed_agent::testing::AutoModel::new()).build().unwrap();
     assert_eq!(agent.run("go").blocking().unwrap().usage.requests, 1);
 }
 
@@ -188,7 +231,14 @@ fn a_decimal_keeps_every_digit_and_its_bounds_as_a_number_or_as_text() {
 fn a_value_without_its_wrapper_is_told_what_is_wrong_inside_it() {
     let told = |arguments: serde_json::Value| {
         let model = typed_agent::testing::ScriptedModel::new([Response::output(arguments)]);
-        Agent::<(), Vec<u8>>::builder().model(model).retries(0).build().unwrap().run("go").blocking().unwrap_err()
+        Agent::<(), Vec<u8>>::builder()
+            .model(model)
+            .retries(0)
+            .build()
+            .unwrap()
+            .run("go")
+            .blocking()
+            .unwrap_err()
     };
     assert_mentions(told(json!([1, 300])), &["[1]: expected at most 255"]);
     assert_mentions(told(json!({"items": [1]})), &["value: this field is required"]);

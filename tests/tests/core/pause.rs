@@ -27,20 +27,26 @@ async fn survey() -> Result<String, ToolError> {
 /// Calls a tool, then answers with what it was told.
 fn agent(name: &'static str) -> Agent<Ledger> {
     let model = FunctionModel::new(move |request| {
-        Ok(results(request.messages())
-            .pop()
-            .map_or_else(|| Response::call(name, json!({"amount": 90, "prompt": "go"})), Response::text))
+        Ok(results(request.messages()).pop().map_or_else(
+            || Response::call(name, json!({"amount": 90, "prompt": "go"})),
+            Response::text,
+        ))
     });
     let builder = Agent::builder().model(model).tool(refund {}).tool(survey {});
-    if name == "inner" { builder.tool(agent("refund").as_tool("inner", "Delegates.")) } else { builder }
-        .build()
-        .unwrap()
+    if name == "inner" {
+        builder.tool(agent("refund").as_tool("inner", "Delegates."))
+    } else {
+        builder
+    }
+    .build()
+    .unwrap()
 }
 
 async fn paused(agent: &Agent<Ledger>, ledger: &Arc<Ledger>) -> (RunState, String) {
     let error = agent.run_with("go", ledger.clone()).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Paused);
-    let state: RunState = serde_json::from_str(&serde_json::to_string(error.state().unwrap()).unwrap()).unwrap();
+    let state: RunState =
+        serde_json::from_str(&serde_json::to_string(error.state().unwrap()).unwrap()).unwrap();
     let id = state.pending()[0].call.id.clone();
     (state, id)
 }
@@ -58,7 +64,10 @@ async fn a_call_is_approved_edited_denied_or_supplied() {
     for (name, decide, told, refunded) in cases {
         let (agent, ledger) = (agent(name), Arc::new(Ledger::default()));
         let (mut state, id) = paused(&agent, &ledger).await;
-        assert_eq!(agent.resume(state.clone(), ledger.clone()).await.unwrap_err().kind(), ErrorKind::Paused);
+        assert_eq!(
+            agent.resume(state.clone(), ledger.clone()).await.unwrap_err().kind(),
+            ErrorKind::Paused
+        );
         decide(&mut state, &id).unwrap();
         assert!(decide(&mut state, &id).is_err());
         let run = agent.resume(state, ledger.clone()).await.unwrap();
@@ -73,7 +82,10 @@ async fn no_entry_point_runs_a_call_unapproved() {
     let run = || agent("refund").run_with("go", ledger.clone());
     assert_eq!(events(run().stream()).await.unwrap_err().kind(), ErrorKind::Paused);
     let blocking = run();
-    assert_eq!(std::thread::spawn(|| blocking.blocking()).join().unwrap().unwrap_err().kind(), ErrorKind::Paused);
+    assert_eq!(
+        std::thread::spawn(|| blocking.blocking()).join().unwrap().unwrap_err().kind(),
+        ErrorKind::Paused
+    );
     assert_mentions(
         agent("inner").run_with("go", ledger.clone()).await.unwrap_err(),
         &["paused", "`refund` needs approval"],
@@ -89,13 +101,16 @@ impl Journal for Memory {
         let mut records = self.0.lock().unwrap();
         let is_next = sequence == records.len() as u64;
         records.extend(is_next.then(|| record.clone()));
-        Box::pin(async move { is_next.then_some(()).ok_or(Error::new(ErrorKind::Storage, "conflict")) })
+        Box::pin(
+            async move { is_next.then_some(()).ok_or(Error::new(ErrorKind::Storage, "conflict")) },
+        )
     }
 }
 
 #[tokio::test]
 async fn a_journal_spends_an_approval_once_and_shows_what_was_interrupted() {
-    let (agent, ledger, journal) = (agent("refund"), Arc::new(Ledger::default()), Memory::default());
+    let (agent, ledger, journal) =
+        (agent("refund"), Arc::new(Ledger::default()), Memory::default());
     agent.run_with("go", ledger.clone()).journal(journal.clone()).await.unwrap_err();
     let records = || journal.0.lock().unwrap().clone();
     let mut state = RunState::replay(records()).unwrap();
@@ -106,11 +121,15 @@ async fn a_journal_spends_an_approval_once_and_shows_what_was_interrupted() {
         ErrorKind::Storage
     );
 
-    let started = records().iter().rposition(|record| matches!(record, Record::Started(_))).unwrap();
+    let started =
+        records().iter().rposition(|record| matches!(record, Record::Started(_))).unwrap();
     let crashed = RunState::replay(records()[..=started].to_vec()).unwrap();
     assert_eq!(crashed.pending()[0].waiting, Waiting::Interrupted);
     assert_eq!(agent.resume(crashed, ledger.clone()).await.unwrap_err().kind(), ErrorKind::Paused);
-    assert_eq!(agent.resume(RunState::replay(records()).unwrap(), ledger.clone()).await.unwrap().output, "refunded 90");
+    assert_eq!(
+        agent.resume(RunState::replay(records()).unwrap(), ledger.clone()).await.unwrap().output,
+        "refunded 90"
+    );
     assert_eq!(*ledger.lock().unwrap(), [90]);
 }
 
@@ -118,7 +137,10 @@ async fn a_journal_spends_an_approval_once_and_shows_what_was_interrupted() {
 async fn a_newer_format_is_refused() {
     let mut stored = json!(paused(&agent("refund"), &Arc::default()).await.0);
     stored["version"] = 99.into();
-    assert_mentions(serde_json::from_value::<RunState>(stored).unwrap_err(), &["format 99", "upgrade"]);
+    assert_mentions(
+        serde_json::from_value::<RunState>(stored).unwrap_err(),
+        &["format 99", "upgrade"],
+    );
 }
 
 #[tokio::test]
@@ -129,5 +151,8 @@ async fn an_approved_call_is_not_lost_on_an_agent_without_its_tool() {
     let wrong: Agent = Agent::builder().model(right.model().clone()).build().unwrap();
     let error = wrong.resume(state, ()).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Config);
-    assert_eq!(right.resume(error.into_state().unwrap(), ledger).await.unwrap().output, "refunded 90");
+    assert_eq!(
+        right.resume(error.into_state().unwrap(), ledger).await.unwrap().output,
+        "refunded 90"
+    );
 }

@@ -24,6 +24,9 @@ async fn a_message_reaches_the_next_request_even_if_the_model_has_just_answered(
     let Some(Event::Done(run)) = all.pop() else { panic!("it did not end") };
     let texts: Vec<_> = run.messages.iter().map(Message::text).collect();
     assert_eq!(texts, ["Add.", "", "5", "In words.", "five", "In French.", "cinq"]);
-    assert_eq!((&*run.output, all.iter().filter(|event| matches!(event, Event::Steered(_))).count()), ("cinq", 2));
+    assert_eq!(
+        (&*run.output, all.iter().filter(|event| matches!(event, Event::Steered(_))).count()),
+        ("cinq", 2)
+    );
     assert!(steering.send("Too late.").is_err());
 }

@@ -39,7 +39,8 @@ fn refusal<T: DeserializeOwned + JsonSchema + Send + 'static>() -> String {
         _value: T,
     }
     let tool = Tool::new("act", "Acts.", async |_: RunContext, _: Arguments<T>| Ok(()));
-    let as_argument = Agent::<(), String>::builder().model(AutoModel::new()).tool(tool).build().unwrap_err();
+    let as_argument =
+        Agent::<(), String>::builder().model(AutoModel::new()).tool(tool).build().unwrap_err();
     assert_eq!((as_output.kind(), as_argument.kind()), (ErrorKind::Config, ErrorKind::Config));
     as_output.to_string()
 }
@@ -65,7 +66,10 @@ fn a_variant_that_serde_would_never_give_fails_the_build() {
 
 #[test]
 fn serde_is_steered_to_the_variant_that_was_written_or_the_reply_goes_back() {
-    assert_eq!(read(r#"{"order": "A7", "cents": 500}"#), Ok(Refund::Partial { order: "A7".into(), cents: 500 }));
+    assert_eq!(
+        read(r#"{"order": "A7", "cents": 500}"#),
+        Ok(Refund::Partial { order: "A7".into(), cents: 500 })
+    );
     assert!(read::<Refund>(r#"{"order": "A7", "cents": "five"}"#).is_err());
     assert_eq!(read(r#"{"age": 30}"#), Ok(Filter::ByAge { age: 30 }));
     assert_eq!(read("[1, 2, 3]"), Ok(Place::Path(vec![1, 2, 3])));
@@ -78,20 +82,26 @@ fn half_of_a_flattened_option_is_sent_back() {
     let told = read::<Person>(r#"{"name": "Ann", "street": "Elm Road"}"#).unwrap_err();
     assert_mentions(told, &["zip: this field is required together with `street`"]);
     assert!(read::<Vec<Person>>(r#"[{"name": "Ann", "floor": 2}]"#).is_err());
-    assert_eq!(read(r#"{"name": "Ann", "street": null}"#), Ok(Person { name: "Ann".into(), address: None }));
+    assert_eq!(
+        read(r#"{"name": "Ann", "street": null}"#),
+        Ok(Person { name: "Ann".into(), address: None })
+    );
 }
 
 #[test]
 fn deeply_nested_variants_take_no_exponential_time() {
-    let chain = (0..50).fold(None, |next, right| Some(Box::new(Chain::Right { next, right }))).unwrap();
+    let chain =
+        (0..50).fold(None, |next, right| Some(Box::new(Chain::Right { next, right }))).unwrap();
     assert_eq!(read(&json!(chain).to_string()), Ok(*chain));
 }
 
 /// Removes, adds or changes something somewhere in `value`.
 fn damage(value: &mut Value, rng: &mut Rng) {
-    const KEYS: [&str; 10] = ["name", "street", "zip", "order", "cents", "age", "x", "left", "right", "days"];
-    let other =
-        [json!(7), json!(300), json!(-2), json!(2.5), json!("b"), json!([1, 2]), json!({})][rng.usize(..7)].clone();
+    const KEYS: [&str; 10] =
+        ["name", "street", "zip", "order", "cents", "age", "x", "left", "right", "days"];
+    let other = [json!(7), json!(300), json!(-2), json!(2.5), json!("b"), json!([1, 2]), json!({})]
+        [rng.usize(..7)]
+    .clone();
     match value {
         Value::Object(entries) if !entries.is_empty() => {
             let key = entries.keys().nth(rng.usize(..entries.len())).unwrap().clone();
@@ -109,17 +119,23 @@ fn damage(value: &mut Value, rng: &mut Rng) {
     }
 }
 
-/// Whether `kept` has all of `written`, apart from nulls and from keys that `is_unknown` to the type.
+/// Whether `kept` has all of `written`, apart from nulls and from keys that `is_unknown` to the
+/// type.
 fn holds(kept: &Value, written: &Value, is_unknown: &dyn Fn(&str) -> bool) -> bool {
     match (kept, written) {
-        (Value::Object(_), Value::Object(entries)) => entries.iter().all(|(key, value)| match kept.get(key) {
-            Some(kept) => holds(kept, value, is_unknown),
-            None => value.is_null() || is_unknown(key),
-        }),
-        (Value::Array(kept), Value::Array(items)) => {
-            kept.len() == items.len() && kept.iter().zip(items).all(|(kept, item)| holds(kept, item, is_unknown))
+        (Value::Object(_), Value::Object(entries)) => {
+            entries.iter().all(|(key, value)| match kept.get(key) {
+                Some(kept) => holds(kept, value, is_unknown),
+                None => value.is_null() || is_unknown(key),
+            })
         }
-        _ => kept == written || kept.as_f64().is_some_and(|number| Some(number) == written.as_f64()),
+        (Value::Array(kept), Value::Array(items)) => {
+            kept.len() == items.len()
+                && kept.iter().zip(items).all(|(kept, item)| holds(kept, item, is_unknown))
+        }
+        _ => {
+            kept == written || kept.as_f64().is_some_and(|number| Some(number) == written.as_f64())
+        }
     }
 }
 
@@ -130,12 +146,18 @@ fn check<T: Debug + PartialEq + Serialize + DeserializeOwned + JsonSchema + Send
     let agent = echo_agent::<Vec<T>>();
     let is_unknown = |key: &str| !own_keys.contains(&key);
     for value in values {
-        assert_eq!(read_with(&agent, &json!([value]).to_string()).as_ref().map(|read| &read[0]), Ok(value));
+        assert_eq!(
+            read_with(&agent, &json!([value]).to_string()).as_ref().map(|read| &read[0]),
+            Ok(value)
+        );
         for seed in 0..150 {
             let (mut written, rng) = (json!(value), &mut Rng::with_seed(seed));
             (0..rng.u8(1..3)).for_each(|_| damage(&mut written, rng));
             if let Ok(read) = read_with(&agent, &json!([written]).to_string()) {
-                assert!(holds(&json!(read[0]), &written, &is_unknown), "{written} was read as {read:?}");
+                assert!(
+                    holds(&json!(read[0]), &written, &is_unknown),
+                    "{written} was read as {read:?}"
+                );
             }
         }
     }
@@ -144,24 +166,48 @@ fn check<T: Debug + PartialEq + Serialize + DeserializeOwned + JsonSchema + Send
 #[test]
 fn whatever_is_accepted_equals_what_was_written() {
     let address = Address { street: "Elm Road".into(), zip: 4471, floor: Some(2) };
-    let (full, partial) = (Refund::Full { order: "A".into() }, Refund::Partial { order: "A".into(), cents: 5 });
-    let sizes = [Size::Small(1), Size::Large(1 << 60), Size::Fraction(0.5), Size::Named("XL".into())];
+    let (full, partial) =
+        (Refund::Full { order: "A".into() }, Refund::Partial { order: "A".into(), cents: 5 });
+    let sizes =
+        [Size::Small(1), Size::Large(1 << 60), Size::Fraction(0.5), Size::Named("XL".into())];
     let person = |address| Person { name: "Ann".into(), address };
     check(&["name", "street", "zip", "floor"], &[person(None), person(Some(address.clone()))]);
     check(&["order", "cents"], &[full, partial.clone()]);
-    check(&["name", "age"], &[Filter::ByName { name: Some("Ann".into()) }, Filter::ByAge { age: 3 }]);
+    check(
+        &["name", "age"],
+        &[Filter::ByName { name: Some("Ann".into()) }, Filter::ByAge { age: 3 }],
+    );
     check(&["x", "y"], &[Place::Point { x: 1, y: 2 }, Place::Path(vec![1, 2, 3])]);
     check(&[], &sizes);
     let right = Chain::Right { next: None, right: 1 };
-    check(&["next", "left", "right"], &[Chain::Left { next: Some(Box::new(right.clone())), left: 2 }, right]);
-    check(&["kind", "street", "zip", "days"], &[Inner::Home(address.clone()), Inner::Away { days: 2 }]);
-    // Its schema is also that of a variant which holds any keys, so only serde knows that it drops them.
+    check(
+        &["next", "left", "right"],
+        &[Chain::Left { next: Some(Box::new(right.clone())), left: 2 }, right],
+    );
+    check(
+        &["kind", "street", "zip", "days"],
+        &[Inner::Home(address.clone()), Inner::Away { days: 2 }],
+    );
+    // Its schema is also that of a variant which holds any keys, so only serde knows that it drops
+    // them.
     check(&["kind"], &[Inner::Unknown]);
-    check(&["kind", "data"], &[Adjacent::Count(1), Adjacent::Pair("a".into(), true), Adjacent::Nothing]);
-    check(&["order", "cents"], &[Outer::Refund(partial.clone()), Outer::Plain, Outer::Sizes(sizes.to_vec())]);
-    check(&["id", "name", "zip", "x"], &[Open { id: 1, rest: [("x".into(), Size::Small(2))].into() }]);
-    let mixed =
-        Mixed { inner: Inner::Home(address), outer: Outer::Refund(partial), adjacent: Some(Adjacent::Count(1)) };
+    check(
+        &["kind", "data"],
+        &[Adjacent::Count(1), Adjacent::Pair("a".into(), true), Adjacent::Nothing],
+    );
+    check(
+        &["order", "cents"],
+        &[Outer::Refund(partial.clone()), Outer::Plain, Outer::Sizes(sizes.to_vec())],
+    );
+    check(
+        &["id", "name", "zip", "x"],
+        &[Open { id: 1, rest: [("x".into(), Size::Small(2))].into() }],
+    );
+    let mixed = Mixed {
+        inner: Inner::Home(address),
+        outer: Outer::Refund(partial),
+        adjacent: Some(Adjacent::Count(1)),
+    };
     check(&["order", "cents", "outer", "adjacent"], &[mixed]);
 }
 
@@ -175,7 +221,10 @@ fn rarer_shapes_lose_nothing_either() {
         #[serde(tag = "type")] enum Capped { Refund { #[schemars(range(max = 100))] eur: u32 }, #[serde(untagged)] Other(Value) }
     }
     assert!(read::<OnlyFlattened>(r#"{"kind": "Away"}"#).is_err());
-    assert_eq!(read(r#"{"kind": "Away", "days": 2}"#), Ok(OnlyFlattened { inner: Some(Inner::Away { days: 2 }) }));
+    assert_eq!(
+        read(r#"{"kind": "Away", "days": 2}"#),
+        Ok(OnlyFlattened { inner: Some(Inner::Away { days: 2 }) })
+    );
     assert!(read::<OneOrMany>("[]").is_err());
     assert_eq!(read(r#"[{"page": 2}]"#), Ok(OneOrMany::Many(vec![Paging { page: 2 }])));
     assert_eq!(read("1.5"), Ok(Price::Amount("1.5".parse().unwrap())));
@@ -188,7 +237,10 @@ fn a_type_that_checks_its_own_text_hides_nothing_beside_it() {
         struct Peer { address: std::net::SocketAddr, #[serde(flatten)] place: Option<Address> }
         #[serde(untagged)] enum Host { Numeric { at: std::net::SocketAddr }, Named { at: String } }
     }
-    assert_mentions(read::<Peer>(r#"{"address": "127.0.0.1:1", "street": "Elm Road"}"#).unwrap_err(), &["zip"]);
+    assert_mentions(
+        read::<Peer>(r#"{"address": "127.0.0.1:1", "street": "Elm Road"}"#).unwrap_err(),
+        &["zip"],
+    );
     assert_eq!(read(r#"{"at": "printer"}"#), Ok(Host::Named { at: "printer".into() }));
 }
 
@@ -198,14 +250,23 @@ async fn an_approver_and_the_tool_get_the_variant_that_was_written() {
         #[serde(untagged)] enum Claim { Full { order: u8, reason: Option<String> }, Partial { order: u8, cents: u32 } }
         struct Arguments { claim: Claim }
     }
-    let pay = Tool::new("pay", "Pays.", async |_: RunContext, Arguments { claim }| Ok(format!("{claim:?}"))).approval();
+    let pay = Tool::new("pay", "Pays.", async |_: RunContext, Arguments { claim }| {
+        Ok(format!("{claim:?}"))
+    })
+    .approval();
     let written = r#"{"claim":{"order":7,"cents":500}}"#;
-    let replies = [typed_agent::model::Response::call("pay", written), typed_agent::model::Response::text("Paid.")];
+    let replies = [
+        typed_agent::model::Response::call("pay", written),
+        typed_agent::model::Response::text("Paid."),
+    ];
     let agent = crate::support::scripted::<String>(replies).0.tool(pay).build().unwrap();
     let mut state = agent.run("go").await.unwrap_err().into_state().unwrap();
     let pending = state.pending().remove(0);
     assert_eq!(pending.call.arguments, written);
-    assert_eq!(pending.arguments::<Arguments>().unwrap().claim, Claim::Partial { order: 7, cents: 500 });
+    assert_eq!(
+        pending.arguments::<Arguments>().unwrap().claim,
+        Claim::Partial { order: 7, cents: 500 }
+    );
     state.approve(&pending.call.id).unwrap();
     assert_mentions(agent.resume(state, ()).await.unwrap().messages[2].text(), &["Partial"]);
 }

@@ -8,8 +8,15 @@ use crate::support::scripted;
 
 /// What reaches a tool with this schema.
 async fn reaching(schema: &Value, arguments: &Value) -> Option<Value> {
-    let tool = Tool::from_schema("act", "Acts.", schema.clone(), async |_: RunContext, value: Value| Ok(value));
-    scripted::<String>([]).0.tool(tool.clone()).build().unwrap_or_else(|error| panic!("{error}: {schema}"));
+    let tool =
+        Tool::from_schema("act", "Acts.", schema.clone(), async |_: RunContext, value: Value| {
+            Ok(value)
+        });
+    scripted::<String>([])
+        .0
+        .tool(tool.clone())
+        .build()
+        .unwrap_or_else(|error| panic!("{error}: {schema}"));
     match tool.call(RunContext::new(()), arguments.to_string()).await {
         Ok(text) => Some(text.parse().unwrap()),
         Err(error) => error.retry_message().map(|_| None).unwrap(),
@@ -21,13 +28,29 @@ async fn every_rule_is_enforced_and_nothing_valid_is_refused() {
     let email = r"^(?!\.)(?!.*\.\.)[a-z.]+@[a-z]+\.[a-z]{2,}$";
     let cases = [
         (json!({"not": {"const": "root"}}), json!("ann"), json!("root")),
-        (json!({"if": {"minimum": 10}, "then": {"multipleOf": 5}, "else": {"const": 1}}), json!(15), json!(12)),
+        (
+            json!({"if": {"minimum": 10}, "then": {"multipleOf": 5}, "else": {"const": 1}}),
+            json!(15),
+            json!(12),
+        ),
         (json!({"oneOf": [{"type": "integer"}, {"minimum": 2}]}), json!(1), json!(3)),
-        (json!({"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}), json!({"a": 1, "b": 2}), json!({"c": 1})),
+        (
+            json!({"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}),
+            json!({"a": 1, "b": 2}),
+            json!({"c": 1}),
+        ),
         (json!({"dependentRequired": {"card": ["cvc"]}}), json!({"cvc": 1}), json!({"card": 1})),
-        (json!({"dependencies": {"card": {"maxProperties": 1}}}), json!({"card": 1}), json!({"card": 1, "iban": 2})),
+        (
+            json!({"dependencies": {"card": {"maxProperties": 1}}}),
+            json!({"card": 1}),
+            json!({"card": 1, "iban": 2}),
+        ),
         (json!({"type": "string", "minLength": 2.0}), json!("ab"), json!("a")),
-        (json!({"uniqueItems": true}), json!([{"a": 1}, {"a": 2}]), json!([{"a": 1, "b": 2}, {"b": 2, "a": 1.0}])),
+        (
+            json!({"uniqueItems": true}),
+            json!([{"a": 1}, {"a": 2}]),
+            json!([{"a": 1, "b": 2}, {"b": 2, "a": 1.0}]),
+        ),
         (json!({"minimum": 0, "exclusiveMinimum": true}), json!(1), json!(0)),
         (json!({"pattern": r"^[\w-.]+[^[\]][^]$"}), json!("a-b.c\n"), json!("a-[\n")),
         (json!({"enum": [1]}), json!(1.0), json!(true)),
@@ -54,13 +77,15 @@ async fn every_rule_is_enforced_and_nothing_valid_is_refused() {
 #[tokio::test]
 async fn an_output_schema_is_given_at_run_time() {
     let schema = json!({"type": "object", "properties": {"stars": {"type": "integer", "not": {"const": 0}}}});
-    let (builder, model) = scripted::<Value>([json!({"stars": 0}), json!({"stars": "4"})].map(Response::output));
+    let (builder, model) =
+        scripted::<Value>([json!({"stars": 0}), json!({"stars": "4"})].map(Response::output));
     let run = builder.output_schema(schema).build().unwrap().run("go").await.unwrap();
     assert_eq!((run.output, run.usage.requests), (json!({"stars": 4}), 2));
     assert_eq!(model.requests()[0].tools[0].schema()["properties"]["stars"]["type"], "integer");
 }
 
-/// Each line of the file has a tool's `schema`, its arguments as `data`, and whether they are `valid`.
+/// Each line of the file has a tool's `schema`, its arguments as `data`, and whether they are
+/// `valid`.
 #[tokio::test]
 #[ignore = "needs cases of the JSON Schema Test Suite, in the file that SCHEMA_CASES names"]
 async fn the_json_schema_test_suite_passes() {
@@ -69,7 +94,8 @@ async fn the_json_schema_test_suite_passes() {
     for case in cases.lines().map(|line| line.parse::<Value>().unwrap()) {
         let (schema, data) = (&case["schema"], &case["data"]);
         let same = |reached: &Value| {
-            reached == data || reached.to_string().replace(".0", "") == data.to_string().replace(".0", "")
+            reached == data
+                || reached.to_string().replace(".0", "") == data.to_string().replace(".0", "")
         };
         // What is invalid may still be repaired, as `"1"` is for an integer.
         if reaching(schema, data).await.as_ref().is_some_and(same) != case["valid"] {

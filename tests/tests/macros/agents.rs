@@ -8,7 +8,8 @@ use serde_json::json;
 use typed_agent::model::Response;
 use typed_agent::testing::{AutoModel, ScriptedModel};
 use typed_agent::{
-    ErrorKind, IntoToolset, ModelRetry, OutputMode, Provides, RunContext, Tool, Toolset, agent, tool, toolset,
+    ErrorKind, IntoToolset, ModelRetry, OutputMode, Provides, RunContext, Tool, Toolset, agent,
+    tool, toolset,
 };
 
 use crate::support::{instructions_of, returned};
@@ -57,7 +58,13 @@ async fn toolsets_keep_their_own_state_and_compose() {
     struct Counting;
 
     let model = AutoModel::new();
-    let run = Counting::builder().model(model).build().unwrap().run_with("Go", deps("Ada")).await.unwrap();
+    let run = Counting::builder()
+        .model(model)
+        .build()
+        .unwrap()
+        .run_with("Go", deps("Ada"))
+        .await
+        .unwrap();
 
     let expected = json!({"counter_bump": "1", "counter_read": "1 for Ada", "other_counter_read": "7 for Ada"});
     assert_eq!(run.output, expected.to_string());
@@ -68,7 +75,10 @@ async fn templates_show_text_options_and_structures() {
     #[agent(deps = Deps, instructions = "{user} ({nickname?}) of {address.city}: {address}")]
     struct Greeter;
 
-    assert_eq!(instructions_of(Greeter::builder(), deps("Ada")).await, r#"Ada () of Porto: {"city":"Porto"}"#);
+    assert_eq!(
+        instructions_of(Greeter::builder(), deps("Ada")).await,
+        r#"Ada () of Porto: {"city":"Porto"}"#
+    );
     let known = Deps { nickname: Some("A"), ..deps("Ada") };
     assert!(instructions_of(Greeter::builder(), known).await.starts_with("Ada (A)"));
 }
@@ -101,7 +111,13 @@ async fn instruction_functions_and_validators_run_in_order() {
     struct Brief;
 
     let model = ScriptedModel::new([Response::text("Hello"), Response::text(" Hi ")]);
-    let run = Brief::builder().model(model.clone()).build().unwrap().run_with("Go", deps("Ada")).await.unwrap();
+    let run = Brief::builder()
+        .model(model.clone())
+        .build()
+        .unwrap()
+        .run_with("Go", deps("Ada"))
+        .await
+        .unwrap();
 
     assert_eq!(run.output, "Hi");
     assert_eq!(model.requests()[1].instructions, "Greet Ada.");
@@ -111,10 +127,15 @@ async fn instruction_functions_and_validators_run_in_order() {
 #[test]
 fn the_macro_and_the_core_know_the_same_providers() {
     // The macro lists its providers in its message about an unknown one.
-    let message = include_str!("../../ui/fail/agent_unheard_of_provider.stderr").lines().next().unwrap();
-    let listed = message.split_once("one of ").unwrap().1.split(", ").map(|name| name.trim_matches('`'));
+    let message =
+        include_str!("../../ui/fail/agent_unheard_of_provider.stderr").lines().next().unwrap();
+    let listed =
+        message.split_once("one of ").unwrap().1.split(", ").map(|name| name.trim_matches('`'));
 
-    assert_eq!(BTreeSet::from_iter(listed), BTreeSet::from_iter(typed_agent::providers::prefixes()));
+    assert_eq!(
+        BTreeSet::from_iter(listed),
+        BTreeSet::from_iter(typed_agent::providers::prefixes())
+    );
 }
 
 #[tokio::test]
@@ -129,7 +150,10 @@ async fn a_file_is_a_template() {
 
     let expected = "You help Ada.\nAnswer like {\"city\": \"Porto\"}.\n";
     assert_eq!(instructions_of(Beside::builder(), deps("Ada")).await, expected);
-    assert_eq!(instructions_of(Joined::builder(), deps("Ada")).await, format!("{expected}Use 3 words, Ada."));
+    assert_eq!(
+        instructions_of(Joined::builder(), deps("Ada")).await,
+        format!("{expected}Use 3 words, Ada.")
+    );
 }
 
 #[tokio::test]
@@ -197,8 +221,11 @@ async fn validators_may_be_closures_and_need_no_context() {
     ])]
     struct Picker;
 
-    let model = ScriptedModel::new([0, 1, 2].map(|number| Response::text(json!({"value": number}).to_string())));
-    let run = Picker::builder().model(model).build().unwrap().run_with("Go", deps("Ada")).await.unwrap();
+    let model = ScriptedModel::new(
+        [0, 1, 2].map(|number| Response::text(json!({"value": number}).to_string())),
+    );
+    let run =
+        Picker::builder().model(model).build().unwrap().run_with("Go", deps("Ada")).await.unwrap();
     assert_eq!((run.output, run.usage.requests), (11, 3));
 }
 
@@ -243,9 +270,16 @@ async fn a_declared_tool_can_be_removed_or_replaced() {
     assert_eq!(returned(removed, deps("Ada")).await, json!({"counter_bump": "1"}));
 
     let replaced = || Shipped::builder().replace_tool("counter_read", stub {});
-    assert_eq!(returned(replaced(), deps("Ada")).await, json!({"counter_bump": "1", "counter_read": "stub"}));
-    let hasty = replaced().model(ScriptedModel::new([Response::text("Done.")])).retries(0).build().unwrap();
-    assert_eq!(hasty.run_with("Go", deps("Ada")).await.unwrap_err().kind(), ErrorKind::RetriesExhausted);
+    assert_eq!(
+        returned(replaced(), deps("Ada")).await,
+        json!({"counter_bump": "1", "counter_read": "stub"})
+    );
+    let hasty =
+        replaced().model(ScriptedModel::new([Response::text("Done.")])).retries(0).build().unwrap();
+    assert_eq!(
+        hasty.run_with("Go", deps("Ada")).await.unwrap_err().kind(),
+        ErrorKind::RetriesExhausted
+    );
 
     for (builder, reason) in [
         (Shipped::builder().remove_tool("read"), "no tool of that name"),
@@ -259,12 +293,15 @@ async fn a_declared_tool_can_be_removed_or_replaced() {
 
 #[tokio::test]
 async fn a_replacement_stays_behind_its_filter_and_reaches_dynamic_sets() {
-    let tool =
-        |name: &'static str| Tool::sync(name, "Names itself.", move |_: RunContext, _: serde_json::Map<_, _>| Ok(name));
+    let tool = |name: &'static str| {
+        Tool::sync(name, "Names itself.", move |_: RunContext, _: serde_json::Map<_, _>| Ok(name))
+    };
     let hidden = tool("hidden").into_toolset().filtered(|_, _| false);
-    let dynamic = Toolset::dynamic(move |_| async move { Ok(vec![tool("a"), tool("b"), tool("c")]) });
+    let dynamic =
+        Toolset::dynamic(move |_| async move { Ok(vec![tool("a"), tool("b"), tool("c")]) });
     let builder = typed_agent::Agent::builder().tool(hidden).tool(dynamic);
 
-    let builder = builder.replace_tool("hidden", stub {}).remove_tool("a").replace_tool("b", stub {});
+    let builder =
+        builder.replace_tool("hidden", stub {}).remove_tool("a").replace_tool("b", stub {});
     assert_eq!(returned(builder, ()).await, json!({"b": "stub", "c": "c"}));
 }

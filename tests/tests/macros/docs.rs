@@ -6,7 +6,8 @@ use crate::support::offered;
 
 #[tokio::test]
 async fn what_is_for_rust_programmers_is_left_out() {
-    /// Finds an [`Order`] by [its id](crate::Id), as in `ids[0]`. See [the guide](https://example.com/guide).
+    /// Finds an [`Order`] by [its id](crate::Id), as in `ids[0]`. See [the
+    /// guide](https://example.com/guide).
     ///
     /// ```
     /// # fn main() {}

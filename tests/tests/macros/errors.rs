@@ -66,7 +66,10 @@ async fn a_validators_retry_survives_too() {
     struct Brief;
 
     let model = ScriptedModel::new(["Hello", "Hi"].map(Response::text));
-    assert_eq!(Brief::builder().model(model).build().unwrap().run("Go").await.unwrap().output, "Hi");
+    assert_eq!(
+        Brief::builder().model(model).build().unwrap().run("Go").await.unwrap().output,
+        "Hi"
+    );
 }
 
 #[tokio::test]
@@ -75,7 +78,8 @@ async fn what_ended_an_inner_run_is_no_signal_to_the_outer_one() {
     #[tool]
     async fn delegate() -> Result<String, Own> {
         let inner = Agent::<()>::builder().model(ScriptedModel::new([Response::text("Done.")]));
-        let inner = inner.instructions_async(|_| async { Err(ModelRetry::new("Try again.").into()) });
+        let inner =
+            inner.instructions_async(|_| async { Err(ModelRetry::new("Try again.").into()) });
         Ok(inner.build()?.run("Go").await?.output)
     }
 
@@ -97,13 +101,18 @@ async fn an_error_need_not_be_unpin() {
     /// Converts it.
     #[tool]
     fn converts() -> Result<(), ToolError> {
-        fn generic<E: std::error::Error + Send + Sync + 'static>(result: Result<(), E>) -> Result<(), ToolError> {
+        fn generic<E: std::error::Error + Send + Sync + 'static>(
+            result: Result<(), E>,
+        ) -> Result<(), ToolError> {
             Ok(result?)
         }
         generic(returns())
     }
 
-    for error in [call(returns {}, "returns", json!({})).await, call(converts {}, "converts", json!({})).await] {
+    for error in [
+        call(returns {}, "returns", json!({})).await,
+        call(converts {}, "converts", json!({})).await,
+    ] {
         assert!(std::error::Error::source(&error.unwrap_err()).unwrap().is::<Pinned>());
     }
 }

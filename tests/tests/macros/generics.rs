@@ -18,7 +18,10 @@ trait Backend {
     type Row: Serialize;
     type Error: std::error::Error + Send + Sync + 'static;
 
-    fn rows(&self, filter: Self::Filter) -> impl Future<Output = Result<Self::Row, Self::Error>> + Send;
+    fn rows(
+        &self,
+        filter: Self::Filter,
+    ) -> impl Future<Output = Result<Self::Row, Self::Error>> + Send;
 }
 
 /// Answers with its number, plus the filter.
@@ -46,7 +49,10 @@ fn sql<B>(backend: B) -> Sql<B> {
 
 /// Runs a query.
 #[tool]
-async fn query<B: Backend>(ctx: &RunContext<Sql<B>>, #[serde(default)] filter: B::Filter) -> Result<B::Row, B::Error> {
+async fn query<B: Backend>(
+    ctx: &RunContext<Sql<B>>,
+    #[serde(default)] filter: B::Filter,
+) -> Result<B::Row, B::Error> {
     ctx.deps.backend.rows(filter).await
 }
 
@@ -61,7 +67,9 @@ where
 
 /// Repeats a value.
 #[tool]
-fn echo<T: DeserializeOwned + JsonSchema + Serialize, const TIMES: usize>(value: &T) -> Result<String, ToolError> {
+fn echo<T: DeserializeOwned + JsonSchema + Serialize, const TIMES: usize>(
+    value: &T,
+) -> Result<String, ToolError> {
     Ok(serde_json::to_string(value)?.repeat(TIMES))
 }
 
@@ -124,13 +132,21 @@ async fn a_tools_parameters_come_from_the_deps_or_are_given() {
 
     let one = || One { sql: sql(Fixed), user: "Ada".into() };
     let two = Two { first: sql(Fixed), second: sql(Fixed), bare: Fixed };
-    let rows = |agent: Agent<_>, deps| async move { results(&agent.run_with("Go", deps).await.unwrap().messages) };
+    let rows = |agent: Agent<_>, deps| async move {
+        results(&agent.run_with("Go", deps).await.unwrap().messages)
+    };
     let model = || ScriptedModel::new([Response::call("query", "{}"), Response::text("Done.")]);
 
     assert_eq!(rows(Inferred::builder().model(model()).build().unwrap(), one()).await, ["1"]);
-    assert_eq!(rows(Agent::builder().tool(query {}).model(model()).build().unwrap(), one()).await, ["1"]);
-    let model =
-        ScriptedModel::new([Response::call("query", "{}"), Response::call("direct", "{}"), Response::text("Done.")]);
+    assert_eq!(
+        rows(Agent::builder().tool(query {}).model(model()).build().unwrap(), one()).await,
+        ["1"]
+    );
+    let model = ScriptedModel::new([
+        Response::call("query", "{}"),
+        Response::call("direct", "{}"),
+        Response::text("Done."),
+    ]);
     let run = Given::builder().model(model).build().unwrap().run_with("Go", two).await.unwrap();
     assert_eq!(results(&run.messages), ["2", "3"]);
     assert_eq!(call(echo::<u8, 3> {}, "echo", json!({"value": 1})).await.unwrap(), "111");
@@ -153,7 +169,10 @@ async fn an_agent_may_take_any_deps_with_a_bound() {
     #[agent(deps = D, tools = [user, show], instructions = |ctx| ctx.deps.to_string())]
     struct Host<D: Provides<String> + Display>(PhantomData<D>);
 
-    assert_eq!(returned(Host::builder(), "Ada".to_owned()).await, json!({"user": "Ada", "show": "Ada"}));
+    assert_eq!(
+        returned(Host::builder(), "Ada".to_owned()).await,
+        json!({"user": "Ada", "show": "Ada"})
+    );
     assert_eq!(instructions_of(Host::builder(), "Ada".to_owned()).await, "Ada");
 }
 
@@ -191,5 +210,8 @@ async fn a_toolset_is_generic_on_its_block_or_on_its_methods() {
     struct Both<B: Backend>(PhantomData<B>);
 
     let deps = One { sql: sql(Fixed::<8>), user: String::new() };
-    assert_eq!(returned(Both::builder(), deps).await, json!({"limit": "5", "all": "8", "ping": "true"}));
+    assert_eq!(
+        returned(Both::builder(), deps).await,
+        json!({"limit": "5", "all": "8", "ping": "true"})
+    );
 }

@@ -53,7 +53,12 @@ impl Hook<Log> for Audit {
 struct Exclaim;
 
 impl Hook for Exclaim {
-    async fn after_tool(&self, _: &RunContext, _: &ToolCall, result: &mut String) -> Result<(), ToolError> {
+    async fn after_tool(
+        &self,
+        _: &RunContext,
+        _: &ToolCall,
+        result: &mut String,
+    ) -> Result<(), ToolError> {
         result.push('!');
         Ok(())
     }
@@ -64,7 +69,10 @@ async fn a_pointer_provides_its_content() {
     #[agent(deps = Arc<dyn Clock>, tools = [hour])]
     struct Shared;
 
-    assert_eq!(returned(Shared::builder(), Arc::new(7_u8) as Arc<dyn Clock>).await, json!({"hour": "7"}));
+    assert_eq!(
+        returned(Shared::builder(), Arc::new(7_u8) as Arc<dyn Clock>).await,
+        json!({"hour": "7"})
+    );
 }
 
 #[tokio::test]
@@ -100,7 +108,11 @@ async fn hooks_take_a_part() {
     #[agent(deps = Deps, tools = [hour], hooks = [Audit, Exclaim, KeepTokens(10_000)])]
     struct Declared;
 
-    let built = Agent::builder().tool(hour {}).hook_on_part(Audit).hook_on_part(Exclaim).hook(KeepTokens(10_000));
+    let built = Agent::builder()
+        .tool(hour {})
+        .hook_on_part(Audit)
+        .hook_on_part(Exclaim)
+        .hook(KeepTokens(10_000));
     for builder in [Declared::builder(), built] {
         let log = Arc::default();
         assert_eq!(returned(builder, deps(&log)).await, json!({"hour": "9!"}));

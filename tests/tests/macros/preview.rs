@@ -12,7 +12,9 @@ use typed_agent::testing::ScriptedModel;
 use typed_agent::{Agent, Preview, RunStream};
 
 /// A stream that has received `output`.
-async fn streamed<O: DeserializeOwned + JsonSchema + Send + 'static>(output: serde_json::Value) -> RunStream<O> {
+async fn streamed<O: DeserializeOwned + JsonSchema + Send + 'static>(
+    output: serde_json::Value,
+) -> RunStream<O> {
     let model = ScriptedModel::new([Response::output(output)]);
     let mut stream = Agent::<(), O>::builder().model(model).build().unwrap().run("Go").stream();
     while let Some(event) = stream.next().await {
@@ -75,7 +77,10 @@ async fn a_preview_follows_serdes_names() {
     .await;
     let post: &PostPreview = &stream.preview()[0];
 
-    assert_eq!((&*post.first_line, *post.count, post.r#type.as_deref()), ("Hello", Some(3), Some("note")));
+    assert_eq!(
+        (&*post.first_line, *post.count, post.r#type.as_deref()),
+        ("Hello", Some(3), Some("note"))
+    );
     assert_eq!(post.tags, ["a"]);
     assert_eq!(post.author.name, "Ada");
     assert_eq!(*post.mood, Some(Mood::Cross { level: 2 }));
@@ -119,7 +124,10 @@ async fn a_preview_is_debug_and_takes_further_derives() {
         hidden: NotDebug,
     }
 
-    let snapshot = streamed::<Notes>(json!({"by_day": {"Mon": "Rain"}, "hidden": "Only"})).await.preview().clone();
+    let snapshot = streamed::<Notes>(json!({"by_day": {"Mon": "Rain"}, "hidden": "Only"}))
+        .await
+        .preview()
+        .clone();
 
     assert_eq!(format!("{snapshot:?}"), r#"NotesPreview { by_day: {"Mon": "Rain"}, hidden: .. }"#);
 }

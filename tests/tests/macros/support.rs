@@ -14,7 +14,11 @@ pub fn results(messages: &[Message]) -> Vec<String> {
 }
 
 /// What the model is told after one call.
-pub async fn call(tools: impl IntoToolset<()>, name: &str, arguments: Value) -> Result<String, Error> {
+pub async fn call(
+    tools: impl IntoToolset<()>,
+    name: &str,
+    arguments: Value,
+) -> Result<String, Error> {
     let model = ScriptedModel::new([Response::call(name, arguments), Response::text("Done.")]);
     let run = builder(tools, &model).build()?.run("Go").await?;
     Ok(results(&run.messages).remove(0))
@@ -29,7 +33,10 @@ pub async fn offered(tools: impl IntoToolset<()>) -> (String, Value) {
 }
 
 /// The instructions of the first request.
-pub async fn instructions_of<D: Send + Sync + 'static>(builder: AgentBuilder<D>, deps: D) -> String {
+pub async fn instructions_of<D: Send + Sync + 'static>(
+    builder: AgentBuilder<D>,
+    deps: D,
+) -> String {
     let model = AutoModel::new();
     builder.model(model.clone()).build().unwrap().run_with("Go", deps).await.unwrap();
     model.requests().remove(0).instructions

@@ -69,10 +69,16 @@ async fn docs_become_descriptions() {
 
 #[tokio::test]
 async fn parameters_behave_the_same_with_and_without_the_derives() {
-    assert_eq!(offered(search {}).await.1.to_string(), offered(search_derived {}).await.1.to_string());
+    assert_eq!(
+        offered(search {}).await.1.to_string(),
+        offered(search_derived {}).await.1.to_string()
+    );
     for (arguments, expected) in [
         (json!({"type": "tea", "pages": [1], "order": "Newest"}), "tea [1] Newest None"),
-        (json!({"language": "pt", "order": "oldest", "pages": ["2"], "type": "tea"}), r#"tea [2] Oldest Some("pt")"#),
+        (
+            json!({"language": "pt", "order": "oldest", "pages": ["2"], "type": "tea"}),
+            r#"tea [2] Oldest Some("pt")"#,
+        ),
         (json!({"type": "tea", "order": "Newest"}), "pages"),
         (json!({"type": "tea", "pages": [-1], "order": "Newest"}), "pages[0]"),
         (json!({"type": "tea", "pages": [], "order": "Newest", "lang": "pt"}), "lang"),
@@ -121,7 +127,9 @@ async fn a_retry_inside_anyhow_goes_to_the_model_and_other_errors_end_the_run() 
         Ok(text.parse()?)
     }
 
-    assert!(call(parse {}, "parse", json!({"text": ""})).await.unwrap().contains("Write something."));
+    assert!(
+        call(parse {}, "parse", json!({"text": ""})).await.unwrap().contains("Write something.")
+    );
     let error = call(parse {}, "parse", json!({"text": "x"})).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Tool);
 }
@@ -150,7 +158,10 @@ async fn tool_options_reach_the_run() {
 
     assert_eq!(call(hang {}, "hang", json!({})).await.unwrap_err().kind(), ErrorKind::Paused);
     assert_eq!(call(wipe {}, "wipe", json!({})).await.unwrap_err().kind(), ErrorKind::Paused);
-    assert_eq!(call(refund {}, "refund", json!({"order": "a", "amount": 100})).await.unwrap(), "a: 100");
+    assert_eq!(
+        call(refund {}, "refund", json!({"order": "a", "amount": 100})).await.unwrap(),
+        "a: 100"
+    );
     let paused = call(refund {}, "refund", json!({"order": "a", "amount": 101})).await.unwrap_err();
     assert_eq!(paused.kind(), ErrorKind::Paused);
 }
@@ -160,7 +171,8 @@ fn the_builder_refuses_a_name_that_the_macro_could_not_see() {
     #[agent(tools = [search])]
     struct Searcher;
 
-    let error = Searcher::builder().model(AutoModel::new()).tool(search_derived {}).build().unwrap_err();
+    let error =
+        Searcher::builder().model(AutoModel::new()).tool(search_derived {}).build().unwrap_err();
     assert!(error.to_string().contains("`search`"), "{error}");
 }
 
@@ -293,7 +305,8 @@ async fn keys_take_constants_and_closures() {
     }
 
     assert_eq!(call(hang {}, "hang", json!({})).await.unwrap_err().kind(), ErrorKind::Paused);
-    let (small, large) = (json!({"order": "a", "amount": 100}), json!({"order": "a", "amount": 101}));
+    let (small, large) =
+        (json!({"order": "a", "amount": 100}), json!({"order": "a", "amount": 101}));
     assert_eq!(call(by_name {}, NAME, small.clone()).await.unwrap(), "100");
     assert_eq!(call(in_order {}, NAME, small).await.unwrap(), "100");
     assert_eq!(call(by_name {}, NAME, large.clone()).await.unwrap_err().kind(), ErrorKind::Paused);

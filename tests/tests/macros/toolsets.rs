@@ -101,7 +101,10 @@ async fn cfg_attr_decides_which_methods_are_tools() {
     impl<T: ToString> Client<T> {
         /// Pages.
         #[cfg_attr(test, must_use, typed_agent::tool(name = "page"))]
-        fn list(&self, #[cfg_attr(test, doc = "How many.", schemars(range(max = 9)))] size: u8) -> String {
+        fn list(
+            &self,
+            #[cfg_attr(test, doc = "How many.", schemars(range(max = 9)))] size: u8,
+        ) -> String {
             self.0.to_string().repeat(size.into())
         }
 

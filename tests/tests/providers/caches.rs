@@ -11,7 +11,8 @@ use typed_agent_tests::support::add;
 
 use crate::support::{MODELS, Said, say, text};
 
-const TEXTS: [&str; 12] = ["a", "m", "é\n", "\\", "\"", "}", "{", "]}", " ", "", "a/b", "\"created_at\":1"];
+const TEXTS: [&str; 12] =
+    ["a", "m", "é\n", "\\", "\"", "}", "{", "]}", " ", "", "a/b", "\"created_at\":1"];
 
 fn pick<T: Copy>(random: &mut Rng, items: &[T]) -> T {
     items[random.usize(..items.len())]
@@ -23,7 +24,8 @@ async fn look() -> ToolOutput {
     ToolOutput::text("").image("image/png", b"png")
 }
 
-/// Sends each request to a model that has seen the earlier ones, and again to a new one that can reuse nothing.
+/// Sends each request to a model that has seen the earlier ones, and again to a new one that can
+/// reuse nothing.
 struct Twice {
     server: Server,
     name: &'static str,
@@ -34,7 +36,10 @@ struct Twice {
 fn recorded(server: &Server, name: &str, bodies: &Arc<Mutex<Vec<String>>>) -> AnyModel {
     let bodies = bodies.clone();
     let model = server.model(name).grammar(false);
-    model.on_exchange(move |exchange| bodies.lock().unwrap().push(exchange.request.clone())).build().unwrap()
+    model
+        .on_exchange(move |exchange| bodies.lock().unwrap().push(exchange.request.clone()))
+        .build()
+        .unwrap()
 }
 
 impl Model for Twice {
@@ -44,7 +49,9 @@ impl Model for Twice {
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         let copy = request.messages().to_vec();
-        recorded(&self.server, self.name, &self.bodies).request(request.with_messages(&copy)).await?;
+        recorded(&self.server, self.name, &self.bodies)
+            .request(request.with_messages(&copy))
+            .await?;
         let response = self.cached.request(request).await;
         let bodies = std::mem::take(&mut *self.bodies.lock().unwrap());
         assert_eq!(bodies[0], bodies[1]);
@@ -68,22 +75,33 @@ async fn a_reused_body_has_the_bytes_of_a_fresh_one() {
             say(seen, said)
         });
         let bodies = Arc::default();
-        let model = AnyModel::from(Twice { cached: recorded(&server, name, &bodies), server, name, bodies });
+        let model = AnyModel::from(Twice {
+            cached: recorded(&server, name, &bodies),
+            server,
+            name,
+            bodies,
+        });
         let agents: [Agent; 3] = [1, 2, 100].map(|period| {
             let builder = Agent::builder().model(model.clone()).tool(add {}).retries(20);
             let builder = if period == 2 { builder } else { builder.tool(look {}) };
             builder
-                .instructions_fn(move |ctx| "x".repeat((ctx.usage().requests / period % 3) as usize))
+                .instructions_fn(move |ctx| {
+                    "x".repeat((ctx.usage().requests / period % 3) as usize)
+                })
                 .build()
                 .unwrap()
         });
         let (mut random, mut history, mut requests) = (Rng::with_seed(seed), Vec::new(), 0);
         for _ in 0..30 {
-            let run = agents[random.usize(..3)].run(format!("Go {}", pick(&mut random, &TEXTS))).history(history);
+            let run = agents[random.usize(..3)]
+                .run(format!("Go {}", pick(&mut random, &TEXTS)))
+                .history(history);
             let run = run.settings(|settings| {
                 settings.temperature = pick(&mut random, &[None, Some(0.0), Some(1.0)]);
                 settings.thinking = pick(&mut random, &[None, None, Some(Thinking::Low)]);
-                settings.extra_body.extend(random.bool().then(|| ("user".into(), random.u8(..2).into())));
+                settings
+                    .extra_body
+                    .extend(random.bool().then(|| ("user".into(), random.u8(..2).into())));
             });
             let run = run.await.unwrap();
             requests += run.usage.requests;
@@ -102,7 +120,8 @@ impl Sink for Deltas {
     }
 }
 
-/// The events that a model's streams repeat, with `$` for a piece of text and `#` for a counter, and their last one.
+/// The events that a model's streams repeat, with `$` for a piece of text and `#` for a counter,
+/// and their last one.
 const STREAMS: [(&str, &[&str], &str); 5] = [
     (
         "xai:m",
@@ -149,7 +168,10 @@ const STREAMS: [(&str, &[&str], &str); 5] = [
     ),
     (
         "ollama:m",
-        &[r#"{"created_at":$,"message":{"content":$}}"#, r#"{"message":{"content":$,"thinking":$}}"#],
+        &[
+            r#"{"created_at":$,"message":{"content":$}}"#,
+            r#"{"message":{"content":$,"thinking":$}}"#,
+        ],
         r#"{"done":true}"#,
     ),
 ];
@@ -178,13 +200,21 @@ async fn events_that_are_skipped_give_what_parsing_them_gives() {
                 alike.extend((0..random.u8(1..8)).map(|_| fill(form, &mut random)));
             }
             // A field that differs each time keeps every event on the plain path.
-            let unlike = alike.iter().enumerate().map(|(number, event)| format!("{{\"n{number}\":0,{}", &event[1..]));
+            let unlike = alike
+                .iter()
+                .enumerate()
+                .map(|(number, event)| format!("{{\"n{number}\":0,{}", &event[1..]));
             let mut readings = Vec::new();
             for events in [unlike.collect(), alike.clone()] {
-                let body = events.into_iter().chain([last.to_owned()]).map(|event| format!("data: {event}\n\n"));
-                *next.lock().unwrap() = Reply::new(200, "text/event-stream", [body.collect::<String>()]);
+                let body = events
+                    .into_iter()
+                    .chain([last.to_owned()])
+                    .map(|event| format!("data: {event}\n\n"));
+                *next.lock().unwrap() =
+                    Reply::new(200, "text/event-stream", [body.collect::<String>()]);
                 let (deltas, messages) = (Deltas::default(), [Message::user("go")]);
-                let response = model.request(Request::new("", &messages).with_sink(&deltas)).await.unwrap();
+                let response =
+                    model.request(Request::new("", &messages).with_sink(&deltas)).await.unwrap();
                 readings.push((response, deltas.0.into_inner().unwrap()));
             }
             assert_eq!(readings[0], readings[1], "{alike:#?}");

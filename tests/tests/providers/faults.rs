@@ -10,7 +10,9 @@ use typed_agent::providers::{HttpModel, HttpModelBuilder};
 use typed_agent::{Agent, AnyModel, ErrorKind};
 use typed_agent_tests::server::{Ending, Reply, Server, eventually};
 
-use typed_agent_tests::support::{add, assert_mentions, chat_delta, chat_reply, chat_text, events, streamed_text};
+use typed_agent_tests::support::{
+    add, assert_mentions, chat_delta, chat_reply, chat_text, events, streamed_text,
+};
 
 fn agent_on(model: impl Into<AnyModel>) -> Agent {
     Agent::builder().model(model).retries(0).build().unwrap()
@@ -45,8 +47,10 @@ async fn transient_failures_are_retried_apart_from_corrections() {
 
 #[tokio::test]
 async fn retry_after_is_honoured_up_to_a_cap() {
-    let server =
-        Server::scripted([status(429).header("retry-after", "0.6"), status(429).header("retry-after", "3600")]);
+    let server = Server::scripted([
+        status(429).header("retry-after", "0.6"),
+        status(429).header("retry-after", "3600"),
+    ]);
     let start = Instant::now();
     let error = agent(server.model("openai-chat:m")).run("go").await.unwrap_err();
     assert!(start.elapsed() >= Duration::from_millis(600));
@@ -56,31 +60,52 @@ async fn retry_after_is_honoured_up_to_a_cap() {
 
 #[tokio::test]
 async fn other_statuses_fail_at_once_in_the_providers_words_without_the_key() {
-    for (reply, code) in [(status(400), 400), (status(401), 401), (status(503).header("x-should-retry", "false"), 503)]
-    {
+    for (reply, code) in [
+        (status(400), 400),
+        (status(401), 401),
+        (status(503).header("x-should-retry", "false"), 503),
+    ] {
         let server = Server::scripted([reply]);
         let agent = agent(server.model("anthropic:m"));
         let error = agent.run("go").await.unwrap_err();
-        assert_eq!((error.kind(), error.status(), server.seen().len()), (ErrorKind::Provider, Some(code), 1));
+        assert_eq!(
+            (error.kind(), error.status(), server.seen().len()),
+            (ErrorKind::Provider, Some(code), 1)
+        );
         assert_mentions(&error, &["the provider's words"]);
-        assert!(!format!("{error} {error:?} {agent:?} {:?}", server.model("anthropic:m")).contains("secret-key"));
+        assert!(
+            !format!("{error} {error:?} {agent:?} {:?}", server.model("anthropic:m"))
+                .contains("secret-key")
+        );
     }
     let server = Server::scripted([status(500).header("retry-after", "0")]);
-    assert_mentions(agent(server.model("openai:m")).run("go").await.unwrap_err(), &["8 retries", "network_retries"]);
+    assert_mentions(
+        agent(server.model("openai:m")).run("go").await.unwrap_err(),
+        &["8 retries", "network_retries"],
+    );
 }
 
 #[tokio::test]
 async fn set_up_mistakes_say_what_to_do() {
     assert_mentions(
-        HttpModel::builder("groq:m").api_key("").base_url("https://api.groq.com/v1").build().unwrap_err(),
+        HttpModel::builder("groq:m")
+            .api_key("")
+            .base_url("https://api.groq.com/v1")
+            .build()
+            .unwrap_err(),
         &["GROQ_API_KEY"],
     );
     let server = Server::scripted([Reply::json(404, json!({"error": "model 'qwen' not found"}))]);
-    assert_mentions(agent(server.model("ollama:qwen")).run("go").await.unwrap_err(), &["ollama pull qwen"]);
+    assert_mentions(
+        agent(server.model("ollama:qwen")).run("go").await.unwrap_err(),
+        &["ollama pull qwen"],
+    );
     // A port that is ours, and on which nothing listens.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let model = HttpModel::builder("ollama:qwen").base_url(socket.local_addr().unwrap().to_string()).network_retries(0);
+    let model = HttpModel::builder("ollama:qwen")
+        .base_url(socket.local_addr().unwrap().to_string())
+        .network_retries(0);
     let error = agent(model).run("go").await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Connection);
     assert_mentions(error, &["ollama serve"]);
@@ -88,12 +113,17 @@ async fn set_up_mistakes_say_what_to_do() {
 
 #[tokio::test]
 async fn silence_times_out_but_a_long_live_stream_does_not() {
-    let impatient =
-        |server: &Server, millis| agent(server.model("openai-chat:m").silence_timeout(Duration::from_millis(millis)));
-    let keep_alives =
-        Reply::new(200, "text/event-stream", [": wait\n\n"]).paced(Duration::from_millis(5)).then(Ending::Repeat);
-    for reply in [Reply::nothing(Ending::Hang), Reply::events([word()]).then(Ending::Hang), keep_alives] {
-        let error = events(impatient(&Server::scripted([reply]), 50).run("go").stream()).await.unwrap_err();
+    let impatient = |server: &Server, millis| {
+        agent(server.model("openai-chat:m").silence_timeout(Duration::from_millis(millis)))
+    };
+    let keep_alives = Reply::new(200, "text/event-stream", [": wait\n\n"])
+        .paced(Duration::from_millis(5))
+        .then(Ending::Repeat);
+    for reply in
+        [Reply::nothing(Ending::Hang), Reply::events([word()]).then(Ending::Hang), keep_alives]
+    {
+        let error =
+            events(impatient(&Server::scripted([reply]), 50).run("go").stream()).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Timeout);
         assert_mentions(error, &["silence_timeout"]);
     }
@@ -101,7 +131,10 @@ async fn silence_times_out_but_a_long_live_stream_does_not() {
         .paced(Duration::from_millis(50))
         .then(Ending::Hang);
     assert_eq!(
-        streamed_text(&events(impatient(&Server::scripted([live]), 1500).run("go").stream()).await.unwrap()).len(),
+        streamed_text(
+            &events(impatient(&Server::scripted([live]), 1500).run("go").stream()).await.unwrap()
+        )
+        .len(),
         200
     );
 }
@@ -113,14 +146,24 @@ async fn a_failed_stream_is_never_a_shorter_answer() {
         Reply::events([&delta].into_iter().chain(rest))
     };
     let responses = |rest: &[serde_json::Value]| {
-        Reply::events([&json!({"type": "response.output_text.delta", "delta": "word"})].into_iter().chain(rest))
+        Reply::events(
+            [&json!({"type": "response.output_text.delta", "delta": "word"})]
+                .into_iter()
+                .chain(rest),
+        )
     };
     let gemini = json!({"candidates": [{"content": {"parts": [{"text": "word"}]}}]});
     let finish = |reason: &str| {
-        Reply::events([word(), json!({"choices": [{"finish_reason": reason}]}).to_string(), "[DONE]".into()])
+        Reply::events([
+            word(),
+            json!({"choices": [{"finish_reason": reason}]}).to_string(),
+            "[DONE]".into(),
+        ])
     };
-    let (ollama, error) =
-        (json!({"message": {"content": "word"}}), json!({"type": "error", "error": {"message": "overloaded"}}));
+    let (ollama, error) = (
+        json!({"message": {"content": "word"}}),
+        json!({"type": "error", "error": {"message": "overloaded"}}),
+    );
     use ErrorKind::{ContentFilter, Incomplete, Protocol, Provider, Refusal, Truncated};
     let cases = [
         ("openai-chat", Reply::events([word()]), Incomplete),
@@ -155,19 +198,29 @@ async fn a_failed_stream_is_never_a_shorter_answer() {
             Provider,
         ),
         ("google", Reply::events([&gemini]), Incomplete),
-        ("google", Reply::events([&gemini, &json!({"candidates": [{"finishReason": "SAFETY"}]})]), ContentFilter),
+        (
+            "google",
+            Reply::events([&gemini, &json!({"candidates": [{"finishReason": "SAFETY"}]})]),
+            ContentFilter,
+        ),
         ("ollama", Reply::new(200, "application/x-ndjson", [format!("{ollama}\n")]), Incomplete),
         (
             "ollama",
-            Reply::new(200, "application/x-ndjson", [format!("{ollama}\n{{\"error\": \"crashed\"}}\n")]),
+            Reply::new(
+                200,
+                "application/x-ndjson",
+                [format!("{ollama}\n{{\"error\": \"crashed\"}}\n")],
+            ),
             Provider,
         ),
     ];
     for (index, (prefix, reply, kind)) in cases.into_iter().enumerate() {
         let server = Server::scripted([reply]);
-        let error = events(agent(server.model(&format!("{prefix}:m")).network_retries(0)).run("go").stream())
-            .await
-            .unwrap_err();
+        let error = events(
+            agent(server.model(&format!("{prefix}:m")).network_retries(0)).run("go").stream(),
+        )
+        .await
+        .unwrap_err();
         assert_eq!(error.kind(), kind, "case {index}: {error}");
     }
 }
@@ -182,7 +235,10 @@ async fn endless_bodies_and_events_are_refused() {
     ];
     for reply in replies {
         let server = Server::scripted([reply.then(Ending::Repeat)]);
-        assert_eq!(agent(server.model("openai-chat:m")).run("go").await.unwrap_err().kind(), ErrorKind::TooLarge);
+        assert_eq!(
+            agent(server.model("openai-chat:m")).run("go").await.unwrap_err().kind(),
+            ErrorKind::TooLarge
+        );
     }
 }
 
@@ -200,7 +256,10 @@ async fn a_redirect_never_carries_the_key_to_another_host() {
     assert!(other.seen().is_empty());
     for name in ["anthropic:m", "google:m"] {
         agent(server.model(name).client(client().build().unwrap())).run("go").await.unwrap_err();
-        assert_mentions(server.seen().pop().unwrap().headers, &["authorization: bearer secret-key"]);
+        assert_mentions(
+            server.seen().pop().unwrap().headers,
+            &["authorization: bearer secret-key"],
+        );
         assert!(!other.seen().pop().unwrap().headers.contains("secret-key"));
     }
 }
@@ -212,14 +271,20 @@ async fn ollama_is_told_not_to_cut_and_its_context_grows() {
         _ => Reply::json(400, json!({"error": "the input length exceeds the context length"})),
     });
     assert_eq!(agent(server.model("ollama:m")).run("go").await.unwrap().output, "whole");
-    assert!(server.seen().iter().all(|seen| seen.body["truncate"] == false && seen.body["shift"] == false));
+    assert!(
+        server
+            .seen()
+            .iter()
+            .all(|seen| seen.body["truncate"] == false && seen.body["shift"] == false)
+    );
     let error = agent(server.model("ollama:m").context_size(2048)).run("go").await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::ContextOverflow);
 }
 
 #[tokio::test]
 async fn a_fallback_takes_over_and_voids_what_was_streamed() {
-    let (first, second) = (Server::scripted([Reply::events([word()])]), Server::scripted([chat_text("second")]));
+    let (first, second) =
+        (Server::scripted([Reply::events([word()])]), Server::scripted([chat_text("second")]));
     let model = |server: &Server| server.model("openai-chat:m").network_retries(0).build().unwrap();
     let agent = agent_on(Fallback::new(model(&first), model(&second)).unwrap());
     assert_eq!(streamed_text(&events(agent.run("go").stream()).await.unwrap()), "second");
@@ -229,19 +294,26 @@ async fn a_fallback_takes_over_and_voids_what_was_streamed() {
 async fn two_thousand_runs_survive_a_fifth_of_requests_failing_and_leave_nothing_behind() {
     rlimit::increase_nofile_limit(16_384).unwrap();
     let rng = Mutex::new(fastrand::Rng::with_seed(7));
-    let server = Server::start(move |seen| match (rng.lock().unwrap().u8(..15), &seen.body["messages"]) {
-        (0, _) => status(500),
-        (1, _) => status(429),
-        (2, _) => Reply::nothing(Ending::Abort),
-        (_, messages) if messages[2].is_object() => chat_reply(json!({"content": messages[2]["content"]})),
-        (_, messages) => chat_reply(
-            json!({"tool_calls": [{"function": {"name": "add", "arguments": {"a": messages[0]["content"], "b": 1}}}]}),
-        ),
+    let server = Server::start(move |seen| {
+        match (rng.lock().unwrap().u8(..15), &seen.body["messages"]) {
+            (0, _) => status(500),
+            (1, _) => status(429),
+            (2, _) => Reply::nothing(Ending::Abort),
+            (_, messages) if messages[2].is_object() => {
+                chat_reply(json!({"content": messages[2]["content"]}))
+            }
+            (_, messages) => chat_reply(
+                json!({"tool_calls": [{"function": {"name": "add", "arguments": {"a": messages[0]["content"], "b": 1}}}]}),
+            ),
+        }
     });
     let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
     let before = tasks();
-    let agent: Agent =
-        Agent::builder().model(server.model("openai-chat:m").build().unwrap()).tool(add {}).build().unwrap();
+    let agent: Agent = Agent::builder()
+        .model(server.model("openai-chat:m").build().unwrap())
+        .tool(add {})
+        .build()
+        .unwrap();
     let runs = join_all((0..2000).map(|number| agent.run(number.to_string()).into_future())).await;
     for (number, run) in runs.into_iter().enumerate() {
         assert_eq!(run.unwrap().output, (number + 1).to_string());

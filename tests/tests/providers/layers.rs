@@ -40,7 +40,10 @@ async fn a_users_own_model_is_retried_like_ours() {
     assert_eq!((&*run.output, run.usage.requests, count.load(SeqCst)), ("ok", 1, 3));
 
     let (model, count) = failing(9, |error| error.with_status(400));
-    assert_eq!((agent_on(model).run("go").await.unwrap_err().status(), count.load(SeqCst)), (Some(400), 1));
+    assert_eq!(
+        (agent_on(model).run("go").await.unwrap_err().status(), count.load(SeqCst)),
+        (Some(400), 1)
+    );
 }
 
 #[tokio::test]
@@ -69,24 +72,35 @@ async fn a_concurrency_limit_is_shared_among_agents() {
     }
     let (model, limit) = (Counting::default(), ConcurrencyLimit::new(3));
     let agents = [(); 2].map(|()| agent_on(limit.apply(model.clone()).unwrap()));
-    assert!(join_all((0..20).map(|run| agents[run % 2].run("go").into_future())).await.iter().all(Result::is_ok));
+    assert!(
+        join_all((0..20).map(|run| agents[run % 2].run("go").into_future()))
+            .await
+            .iter()
+            .all(Result::is_ok)
+    );
     assert_eq!(model.0[1].load(SeqCst), 3);
 }
 
 #[tokio::test]
 async fn a_stream_that_nobody_reads_gives_up_its_place() {
-    let endless = Reply::events([chat_delta(json!({"content": "word"}))]).paced(Duration::from_millis(5));
+    let endless =
+        Reply::events([chat_delta(json!({"content": "word"}))]).paced(Duration::from_millis(5));
     let server = Server::scripted([endless.then(Ending::Repeat), chat_text("ok")]);
-    let agent = agent_on(ConcurrencyLimit::new(1).apply(server.model("xai:m").build().unwrap()).unwrap());
+    let agent =
+        agent_on(ConcurrencyLimit::new(1).apply(server.model("xai:m").build().unwrap()).unwrap());
     let mut stalled = agent.run("go").stream();
     while !matches!(stalled.next().await, Some(Ok(Event::Text(_)))) {}
-    assert_eq!(timeout(Duration::from_secs(30), agent.run("go")).await.unwrap().unwrap().output, "ok");
+    assert_eq!(
+        timeout(Duration::from_secs(30), agent.run("go")).await.unwrap().unwrap().output,
+        "ok"
+    );
 }
 
 #[tokio::test]
 async fn a_stream_that_missed_its_turn_queues_again_behind_one_that_waits_for_its_server() {
     let server = Server::scripted([Reply::nothing(Ending::Hang)]);
-    let agent = agent_on(ConcurrencyLimit::new(1).apply(server.model("xai:m").build().unwrap()).unwrap());
+    let agent =
+        agent_on(ConcurrencyLimit::new(1).apply(server.model("xai:m").build().unwrap()).unwrap());
     let mut late = agent.run("late").stream();
     late.next().await.unwrap().unwrap();
     // It has asked for its place, and is then left alone.

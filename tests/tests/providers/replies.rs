@@ -10,9 +10,11 @@ use crate::support::{say, streamed, text, text_agent};
 #[tokio::test]
 async fn text_that_was_cut_off_is_no_answer() {
     use ErrorKind::{ContentFilter, Provider, Truncated};
-    let chat = |reason| json!({"choices": [{"message": {"content": "Half"}, "finish_reason": reason}]});
+    let chat =
+        |reason| json!({"choices": [{"message": {"content": "Half"}, "finish_reason": reason}]});
     let gemini = |reason| json!({"candidates": [{"content": {"parts": [{"text": "Half"}]}, "finishReason": reason}]});
-    let claude = |reason| json!({"content": [{"type": "text", "text": "Half"}], "stop_reason": reason});
+    let claude =
+        |reason| json!({"content": [{"type": "text", "text": "Half"}], "stop_reason": reason});
     let responses = |status, reason| {
         let output = json!([{"type": "message", "content": [{"text": "Half"}]}]);
         json!({"status": status, "incomplete_details": {"reason": reason}, "output": output})
@@ -29,7 +31,11 @@ async fn text_that_was_cut_off_is_no_answer() {
         ("anthropic", claude("model_context_window_exceeded"), Truncated),
         ("openai", responses("incomplete", "steered"), Provider),
         ("openai", responses("cancelled", ""), Provider),
-        ("ollama", json!({"message": {"content": "Half"}, "done": true, "done_reason": "unload"}), Provider),
+        (
+            "ollama",
+            json!({"message": {"content": "Half"}, "done": true, "done_reason": "unload"}),
+            Provider,
+        ),
     ];
     for (prefix, body, kind) in cases {
         let server = Server::scripted([Reply::json(200, body.clone())]);
@@ -41,10 +47,18 @@ async fn text_that_was_cut_off_is_no_answer() {
 #[tokio::test]
 async fn an_error_before_done_fails_the_stream_and_a_missing_reason_does_not() {
     let start = format!("data: {}\n\n", chat_delta(json!({"content": "Half"})));
-    let errors =
-        ["error: {\"message\":\"No.\"}\n\n", "event: error\ndata: No.\n\n", "data: {\"error\":\"No.\"}\n\n", ""];
+    let errors = [
+        "error: {\"message\":\"No.\"}\n\n",
+        "event: error\ndata: No.\n\n",
+        "data: {\"error\":\"No.\"}\n\n",
+        "",
+    ];
     for error in errors {
-        let server = Server::scripted([Reply::new(200, "text/event-stream", [&*start, error, "data: [DONE]\n\n"])]);
+        let server = Server::scripted([Reply::new(
+            200,
+            "text/event-stream",
+            [&*start, error, "data: [DONE]\n\n"],
+        )]);
         let result = streamed(text_agent(&server, "llamacpp:m").build().unwrap().run("go")).await;
         assert_eq!(result.is_ok(), error.is_empty(), "{error}");
     }
@@ -63,7 +77,8 @@ async fn commentary_is_no_part_of_the_answer() {
                 json!({"type": "response.output_item.done", "item": item}),
             ]
         });
-        let stream = Reply::events(events.chain([json!({"type": "response.completed", "response": whole})]));
+        let stream =
+            Reply::events(events.chain([json!({"type": "response.completed", "response": whole})]));
         let server = Server::scripted([Reply::json(200, whole), stream]);
         let agent = text_agent(&server, "openai:gpt-5.6-sol").build().unwrap();
         assert_eq!(agent.run("go").await.unwrap().output, "42");
@@ -96,20 +111,33 @@ async fn odd_bookkeeping_neither_loses_a_call_nor_doubles_one() {
         };
         let stream = Reply::events(fragments.iter().map(event).chain(["[DONE]".into()]));
         let server = Server::scripted([stream, chat_text("ok")]);
-        let run = streamed(text_agent(&server, "vllm:m").tool(add {}).build().unwrap().run("go")).await.unwrap();
-        let calls = Vec::from_iter(run.messages[1].calls().map(|call| (&*call.id, &*call.name, &*call.arguments)));
-        assert_eq!(calls, Vec::from_iter(ids.iter().map(|id| (*id, "add", WHOLE))), "{fragments:?}");
+        let run = streamed(text_agent(&server, "vllm:m").tool(add {}).build().unwrap().run("go"))
+            .await
+            .unwrap();
+        let calls = Vec::from_iter(
+            run.messages[1].calls().map(|call| (&*call.id, &*call.name, &*call.arguments)),
+        );
+        assert_eq!(
+            calls,
+            Vec::from_iter(ids.iter().map(|id| (*id, "add", WHOLE))),
+            "{fragments:?}"
+        );
     }
 }
 
 /// A reply of each protocol with a part that only its provider knows, a source, and every count.
 fn rich_replies() -> [(&'static str, Reply); 4] {
     let source = json!({"url": "https://example.org", "title": "Lakes"});
-    let claude_event = |kind: &str, key: &str, value| json!({"type": format!("content_block_{kind}"), key: value});
+    let claude_event =
+        |kind: &str, key: &str, value| json!({"type": format!("content_block_{kind}"), key: value});
     let claude = Reply::events([
         json!({"type": "message_start", "message": {"usage":
             {"input_tokens": 50, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 30}}}),
-        claude_event("start", "content_block", json!({"type": "server_tool_use", "name": "search", "input": {}})),
+        claude_event(
+            "start",
+            "content_block",
+            json!({"type": "server_tool_use", "name": "search", "input": {}}),
+        ),
         claude_event("delta", "delta", json!({"partial_json": r#"{"query":"OPAQUE"}"#})),
         json!({"type": "content_block_stop"}),
         claude_event("start", "content_block", json!({"type": "text", "text": ""})),
@@ -157,17 +185,40 @@ async fn a_reply_keeps_its_sources_its_model_its_usage_and_what_only_its_provide
         let run = text_agent(&server, name).build().unwrap().run("go").await.unwrap();
         let history: Vec<Message> = serde_json::from_value(json!(run.messages)).unwrap();
         let Message::Assistant { parts, model, usage, .. } = &history[1] else { panic!() };
-        let [.., Part::Text { text: answer, .. }, Part::Citation(source)] = &parts[..] else { panic!("{parts:?}") };
+        let [.., Part::Text { text: answer, .. }, Part::Citation(source)] = &parts[..] else {
+            panic!("{parts:?}")
+        };
         assert_eq!((&**answer, source.url.as_deref()), ("Deep.", Some("https://example.org")));
         assert_eq!(model.as_deref(), Some(name));
-        let Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, reasoning_tokens, .. } = *usage;
-        assert_eq!([input_tokens, cached_tokens, output_tokens, reasoning_tokens], [100, 20, 9, 4], "{name}");
+        let Usage {
+            input_tokens,
+            cached_tokens,
+            cache_write_tokens,
+            output_tokens,
+            reasoning_tokens,
+            ..
+        } = *usage;
+        assert_eq!(
+            [input_tokens, cached_tokens, output_tokens, reasoning_tokens],
+            [100, 20, 9, 4],
+            "{name}"
+        );
         assert_eq!(cache_write_tokens, if name == "google:m" { 0 } else { 30 });
 
         for (next, _) in rich_replies() {
             let server = Server::start(|seen| say(seen, text("ok")));
-            text_agent(&server, next).build().unwrap().run("more").history(history.clone()).await.unwrap();
-            assert_eq!(server.seen()[0].body.to_string().contains("OPAQUE"), next == name, "{name} to {next}");
+            text_agent(&server, next)
+                .build()
+                .unwrap()
+                .run("more")
+                .history(history.clone())
+                .await
+                .unwrap();
+            assert_eq!(
+                server.seen()[0].body.to_string().contains("OPAQUE"),
+                next == name,
+                "{name} to {next}"
+            );
         }
     }
 }

@@ -14,8 +14,13 @@ const PDF: &str = "JVBERg==";
 /// Takes a picture.
 #[tool]
 async fn look() -> ToolOutput {
-    let output = ToolOutput::text("The screen.").image("image/png", b"png\0").file("application/pdf", b"%PDF");
-    output.file("text/csv", "lake,depth").file("application/zip", [0, 255]).image("image/tiff", [0, 255])
+    let output = ToolOutput::text("The screen.")
+        .image("image/png", b"png\0")
+        .file("application/pdf", b"%PDF");
+    output
+        .file("text/csv", "lake,depth")
+        .file("application/zip", [0, 255])
+        .image("image/tiff", [0, 255])
 }
 
 fn look_once(seen: &Seen) -> Said {
@@ -28,7 +33,10 @@ async fn every_protocol_gets_attachments_in_its_own_form() {
     let places = [
         ["/messages/3/content/1/image_url/url", "/messages/3/content/2/file/file_data"],
         ["/input/2/output/1/image_url", "/input/2/output/2/file_data"],
-        ["/messages/2/content/0/content/1/source/data", "/messages/2/content/0/content/2/source/data"],
+        [
+            "/messages/2/content/0/content/1/source/data",
+            "/messages/2/content/0/content/2/source/data",
+        ],
         ["/contents/3/parts/1/inlineData/data", "/contents/3/parts/2/inlineData/data"],
         ["/messages/3/images/0", ""],
     ];
@@ -37,8 +45,14 @@ async fn every_protocol_gets_attachments_in_its_own_form() {
         text_agent(&server, model).tool(look {}).build().unwrap().run("go").await.unwrap();
         let body = &server.seen()[1].body;
         assert_mentions(body.pointer(image).expect(model), &[PNG]);
-        assert_mentions(body.pointer(pdf).expect(model), &[if pdf.is_empty() { "type application/pdf" } else { PDF }]);
-        assert_mentions(body, &["The screen.", "lake,depth", "type application/zip", "type image/tiff"]);
+        assert_mentions(
+            body.pointer(pdf).expect(model),
+            &[if pdf.is_empty() { "type application/pdf" } else { PDF }],
+        );
+        assert_mentions(
+            body,
+            &["The screen.", "lake,depth", "type application/zip", "type image/tiff"],
+        );
         assert_eq!(body.to_string().matches(PNG).count(), 1, "{model}");
     }
 }
@@ -48,7 +62,11 @@ async fn a_model_that_takes_no_images_is_told_of_a_results_and_fails_on_a_prompt
     let refusals = [
         ("deepseek:m", 400, "messages[3]: unknown variant `image_url`, expected `text`"),
         ("mistral:codestral-latest", 400, "Image input is not enabled for this model"),
-        ("llamacpp:m", 500, "image input is not supported - hint: you may need to provide the mmproj"),
+        (
+            "llamacpp:m",
+            500,
+            "image input is not supported - hint: you may need to provide the mmproj",
+        ),
         ("openrouter:m", 404, "No endpoints found that support image input"),
     ];
     for (model, status, words) in refusals {
@@ -58,7 +76,10 @@ async fn a_model_that_takes_no_images_is_told_of_a_results_and_fails_on_a_prompt
         });
         let agent = text_agent(&server, model).tool(look {}).build().unwrap();
         let run = agent.run("go").await.unwrap();
-        assert_mentions(json!(turns(&server.seen()[3])), &["image/png, which this model cannot read"]);
+        assert_mentions(
+            json!(turns(&server.seen()[3])),
+            &["image/png, which this model cannot read"],
+        );
         assert_eq!(run.messages[2].results()[0].attachments.len(), 5);
 
         let error = agent.run(Prompt::from("go").image("image/png", b"png")).await.unwrap_err();
@@ -74,5 +95,8 @@ async fn a_refused_file_does_not_cost_a_result_its_image() {
         false => say(seen, look_once(seen)),
     });
     text_agent(&server, "vllm:m").tool(look {}).build().unwrap().run("go").await.unwrap();
-    assert_mentions(&server.seen()[2].body, &[PNG, "application/pdf, which this model cannot read"]);
+    assert_mentions(
+        &server.seen()[2].body,
+        &[PNG, "application/pdf, which this model cannot read"],
+    );
 }

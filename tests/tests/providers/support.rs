@@ -51,7 +51,9 @@ pub fn turns(seen: &Seen) -> &[Value] {
 
 pub fn has_result(seen: &Seen) -> bool {
     let sent = json!(turns(seen)).to_string();
-    [r#""role":"tool""#, "function_call_output", "tool_result", "functionResponse"].iter().any(|key| sent.contains(key))
+    [r#""role":"tool""#, "function_call_output", "tool_result", "functionResponse"]
+        .iter()
+        .any(|key| sent.contains(key))
 }
 
 /// The whole reply, and the events of its stream. The last of those is what makes it complete.
@@ -89,10 +91,15 @@ pub fn forms(seen: &Seen, said: &Said) -> (Value, Vec<Value>) {
         Protocol::Messages => {
             let block = match said {
                 Said::Text(text) => json!({"type": "text", "text": text}),
-                Said::Call(name, arguments) => json!({"type": "tool_use", "id": id, "name": name, "input": arguments}),
+                Said::Call(name, arguments) => {
+                    json!({"type": "tool_use", "id": id, "name": name, "input": arguments})
+                }
             };
             let start = json!({"type": "content_block_start", "index": 0, "content_block": block});
-            (json!({"content": [block], "stop_reason": "end_turn"}), vec![start, json!({"type": "message_stop"})])
+            (
+                json!({"content": [block], "stop_reason": "end_turn"}),
+                vec![start, json!({"type": "message_stop"})],
+            )
         }
         Protocol::Gemini => {
             let content = json!({"parts": [match said {
@@ -101,7 +108,10 @@ pub fn forms(seen: &Seen, said: &Said) -> (Value, Vec<Value>) {
             }]});
             (
                 json!({"candidates": [{"content": content, "finishReason": "STOP"}]}),
-                vec![json!({"candidates": [{"content": content}]}), json!({"candidates": [{"finishReason": "STOP"}]})],
+                vec![
+                    json!({"candidates": [{"content": content}]}),
+                    json!({"candidates": [{"finishReason": "STOP"}]}),
+                ],
             )
         }
         Protocol::Ollama => {
@@ -111,14 +121,19 @@ pub fn forms(seen: &Seen, said: &Said) -> (Value, Vec<Value>) {
                     json!({"tool_calls": [{"function": {"name": name, "arguments": arguments}}]})
                 }
             };
-            (json!({"message": message, "done": true}), vec![json!({"message": message}), json!({"done": true})])
+            (
+                json!({"message": message, "done": true}),
+                vec![json!({"message": message}), json!({"done": true})],
+            )
         }
     }
 }
 
 pub fn stream(seen: &Seen, events: &[Value]) -> Reply {
     match Protocol::of(seen) {
-        Protocol::Ollama => Reply::new(200, "application/x-ndjson", events.iter().map(|line| format!("{line}\n"))),
+        Protocol::Ollama => {
+            Reply::new(200, "application/x-ndjson", events.iter().map(|line| format!("{line}\n")))
+        }
         _ => Reply::events(events),
     }
 }
@@ -141,7 +156,8 @@ pub fn text_agent(server: &Server, model: &str) -> AgentBuilder<(), String> {
 /// Streams a run, and checks that what is left on the screen ends with its output.
 pub async fn streamed(run: Run) -> Result<RunResult, Error> {
     let mut events = events(run.stream()).await?;
-    let last_request = events.iter().rposition(|event| matches!(event, Event::RequestStart { .. })).unwrap();
+    let last_request =
+        events.iter().rposition(|event| matches!(event, Event::RequestStart { .. })).unwrap();
     let shown = streamed_text(&events[last_request..]);
     let Some(Event::Done(run)) = events.pop() else { panic!("no result") };
     assert_eq!(shown, run.output, "the stream and the result differ");
@@ -151,6 +167,8 @@ pub async fn streamed(run: Run) -> Result<RunResult, Error> {
 /// A Chat Completions stream of this text, in pieces of `size` characters.
 pub fn in_pieces(text: &str, size: usize) -> Reply {
     let characters: Vec<_> = text.chars().collect();
-    let event = |piece: &[char]| json!({"choices": [{"delta": {"content": String::from_iter(piece)}}]}).to_string();
+    let event = |piece: &[char]| {
+        json!({"choices": [{"delta": {"content": String::from_iter(piece)}}]}).to_string()
+    };
     Reply::events(characters.chunks(size).map(event).chain(["[DONE]".into()]))
 }

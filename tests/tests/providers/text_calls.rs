@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde_json::json;
 use typed_agent::model::{Response, TextCalls};
 use typed_agent::testing::ScriptedModel;
-use typed_agent::{Agent, AnyModel, Message, OutputMode, Part, Prompt, ToolCall, ToolOutput, ToolResult, tool};
+use typed_agent::{
+    Agent, AnyModel, Message, OutputMode, Part, Prompt, ToolCall, ToolOutput, ToolResult, tool,
+};
 use typed_agent_tests::server::Server;
 use typed_agent_tests::support::{chat_reply, chat_text, results};
 
@@ -112,16 +114,32 @@ async fn a_quotation_that_the_server_itself_took_for_a_call_is_not_run() {
 
 #[tokio::test]
 async fn only_open_models_have_their_text_read_unless_the_user_says_so() {
-    let server = Server::start(|seen| say(seen, text(if turns(seen).len() == 1 { CALL } else { "ok" })));
+    let server =
+        Server::start(|seen| say(seen, text(if turns(seen).len() == 1 { CALL } else { "ok" })));
     let scripted = || ScriptedModel::new([Response::text(CALL), Response::text("ok")]);
     let model = |name| server.model(name);
-    let closed = ["openai:gpt-5", "anthropic:claude-opus-5", "google:m", "azure-chat:mine", "openrouter:x-ai/grok-4.7"];
-    let open = ["openai-chat:mine", "groq:m", "azure-chat:DeepSeek-R1", "openai:qwen3", "anthropic:glm-5"];
+    let closed = [
+        "openai:gpt-5",
+        "anthropic:claude-opus-5",
+        "google:m",
+        "azure-chat:mine",
+        "openrouter:x-ai/grok-4.7",
+    ];
+    let open =
+        ["openai-chat:mine", "groq:m", "azure-chat:DeepSeek-R1", "openai:qwen3", "anthropic:glm-5"];
     let off = [model("vllm:m").text_calls(false).build().unwrap(), scripted().into()];
-    let on = [model("google:m").text_calls(true).build().unwrap(), TextCalls::new(scripted()).unwrap().into()];
+    let on = [
+        model("google:m").text_calls(true).build().unwrap(),
+        TextCalls::new(scripted()).unwrap().into(),
+    ];
     for (names, others, output) in [(closed, off, CALL), (open, on, "ok")] {
-        for model in names.map(|name| model(name).build().unwrap()).into_iter().chain::<[AnyModel; 2]>(others) {
-            let agent: Agent = Agent::builder().model(model.clone()).tool(depth {}).build().unwrap();
+        for model in names
+            .map(|name| model(name).build().unwrap())
+            .into_iter()
+            .chain::<[AnyModel; 2]>(others)
+        {
+            let agent: Agent =
+                Agent::builder().model(model.clone()).tool(depth {}).build().unwrap();
             assert_eq!(agent.run("go").await.unwrap().output, output, "{model:?}");
         }
     }
@@ -135,10 +153,18 @@ async fn an_output_that_describes_a_call_is_not_run() {
         #[expect(dead_code, reason = "only its name matters")]
         arguments: serde_json::Value,
     }
-    let server = Server::scripted([chat_text(r#"{"name": "depth", "arguments": {"lake": "Orta"}}"#)]);
+    let server =
+        Server::scripted([chat_text(r#"{"name": "depth", "arguments": {"lake": "Orta"}}"#)]);
     for mode in [OutputMode::Prompted, OutputMode::Tool] {
         let builder = Agent::<(), Plan>::builder().model(server.model("vllm:m").build().unwrap());
-        let run = builder.tool(depth {}).output_mode(mode).build().unwrap().run("Plan a step.").await.unwrap();
+        let run = builder
+            .tool(depth {})
+            .output_mode(mode)
+            .build()
+            .unwrap()
+            .run("Plan a step.")
+            .await
+            .unwrap();
         assert_eq!((&*run.output.name, run.usage.tool_calls), ("depth", 0));
     }
 }

@@ -7,10 +7,13 @@ use typed_agent_tests::support::{chat_reply, chat_text};
 
 use crate::support::{in_pieces, say, streamed, text, text_agent};
 
-/// The reasoning and the answer of an open model's reply, which must be the same however it is streamed.
+/// The reasoning and the answer of an open model's reply, which must be the same however it is
+/// streamed.
 async fn split(prompt: &str, reply: &str) -> (String, String) {
     let sizes = [1, 2, 5, 1000];
-    let server = Server::scripted([chat_text(reply)].into_iter().chain(sizes.map(|size| in_pieces(reply, size))));
+    let server = Server::scripted(
+        [chat_text(reply)].into_iter().chain(sizes.map(|size| in_pieces(reply, size))),
+    );
     let agent = text_agent(&server, "vllm:m").build().unwrap();
     let plain = agent.run(prompt).await.unwrap();
     for _ in sizes {
@@ -57,16 +60,33 @@ async fn an_open_models_answer_about_the_tags_stays_whole() {
     for (prompt, reply) in cases {
         assert_eq!(split(prompt, reply).await, (String::new(), reply.into()));
     }
-    let server = Server::scripted([chat_reply(json!({"reasoning_content": "Hm.", "content": "a</think>b"}))]);
-    assert_eq!(text_agent(&server, "deepseek:m").build().unwrap().run("go").await.unwrap().output, "a</think>b");
+    let server = Server::scripted([chat_reply(
+        json!({"reasoning_content": "Hm.", "content": "a</think>b"}),
+    )]);
+    assert_eq!(
+        text_agent(&server, "deepseek:m").build().unwrap().run("go").await.unwrap().output,
+        "a</think>b"
+    );
 }
 
 #[tokio::test]
 async fn a_closed_models_answer_is_never_cut() {
     for reply in ["<reasoning>Grounds.</reasoning>42", "<think>a</think>b", "a</think>b"] {
         let server = Server::start(move |seen| say(seen, text(reply)));
-        for model in ["openai:gpt-5", "anthropic:claude-opus-5", "google:m", "xai:m", "openrouter:openai/gpt-5"] {
-            assert_eq!(streamed(text_agent(&server, model).build().unwrap().run("go")).await.unwrap().output, reply);
+        for model in [
+            "openai:gpt-5",
+            "anthropic:claude-opus-5",
+            "google:m",
+            "xai:m",
+            "openrouter:openai/gpt-5",
+        ] {
+            assert_eq!(
+                streamed(text_agent(&server, model).build().unwrap().run("go"))
+                    .await
+                    .unwrap()
+                    .output,
+                reply
+            );
         }
     }
 }

@@ -1,7 +1,9 @@
-//! What hosted models refuse, from their vendors' documentation, public reports and pydantic-ai's live trials.
+//! What hosted models refuse, from their vendors' documentation, public reports and pydantic-ai's
+//! live trials.
 //!
-//! None of it is taken from our own catalog. Last checked on 2027-01-04. The rules of future names, of deployments and
-//! of OpenRouter's models are made up from the same kinds of refusal, and some messages are paraphrased.
+//! None of it is taken from our own catalog. Last checked on 2027-01-04. The rules of future names,
+//! of deployments and of OpenRouter's models are made up from the same kinds of refusal, and some
+//! messages are paraphrased.
 
 use serde_json::{Value, json};
 use typed_agent_tests::server::{Reply, Seen};
@@ -11,8 +13,10 @@ use crate::support::{Protocol, refuse, turns};
 /// The model; the levels of thinking that it takes; and its other rules:
 ///
 /// - `thinks`: it thinks unless it is told otherwise.
-/// - `no-sampling`, `cold-thinking`, `one-sampler`: it takes no `temperature` ever, while it thinks, or beside `top_p`.
-/// - `no-force`, `no-stop`, `no-summary`: it refuses a forced call, `stop`, or a summary of its reasoning.
+/// - `no-sampling`, `cold-thinking`, `one-sampler`: it takes no `temperature` ever, while it
+///   thinks, or beside `top_p`.
+/// - `no-force`, `no-stop`, `no-summary`: it refuses a forced call, `stop`, or a summary of its
+///   reasoning.
 /// - `unlisted`: no table can know its rules, so it may refuse a first run's requests.
 const HOSTS: [(&str, &str, &str); 48] = [
     ("anthropic:claude-haiku-4-5", "disabled enabled", "cold-thinking one-sampler"),
@@ -60,7 +64,11 @@ const HOSTS: [(&str, &str, &str); 48] = [
     ("groq:openai/gpt-oss-120b", "low medium high", "thinks unlisted"),
     ("groq:llama-3.3-70b-versatile", "", "unlisted"),
     ("deepseek:deepseek-v4-flash", "disabled low medium high", "thinks no-force"),
-    ("openrouter:anthropic/claude-opus-5.5", "low medium high", "thinks no-sampling no-force unlisted"),
+    (
+        "openrouter:anthropic/claude-opus-5.5",
+        "low medium high",
+        "thinks no-sampling no-force unlisted",
+    ),
     ("openrouter:z-ai/glm-5", "none minimal low medium high", "no-force unlisted"),
     ("openrouter:someone/next-year", "low high", "thinks no-stop cold-thinking unlisted"),
 ];
@@ -93,10 +101,13 @@ impl Asked {
         let level = places.into_iter().find_map(Value::as_str);
         let choice = body["tool_choice"].as_str().or(body["tool_choice"]["type"].as_str());
         Self {
-            level: level.or(budget.map(|tokens| if tokens == 0 { "zero" } else { "budget" })).map(str::to_lowercase),
+            level: level
+                .or(budget.map(|tokens| if tokens == 0 { "zero" } else { "budget" }))
+                .map(str::to_lowercase),
             has_temperature: body.get("temperature").or(generation.get("temperature")).is_some(),
             has_top_p: body.get("top_p").is_some(),
-            is_forced: choice.is_some_and(|choice| choice != "auto") || body.get("toolConfig").is_some(),
+            is_forced: choice.is_some_and(|choice| choice != "auto")
+                || body.get("toolConfig").is_some(),
         }
     }
 }
@@ -131,7 +142,10 @@ impl Host {
     pub fn refusal(self, seen: &Seen) -> Option<Reply> {
         let is_openrouter = self.model.starts_with("openrouter");
         if is_openrouter && self.has("no-force") && Asked::of(seen).is_forced {
-            return Some(refuse(404, "No endpoints found that support the provided 'tool_choice' value."));
+            return Some(refuse(
+                404,
+                "No endpoints found that support the provided 'tool_choice' value.",
+            ));
         }
         let words = self.objection(seen)?;
         let metadata = json!({"raw": json!({"error": {"message": words}}).to_string()});
@@ -141,21 +155,35 @@ impl Host {
 
     fn objection(self, seen: &Seen) -> Option<String> {
         let (asked, body, protocol) = (Asked::of(seen), &seen.body, Protocol::of(seen));
-        if let Some(level) = asked.level.as_ref().filter(|level| !self.levels.split(' ').any(|own| own == *level)) {
+        if let Some(level) =
+            asked.level.as_ref().filter(|level| !self.levels.split(' ').any(|own| own == *level))
+        {
             return Some(match protocol {
-                Protocol::Messages => format!("\"thinking.type.{level}\" is not supported for this model."),
-                Protocol::Gemini => format!("Thinking level {level} is not supported for this model."),
-                Protocol::Responses if !self.can_think() => {
-                    "Unsupported parameter: 'reasoning.effort' is not supported with this model.".into()
+                Protocol::Messages => {
+                    format!("\"thinking.type.{level}\" is not supported for this model.")
                 }
-                _ if !self.can_think() => "`reasoning_effort` is not supported with this model".into(),
-                _ => format!("Unsupported value: 'reasoning_effort' does not support '{level}' with this model."),
+                Protocol::Gemini => {
+                    format!("Thinking level {level} is not supported for this model.")
+                }
+                Protocol::Responses if !self.can_think() => {
+                    "Unsupported parameter: 'reasoning.effort' is not supported with this model."
+                        .into()
+                }
+                _ if !self.can_think() => {
+                    "`reasoning_effort` is not supported with this model".into()
+                }
+                _ => format!(
+                    "Unsupported value: 'reasoning_effort' does not support '{level}' with this model."
+                ),
             });
         }
         let is_claude = protocol == Protocol::Messages;
         let is_empty = |turn: &Value| turn["content"] == "" && turn.get("tool_calls").is_none();
         let rules = [
-            (asked.has_temperature && !self.samples(&asked), "Unsupported parameter: 'temperature'."),
+            (
+                asked.has_temperature && !self.samples(&asked),
+                "Unsupported parameter: 'temperature'.",
+            ),
             (asked.has_top_p && !self.samples(&asked), "`top_p` is deprecated for this model."),
             (
                 asked.has_temperature && asked.has_top_p && self.has("one-sampler"),
@@ -165,7 +193,10 @@ impl Host {
                 asked.is_forced && self.has("no-force") && protocol == Protocol::Gemini,
                 "The specified schema produces a constraint that has too many states for serving.",
             ),
-            (asked.is_forced && self.has("no-force"), "tool_choice: this value is not supported for this model."),
+            (
+                asked.is_forced && self.has("no-force"),
+                "tool_choice: this value is not supported for this model.",
+            ),
             // Adaptive thinking is switched off without a word, which is as bad.
             (
                 asked.is_forced && is_claude && self.thinks(&asked),
@@ -176,19 +207,27 @@ impl Host {
                 "Streaming is required for operations that may take longer than 10 minutes.",
             ),
             (
-                body.get("stop").is_some() && (self.has("no-stop") || protocol == Protocol::Responses),
+                body.get("stop").is_some()
+                    && (self.has("no-stop") || protocol == Protocol::Responses),
                 "Argument not supported on this model: stop",
             ),
             (
                 self.has("no-summary") && body["reasoning"].get("summary").is_some(),
                 "Your organization must be verified to generate reasoning summaries.",
             ),
-            (!self.can_think() && body.get("include").is_some(), "Encrypted content is not supported with this model."),
             (
-                body.get("seed").is_some() && (self.model.starts_with("mistral") || protocol != Protocol::Chat),
+                !self.can_think() && body.get("include").is_some(),
+                "Encrypted content is not supported with this model.",
+            ),
+            (
+                body.get("seed").is_some()
+                    && (self.model.starts_with("mistral") || protocol != Protocol::Chat),
                 "body.seed: Extra inputs are not permitted",
             ),
-            (turns(seen).iter().any(is_empty), "Assistant message must have either content or tool_calls."),
+            (
+                turns(seen).iter().any(is_empty),
+                "Assistant message must have either content or tool_calls.",
+            ),
         ];
         rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, words)| words.to_owned())
     }

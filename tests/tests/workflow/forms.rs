@@ -69,9 +69,12 @@ async fn steps_agents_and_workflows_may_be_generic() {
     #[workflow(state = Job<u8, bool>, deps = App, steps = [load::<Numbers, bool>, Review<Numbers, bool>, count])]
     struct Program;
 
-    let model = ScriptedModel::new([true, false].map(|value| Response::output(serde_json::json!({"value": value}))));
+    let model = ScriptedModel::new(
+        [true, false].map(|value| Response::output(serde_json::json!({"value": value}))),
+    );
     let builder = Program::builder().model(model.clone());
-    let builder = builder.agent(PhantomData::<Judge<u8, bool>>, |judge| judge.instructions("Be fair."));
+    let builder =
+        builder.agent(PhantomData::<Judge<u8, bool>>, |judge| judge.instructions("Be fair."));
     let app = App { sql: Sql(Numbers), name: "Ada".into() };
     let state = builder.build().unwrap().run_with("Go", Job::default(), app).await.unwrap().state;
 
@@ -94,7 +97,8 @@ async fn a_workflow_without_bounds_takes_over_those_of_its_steps() {
     #[workflow(state = Job<u8, u8>, deps = Sql<B>, steps = [repeat(max = 2, steps = [measure, double]), double])]
     struct Measure<B>(PhantomData<B>);
 
-    let done = Measure::build().unwrap().run_with("Go", Job::default(), Sql(Numbers)).await.unwrap();
+    let done =
+        Measure::build().unwrap().run_with("Go", Job::default(), Sql(Numbers)).await.unwrap();
     assert_eq!(done.state.count, Some(8));
 }
 
@@ -126,5 +130,8 @@ async fn keys_take_constants_and_closures_and_steps_may_return_futures() {
 
     let done = Grow::build().unwrap().run("Go", Count::default()).await.unwrap();
     assert_eq!(done.state.count, Some(27));
-    assert_eq!((&*done.loops[0].name, done.loops[0].passes, done.loops[0].end), (NAME, 2, LoopEnd::Exited));
+    assert_eq!(
+        (&*done.loops[0].name, done.loops[0].passes, done.loops[0].end),
+        (NAME, 2, LoopEnd::Exited)
+    );
 }

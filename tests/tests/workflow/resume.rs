@@ -54,8 +54,10 @@ pub fn stored(checkpoint: &Checkpoint) -> Checkpoint {
 }
 
 async fn paused(ledger: &Arc<Ledger>) -> Checkpoint {
-    let error =
-        handle([Response::call("refund", "{}")]).run_with("Go", Case::default(), ledger.clone()).await.unwrap_err();
+    let error = handle([Response::call("refund", "{}")])
+        .run_with("Go", Case::default(), ledger.clone())
+        .await
+        .unwrap_err();
     assert_eq!((error.kind(), error.step()), (ErrorKind::Paused, Some("Clerk")));
     stored(&error.into_checkpoint())
 }
@@ -73,7 +75,10 @@ pub struct Table(Arc<Mutex<Vec<String>>>);
 
 impl Table {
     fn checkpoint(&self) -> Checkpoint {
-        Checkpoint::from_records(self.0.lock().unwrap().iter().map(|row| serde_json::from_str(row).unwrap())).unwrap()
+        Checkpoint::from_records(
+            self.0.lock().unwrap().iter().map(|row| serde_json::from_str(row).unwrap()),
+        )
+        .unwrap()
     }
 }
 
@@ -100,7 +105,11 @@ async fn a_pause_resumes_elsewhere_and_repeats_nothing() {
     assert_eq!(undecided.kind(), ErrorKind::Paused);
 
     let checkpoint = stored(&approved(undecided.into_checkpoint()));
-    let result = handle([Response::text("Refunded.")]).resume(checkpoint, ledger.clone()).unwrap().await.unwrap();
+    let result = handle([Response::text("Refunded.")])
+        .resume(checkpoint, ledger.clone())
+        .unwrap()
+        .await
+        .unwrap();
     assert_eq!(ledger.entries(), ["note", "note", "refund", "note"]);
     assert_eq!(result.state, Case { notes: 3, reply: Some("Refunded.".into()) });
     assert_eq!(result.usage.requests, 2);
@@ -110,10 +119,15 @@ async fn a_pause_resumes_elsewhere_and_repeats_nothing() {
 async fn an_agent_that_lost_its_model_goes_on_without_repeating_its_tool() {
     let ledger = Arc::default();
     let checkpoint = approved(paused(&ledger).await);
-    let mut checkpoint = handle([]).resume(checkpoint, ledger.clone()).unwrap().await.unwrap_err().into_checkpoint();
+    let mut checkpoint =
+        handle([]).resume(checkpoint, ledger.clone()).unwrap().await.unwrap_err().into_checkpoint();
     assert_eq!(checkpoint.paused().count(), 0);
 
-    handle([Response::text("Refunded.")]).resume(stored(&checkpoint), ledger.clone()).unwrap().await.unwrap();
+    handle([Response::text("Refunded.")])
+        .resume(stored(&checkpoint), ledger.clone())
+        .unwrap()
+        .await
+        .unwrap();
 
     assert_eq!(ledger.entries(), ["note", "note", "refund", "note"]);
 }
@@ -123,15 +137,24 @@ async fn a_run_dropped_after_any_event_resumes_from_its_journal() {
     let reply = || [Response::text("No refund.")];
     for events_seen in 1..=9 {
         let (table, ledger) = (Table::default(), Arc::<Ledger>::default());
-        let run = handle(reply()).run_with("Go", Case::default(), ledger.clone()).journal(table.clone());
+        let run =
+            handle(reply()).run_with("Go", Case::default(), ledger.clone()).journal(table.clone());
         assert_eq!(run.stream().take(events_seen).count().await, events_seen);
 
-        let recorded = table.0.lock().unwrap().iter().filter(|row| row.contains(r#""entry":{"finished""#)).count();
-        let run = handle(reply()).resume(table.checkpoint(), ledger.clone()).unwrap().journal(table);
+        let recorded = table
+            .0
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|row| row.contains(r#""entry":{"finished""#))
+            .count();
+        let run =
+            handle(reply()).resume(table.checkpoint(), ledger.clone()).unwrap().journal(table);
         let events: Vec<_> = run.stream().try_collect().await.unwrap();
 
-        let replayed =
-            events.iter().filter(|event| matches!(event, WorkflowEvent::StepFinished(step) if step.replayed));
+        let replayed = events
+            .iter()
+            .filter(|event| matches!(event, WorkflowEvent::StepFinished(step) if step.replayed));
         assert_eq!(replayed.count(), recorded);
         let Some(WorkflowEvent::Done(result)) = events.last() else { panic!("{events:?}") };
         assert_eq!(result.state, Case { notes: 3, reply: Some("No refund.".into()) });
@@ -142,11 +165,15 @@ async fn a_run_dropped_after_any_event_resumes_from_its_journal() {
 #[tokio::test]
 async fn a_journal_lets_only_one_process_spend_an_approval() {
     let (table, ledger) = (Table::default(), Arc::<Ledger>::default());
-    let run = handle([Response::call("refund", "{}")]).run_with("Go", Case::default(), ledger.clone());
+    let run =
+        handle([Response::call("refund", "{}")]).run_with("Go", Case::default(), ledger.clone());
     run.journal(table.clone()).await.unwrap_err();
     let checkpoint = approved(table.checkpoint());
     let resume = || {
-        handle([Response::text("Refunded.")]).resume(checkpoint.clone(), ledger.clone()).unwrap().journal(table.clone())
+        handle([Response::text("Refunded.")])
+            .resume(checkpoint.clone(), ledger.clone())
+            .unwrap()
+            .journal(table.clone())
     };
 
     resume().await.unwrap();
@@ -175,10 +202,19 @@ async fn the_stored_format_is_read_and_a_newer_one_is_refused() {
             "result": {"content": "No.", "change": {"reply": "No."}, "signal": false}}}}
     ]"#;
 
-    let result = handle([]).resume(serde_json::from_str(SAMPLE).unwrap(), Ledger::default()).unwrap().await.unwrap();
-    assert_eq!((result.state, result.usage.requests), (Case { notes: 8, reply: Some("No.".into()) }, 1));
+    let result = handle([])
+        .resume(serde_json::from_str(SAMPLE).unwrap(), Ledger::default())
+        .unwrap()
+        .await
+        .unwrap();
+    assert_eq!(
+        (result.state, result.usage.requests),
+        (Case { notes: 8, reply: Some("No.".into()) }, 1)
+    );
 
-    let newer = serde_json::from_str::<Checkpoint>(&SAMPLE.replace(r#""version": 1"#, r#""version": 99"#)).unwrap_err();
+    let newer =
+        serde_json::from_str::<Checkpoint>(&SAMPLE.replace(r#""version": 1"#, r#""version": 99"#))
+            .unwrap_err();
     assert!(newer.to_string().contains("format 99"), "{newer}");
 }
 

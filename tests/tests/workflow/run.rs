@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use typed_agent::model::Response;
 use typed_agent::testing::{AutoModel, FunctionModel, ScriptedModel};
 use typed_agent::workflow::{LoopEnd, Outcome, WorkflowEvent, WorkflowResult};
-use typed_agent::{ErrorKind, Limits, ModelRetry, Part, Provides, RunContext, agent, step, tool, workflow};
+use typed_agent::{
+    ErrorKind, Limits, ModelRetry, Part, Provides, RunContext, agent, step, tool, workflow,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -70,8 +72,12 @@ async fn w2_an_agent_alone_reads_the_given_state_and_fails_early_on_an_unset_key
     assert!(stateless.to_string().contains(".state("), "{stateless}");
     assert!(model.requests().is_empty());
 
-    let post = Post { draft: Some("{topics}".into()), topics: vec!["tea".into()], ..Post::default() };
-    assert_eq!(reviewer.run("Go").state(Arc::new(post)).await.unwrap().output, r#"Review {topics} on ["tea"]."#);
+    let post =
+        Post { draft: Some("{topics}".into()), topics: vec!["tea".into()], ..Post::default() };
+    assert_eq!(
+        reviewer.run("Go").state(Arc::new(post)).await.unwrap().output,
+        r#"Review {topics} on ["tea"]."#
+    );
 }
 
 #[tokio::test]
@@ -79,7 +85,13 @@ async fn w2_a_missing_given_key_fails_before_any_step() {
     #[workflow(state = Post, given = [draft], steps = [count, Reviewer])]
     struct Review;
 
-    let error = Review::builder().model(echo()).build().unwrap().run("Go", Post::default()).await.unwrap_err();
+    let error = Review::builder()
+        .model(echo())
+        .build()
+        .unwrap()
+        .run("Go", Post::default())
+        .await
+        .unwrap_err();
 
     assert!(error.to_string().contains("`draft`"), "{error}");
     assert_eq!((error.kind(), error.state().count), (ErrorKind::Config, 0));
@@ -91,7 +103,13 @@ async fn w2_an_optional_key_is_empty_on_the_first_pass() {
     struct Revise;
 
     let model = echo();
-    Revise::builder().model(model.clone()).build().unwrap().run("Go", Post::default()).await.unwrap();
+    Revise::builder()
+        .model(model.clone())
+        .build()
+        .unwrap()
+        .run("Go", Post::default())
+        .await
+        .unwrap();
 
     assert_eq!(model.requests()[0].instructions.trim(), "Write.");
     assert_eq!(model.requests()[2].instructions, "Write. Review Write. on [].");
@@ -111,13 +129,21 @@ async fn w3_the_output_key_takes_only_the_validated_output() {
         Response::text("Bad"),
         Response::new([Part::Thinking { text: "Hmm.".into(), replay: None }, Part::text("Good")]),
     ]);
-    let check =
-        |_: &RunContext, text: String| if text == "Bad" { Err(ModelRetry::new("No.").into()) } else { Ok(text) };
-    let workflow = Write::builder().model(model).agent(Writer, move |writer| writer.tool(look_up {}).validator(check));
-    let events: Vec<_> = workflow.build().unwrap().run("Go", Post::default()).stream().try_collect().await.unwrap();
+    let check = |_: &RunContext, text: String| {
+        if text == "Bad" { Err(ModelRetry::new("No.").into()) } else { Ok(text) }
+    };
+    let workflow = Write::builder()
+        .model(model)
+        .agent(Writer, move |writer| writer.tool(look_up {}).validator(check));
+    let events: Vec<_> =
+        workflow.build().unwrap().run("Go", Post::default()).stream().try_collect().await.unwrap();
 
-    let [WorkflowEvent::StepStarted { .. }, .., WorkflowEvent::StepFinished(step), WorkflowEvent::Done(_)] =
-        &events[..]
+    let [
+        WorkflowEvent::StepStarted { .. },
+        ..,
+        WorkflowEvent::StepFinished(step),
+        WorkflowEvent::Done(_),
+    ] = &events[..]
     else {
         panic!("{events:?}");
     };
@@ -153,7 +179,9 @@ fn w5_a_loop_reports_whether_its_test_or_its_maximum_ended_it() {
     #[workflow(state = Post, steps = [repeat(max = 3, steps = [count, branch(when = is_enough, then = leave)])])]
     struct Count;
 
-    let from = |count| Count::build().unwrap().run("Go", Post { count, ..Post::default() }).blocking().unwrap();
+    let from = |count| {
+        Count::build().unwrap().run("Go", Post { count, ..Post::default() }).blocking().unwrap()
+    };
 
     assert_eq!(loops(&from(0)), [("repeat", 3, LoopEnd::Exhausted)]);
     assert_eq!(loops(&from(2)), [("repeat", 3, LoopEnd::Exited)]);
@@ -226,9 +254,13 @@ fn about(topics: &[&str]) -> Post {
 async fn a_map_keeps_order_and_its_limit_and_writes_only_its_list() {
     let (gauge, start) = (Arc::new(Gauge::default()), about(&["slowest", "b", "c", "d"]));
 
-    let result = ShoutAll::build().unwrap().run_with("Go", start.clone(), gauge.clone()).await.unwrap();
+    let result =
+        ShoutAll::build().unwrap().run_with("Go", start.clone(), gauge.clone()).await.unwrap();
 
-    assert_eq!(result.state, Post { drafts: Some(about(&["SLOWEST", "B", "C", "D"]).topics), ..start });
+    assert_eq!(
+        result.state,
+        Post { drafts: Some(about(&["SLOWEST", "B", "C", "D"]).topics), ..start }
+    );
     assert_eq!(gauge.most.load(SeqCst), 2);
 }
 
@@ -236,7 +268,11 @@ async fn a_map_keeps_order_and_its_limit_and_writes_only_its_list() {
 async fn a_map_starts_no_item_after_a_failure() {
     let gauge = Arc::new(Gauge::default());
 
-    let error = ShoutAll::build().unwrap().run_with("Go", about(&["a", "", "c"]), gauge.clone()).await.unwrap_err();
+    let error = ShoutAll::build()
+        .unwrap()
+        .run_with("Go", about(&["a", "", "c"]), gauge.clone())
+        .await
+        .unwrap_err();
 
     assert_eq!((error.step(), gauge.started.load(SeqCst)), (Some("shout"), 2));
 }
@@ -274,15 +310,23 @@ async fn replaying_the_changes_gives_the_final_state() {
 async fn limits_span_the_workflow() {
     let workflow = Everything::builder().model(echo()).build().unwrap();
 
-    let run = workflow.run_with("Go", Post::default(), Office::default()).limits(Limits::default().requests(3));
+    let run = workflow
+        .run_with("Go", Post::default(), Office::default())
+        .limits(Limits::default().requests(3));
     let error = run.await.unwrap_err();
 
-    assert_eq!((error.kind(), error.step(), error.usage().requests), (ErrorKind::LimitExceeded, Some("Reviewer"), 3));
+    assert_eq!(
+        (error.kind(), error.step(), error.usage().requests),
+        (ErrorKind::LimitExceeded, Some("Reviewer"), 3)
+    );
 }
 
 #[test]
 fn changing_an_agent_that_is_no_step_is_an_error() {
-    let error = ShoutAll::builder().agent(Writer, |writer| writer.model(AutoModel::new())).build().unwrap_err();
+    let error = ShoutAll::builder()
+        .agent(Writer, |writer| writer.model(AutoModel::new()))
+        .build()
+        .unwrap_err();
     assert!(error.to_string().contains("Writer` is not a step"), "{error}");
 }
 
@@ -355,6 +399,9 @@ async fn steps_and_items_do_not_copy_the_state_or_see_each_others_writes() {
     let start = Tally { numbers: (0..100).collect(), number: 1, ..Tally::default() };
     let end = Sums::build().unwrap().run("Go", start).await.unwrap().state;
 
-    assert_eq!((end.sum, end.number, end.sums), (50, 1, (0..100).map(|number| 50 + 2 * number).collect()));
+    assert_eq!(
+        (end.sum, end.number, end.sums),
+        (50, 1, (0..100).map(|number| 50 + 2 * number).collect())
+    );
     assert_eq!(COPIES.load(SeqCst), 2);
 }

@@ -55,12 +55,18 @@ async fn values_move_unchanged_through_parallel_map_agents_and_events() {
     ])]
     struct Sell;
 
-    let workflow = Sell::builder().model(ScriptedModel::new([Response::output(r#"{"price": 3}"#)])).build().unwrap();
+    let workflow = Sell::builder()
+        .model(ScriptedModel::new([Response::output(r#"{"price": 3}"#)]))
+        .build()
+        .unwrap();
     let events: Vec<_> = workflow.run("Go", Sale::default()).stream().try_collect().await.unwrap();
     let Some(WorkflowEvent::Done(done)) = events.last() else { panic!("{events:?}") };
 
     assert_eq!(done.state.ceiling, Some(f64::INFINITY));
-    assert_eq!(done.state.results, [Quote { price: 1, secret: 11 }, Quote { price: 2, secret: 21 }]);
+    assert_eq!(
+        done.state.results,
+        [Quote { price: 1, secret: 11 }, Quote { price: 2, secret: 21 }]
+    );
     assert_eq!(done.state.quote, Some(Quote { price: 3, secret: 7 }));
     let mut replayed = Sale::default();
     for event in &events {
@@ -84,7 +90,8 @@ fn fail_once<T>(ctx: &RunContext<Source<T>>) -> Result<(), &'static str> {
     if ctx.deps.1.swap(true, Ordering::Relaxed) { Ok(()) } else { Err("not yet") }
 }
 
-/// Writes `$value`, stops and resumes. `$is_storable` says whether JSON holds it, and `$is_intact` whether it arrived.
+/// Writes `$value`, stops and resumes. `$is_storable` says whether JSON holds it, and `$is_intact`
+/// whether it arrived.
 macro_rules! assert_kept {
     ($type:ty, $value:expr, $is_storable:expr, $is_intact:expr) => {{
         #[step(state = Slot<$type>, writes = [value])]
@@ -99,22 +106,34 @@ macro_rules! assert_kept {
         struct Given;
 
         let is_intact: fn(&$type) -> bool = $is_intact;
-        for (workflow, value) in [(Written::build().unwrap(), None), (Given::build().unwrap(), Some($value))] {
+        for (workflow, value) in
+            [(Written::build().unwrap(), None), (Given::build().unwrap(), Some($value))]
+        {
             let source = |has_failed| Source($value, AtomicBool::new(has_failed));
             let state = Slot { value };
 
-            let mut checkpoint =
-                workflow.run_with("Go", state.clone(), source(false)).await.err().unwrap().into_checkpoint();
+            let mut checkpoint = workflow
+                .run_with("Go", state.clone(), source(false))
+                .await
+                .err()
+                .unwrap()
+                .into_checkpoint();
             match serde_json::to_string(&checkpoint) {
                 Ok(_) if $is_storable => checkpoint = stored(&checkpoint),
-                Err(error) if !$is_storable => assert!(error.to_string().contains("cannot be stored"), "{error}"),
+                Err(error) if !$is_storable => {
+                    assert!(error.to_string().contains("cannot be stored"), "{error}")
+                }
                 other => panic!("{}: {other:?}", stringify!($type)),
             }
             let resumed = workflow.resume(checkpoint, source(true)).unwrap().await.unwrap();
             assert!(is_intact(&resumed.state.value.unwrap()), stringify!($type));
 
-            let journalled = workflow.run_with("Go", state, source(true)).journal(Table::default()).await;
-            assert_eq!(journalled.err().map(|error| error.kind()), (!$is_storable).then_some(ErrorKind::Storage));
+            let journalled =
+                workflow.run_with("Go", state, source(true)).journal(Table::default()).await;
+            assert_eq!(
+                journalled.err().map(|error| error.kind()),
+                (!$is_storable).then_some(ErrorKind::Storage)
+            );
         }
     }};
 }
@@ -162,5 +181,6 @@ async fn what_json_holds_is_stored_in_any_order() {
 
     assert_kept!(Unordered, unordered(), true, |value| value.0 == unordered().0);
     assert_kept!(Quote, Quote { price: 1, secret: 0 }, true, |value| value.price == 1);
-    assert_kept!((f32, f64), (0.1, -0.0), true, |value| value.0 == 0.1 && value.1.is_sign_negative());
+    assert_kept!((f32, f64), (0.1, -0.0), true, |value| value.0 == 0.1
+        && value.1.is_sign_negative());
 }

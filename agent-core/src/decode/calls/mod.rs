@@ -84,7 +84,10 @@ pub(crate) fn find_markup(text: &str) -> Option<usize> {
 }
 
 /// The calls at the start of `text`, and what follows them. `None` if there is none.
-pub(crate) fn read_calls<'a>(text: &'a str, tools: &[Arc<ToolSpec>]) -> Option<(Vec<Part>, &'a str)> {
+pub(crate) fn read_calls<'a>(
+    text: &'a str,
+    tools: &[Arc<ToolSpec>],
+) -> Option<(Vec<Part>, &'a str)> {
     let mut calls = Vec::new();
     let mut rest = skip_padding(text);
     while let Some((more, after)) = syntax::read_any(rest, tools) {
@@ -101,7 +104,8 @@ pub(crate) fn read_output_calls(text: &str, tools: &[Arc<ToolSpec>]) -> Option<V
     let (calls, rest) = read_calls(&text[start..], tools)?;
     let are_outputs = calls.iter().filter_map(Part::as_call).all(|call| is_output_tool(&call.name));
     let is_quoted = super::prose::has_denial(&text[..start]) || super::prose::has_denial(rest);
-    (are_outputs && !is_quoted && !rest.contains(['{', '[']) && !closes_reasoning(rest)).then_some(calls)
+    (are_outputs && !is_quoted && !rest.contains(['{', '[']) && !closes_reasoning(rest))
+        .then_some(calls)
 }
 
 fn skip_padding(mut text: &str) -> &str {

@@ -1,4 +1,5 @@
-//! One reader for each way to write a call. Each takes text that may start with one, and gives what follows it too.
+//! One reader for each way to write a call. Each takes text that may start with one, and gives what
+//! follows it too.
 
 use std::sync::Arc;
 
@@ -67,29 +68,43 @@ fn python(text: &str) -> Read<'_, Vec<Part>> {
     }
 }
 
-/// Qwen: `<function=depth><parameter=lake>Orta</parameter></function>`. Llama has JSON between the same tags.
+/// Qwen: `<function=depth><parameter=lake>Orta</parameter></function>`. Llama has JSON between the
+/// same tags.
 fn function_tag<'a>(text: &'a str, tools: &[Arc<ToolSpec>]) -> Read<'a, Part> {
     let (name, rest) = name_at(text.strip_prefix("<function=")?)?;
     let rest = rest.strip_prefix('>')?.trim_start();
-    let tags = Tags { before_key: "<parameter=", after_key: ">", before_value: "", after_value: "</parameter>" };
+    let tags = Tags {
+        before_key: "<parameter=",
+        after_key: ">",
+        before_value: "",
+        after_value: "</parameter>",
+    };
     let (arguments, rest) = object_at(rest).or_else(|| tags.read(rest, name, tools))?;
     Some((Part::call(name, arguments), rest.trim_start().strip_prefix("</function>")?))
 }
 
-/// MiniMax: `<invoke name="depth"><parameter name="lake">Orta</parameter></invoke>`. DeepSeek puts a mark in each tag.
+/// MiniMax: `<invoke name="depth"><parameter name="lake">Orta</parameter></invoke>`. DeepSeek puts
+/// a mark in each tag.
 fn invoke_tag<'a>(text: &'a str, tools: &[Arc<ToolSpec>]) -> Read<'a, Part> {
     ["", "｜DSML｜"].iter().find_map(|mark| {
-        let (name, rest) = name_at(text.strip_prefix('<')?.strip_prefix(mark)?.strip_prefix("invoke name=\"")?)?;
-        let (before_key, after_value) = (&format!("<{mark}parameter name=\""), &format!("</{mark}parameter>"));
+        let (name, rest) =
+            name_at(text.strip_prefix('<')?.strip_prefix(mark)?.strip_prefix("invoke name=\"")?)?;
+        let (before_key, after_value) =
+            (&format!("<{mark}parameter name=\""), &format!("</{mark}parameter>"));
         let tags = Tags { before_key, after_key: ">", before_value: "", after_value };
         let (arguments, rest) = tags.read(rest.strip_prefix("\">")?, name, tools)?;
-        Some((Part::call(name, arguments), rest.trim_start().strip_prefix(&format!("</{mark}invoke>"))?))
+        Some((
+            Part::call(name, arguments),
+            rest.trim_start().strip_prefix(&format!("</{mark}invoke>"))?,
+        ))
     })
 }
 
 /// gpt-oss: `<|channel|>commentary to=functions.depth <|constrain|>json<|message|>{…}`
 fn harmony(text: &str) -> Read<'_, Part> {
-    let rest = ["<|channel|>commentary", "<|channel|>analysis"].iter().find_map(|channel| text.strip_prefix(channel));
+    let rest = ["<|channel|>commentary", "<|channel|>analysis"]
+        .iter()
+        .find_map(|channel| text.strip_prefix(channel));
     let rest = rest.unwrap_or(text).trim_start();
     let (name, rest) = name_at(rest.strip_prefix("to=functions.")?)?;
     let (header, rest) = rest.split_once("<|message|>")?;
@@ -104,13 +119,16 @@ fn gemma(text: &str) -> Read<'_, Part> {
     Some((Part::call(name, arguments), rest))
 }
 
-/// Mistral: `depth[ARGS]{…}`. Kimi: `functions.depth:0<|tool_call_argument_begin|>{…}`.
-/// DeepSeek: `depth<｜tool▁sep｜>{…}`. GLM: `depth<arg_key>lake</arg_key><arg_value>Orta</arg_value></tool_call>`.
+/// Mistral: `depth[ARGS]{…}`. Kimi: `functions.depth:0<|tool_call_argument_begin|>{…}`. DeepSeek:
+/// `depth<｜tool▁sep｜>{…}`. GLM:
+/// `depth<arg_key>lake</arg_key><arg_value>Orta</arg_value></tool_call>`.
 fn name_first<'a>(text: &'a str, tools: &[Arc<ToolSpec>]) -> Read<'a, Part> {
     let skip = |text: &'a str, prefix: &str| text.strip_prefix(prefix).unwrap_or(text).trim_start();
     let (name, rest) = name_at(skip(skip(text, "function<｜tool▁sep｜>"), "functions."))?;
     let call_id = rest.strip_prefix(':').or(rest.strip_prefix("[CALL_ID]"));
-    let rest = call_id.map_or(rest, |id| id.trim_start_matches(|c: char| c.is_ascii_alphanumeric())).trim_start();
+    let rest = call_id
+        .map_or(rest, |id| id.trim_start_matches(|c: char| c.is_ascii_alphanumeric()))
+        .trim_start();
     let separators = ["[ARGS]", "<|tool_call_argument_begin|>", "<｜tool▁sep｜>", "```json"];
     let tags = Tags {
         before_key: "<arg_key>",
@@ -118,8 +136,10 @@ fn name_first<'a>(text: &'a str, tools: &[Arc<ToolSpec>]) -> Read<'a, Part> {
         before_value: "<arg_value>",
         after_value: "</arg_value>",
     };
-    let (arguments, rest) = object_at(separators.into_iter().fold(rest, skip))
-        .or_else(|| tags.read(rest, name, tools).filter(|(_, rest)| rest.trim_start().starts_with("</tool_call>")))?;
+    let (arguments, rest) = object_at(separators.into_iter().fold(rest, skip)).or_else(|| {
+        tags.read(rest, name, tools)
+            .filter(|(_, rest)| rest.trim_start().starts_with("</tool_call>"))
+    })?;
     Some((Part::call(name, arguments), rest))
 }
 

@@ -22,11 +22,18 @@ impl Conformer<'_> {
             match (field, patterned.map_or(node.others, |(_, child)| Others::Kept(*child))) {
                 (Some(index), _) => {
                     if let Some(earlier) = given[index].replace(value) {
-                        self.repeated(id, PathStep::Field(index), node.fields[index].node, [earlier, value]);
+                        self.repeated(
+                            id,
+                            PathStep::Field(index),
+                            node.fields[index].node,
+                            [earlier, value],
+                        );
                     }
                 }
                 (None, Others::Kept(child)) => match first_seen.insert(key, value) {
-                    Some(first) => self.repeated(id, PathStep::Key(key.to_string()), child, [first, value]),
+                    Some(first) => {
+                        self.repeated(id, PathStep::Key(key.to_string()), child, [first, value])
+                    }
                     None => kept.push((key, child, value)),
                 },
                 (None, _) => unknown.push(key),
@@ -37,23 +44,27 @@ impl Conformer<'_> {
 
         self.out.push('{');
         let mut count = 0;
-        // Plain values go first, so that serde gives up a wrong variant before it reads what is nested in it.
+        // Plain values go first, so that serde gives up a wrong variant before it reads what is
+        // nested in it.
         let mut fields: Vec<_> = node.fields.iter().zip(&given).enumerate().collect();
         if self.is_deep_in_unions() {
-            fields.sort_by_key(|(_, (_, value))| matches!(value, Some(Json::Array(_) | Json::Object(_))));
+            fields.sort_by_key(|(_, (_, value))| {
+                matches!(value, Some(Json::Array(_) | Json::Object(_)))
+            });
         }
         for (index, (field, value)) in fields {
             self.inside(id, PathStep::Field(index), |this| match value {
                 // Models write null for a defaulted field that they mean to leave out.
                 Some(Json::Null)
-                    if !field.required && !tree.choices(field.node).any(|node| node.admits(Kind::Null)) =>
+                    if !field.required
+                        && !tree.choices(field.node).any(|node| node.admits(Kind::Null)) =>
                 {
                     this.conversions += 1;
                 }
                 Some(value) => this.entry(&mut count, &field.name, field.node, value),
-                None if field.required => {
-                    this.fault(|| format!("this field is required; expected {}", tree[field.node].expected))
-                }
+                None if field.required => this.fault(|| {
+                    format!("this field is required; expected {}", tree[field.node].expected)
+                }),
                 None => {}
             });
         }
@@ -78,8 +89,12 @@ impl Conformer<'_> {
             self.inside(id, PathStep::Key(key.to_string()), |this| {
                 this.fault(|| {
                     let fields = node.fields.iter().map(|field| field.name.clone());
-                    let patterns = node.patterned.iter().map(|(pattern, _)| format!("/{}/", pattern.as_str()));
-                    format!("unknown field; the fields are: {}", fields.chain(patterns).collect::<Vec<_>>().join(", "))
+                    let patterns =
+                        node.patterned.iter().map(|(pattern, _)| format!("/{}/", pattern.as_str()));
+                    format!(
+                        "unknown field; the fields are: {}",
+                        fields.chain(patterns).collect::<Vec<_>>().join(", ")
+                    )
                 });
             });
         }
@@ -89,12 +104,17 @@ impl Conformer<'_> {
     fn flattened_option(&mut self, id: NodeId, given: &[Option<&Json<'_>>]) {
         let fields = &self.tree[id].fields;
         let is_given = |index: usize| given[index].is_some_and(|value| *value != Json::Null);
-        for missing in (0..fields.len()).filter(|index| fields[*index].may_be_flattened && !is_given(*index)) {
-            let mut optional = (0..fields.len()).filter(|index| !fields[*index].required && is_given(*index));
+        for missing in
+            (0..fields.len()).filter(|index| fields[*index].may_be_flattened && !is_given(*index))
+        {
+            let mut optional =
+                (0..fields.len()).filter(|index| !fields[*index].required && is_given(*index));
             if self.aliases.is_flattened(&self.path, id, missing)
-                && let Some(partner) = optional.find(|index| self.aliases.is_flattened(&self.path, id, *index))
+                && let Some(partner) =
+                    optional.find(|index| self.aliases.is_flattened(&self.path, id, *index))
             {
-                let message = || format!("this field is required together with `{}`", fields[partner].name);
+                let message =
+                    || format!("this field is required together with `{}`", fields[partner].name);
                 self.inside(id, PathStep::Field(missing), |this| this.fault(message));
             }
         }

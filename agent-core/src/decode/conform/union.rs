@@ -1,10 +1,11 @@
 //! Unions: the one variant that a value is, or why there is none.
 //!
-//! Take `enum Shape { Square { side: u32 }, Oblong { side: u32, other: Option<u32> } }` with `#[serde(untagged)]`.
-//! For `{"side": 2, "other": 3}` the square would drop a key that is data to the oblong, so the oblong is chosen.
-//! But serde takes the first variant that it can read, and would give a square. So the choice is checked against
-//! serde's rules last, and here the value is refused. Where an earlier variant has a field that the chosen one
-//! ignores, serde can be steered instead: a decoy, a value of the wrong kind for that field, makes it pass on.
+//! Take `enum Shape { Square { side: u32 }, Oblong { side: u32, other: Option<u32> }
+//! }` with `#[serde(untagged)]`. For `{"side": 2, "other": 3}` the square would drop a key that is
+//! data to the oblong, so the oblong is chosen. But serde takes the first variant that it can read,
+//! and would give a square. So the choice is checked against serde's rules last, and here the value
+//! is refused. Where an earlier variant has a field that the chosen one ignores, serde can be
+//! steered instead: a decoy, a value of the wrong kind for that field, makes it pass on.
 
 use serde_json::Value;
 
@@ -22,7 +23,8 @@ impl Conformer<'_> {
         if self.open_choices == 0 || !matches!(value, Json::Array(_) | Json::Object(_)) {
             return self.choose(id, value);
         }
-        // Every variant of an outer union comes by here. Without this, the time would double with each level.
+        // Every variant of an outer union comes by here. Without this, the time would double with
+        // each level.
         let key = (id, std::ptr::from_ref(value).addr());
         if !self.settled.contains_key(&key) {
             let trial = self.apart(|this| this.choose(id, value));
@@ -44,8 +46,10 @@ impl Conformer<'_> {
             let takes_list = node.is_struct() && matches!(value, Json::Array(_));
             takes_list || (node.kinds != [Kind::Null] && has_tags(tree, *earlier, value))
         };
-        let rivals: Vec<_> = earlier.filter(|_| tree.origin == Origin::Derived).filter(is_rival).collect();
-        let decoy = |rival: &NodeId| decoy(tree, *rival, id).filter(|_| matches!(value, Json::Object(_)));
+        let rivals: Vec<_> =
+            earlier.filter(|_| tree.origin == Origin::Derived).filter(is_rival).collect();
+        let decoy =
+            |rival: &NodeId| decoy(tree, *rival, id).filter(|_| matches!(value, Json::Object(_)));
         let mut trial = self.trial(id, value);
         if trial.faults > 0 || rivals.is_empty() {
             return trial;
@@ -56,21 +60,30 @@ impl Conformer<'_> {
                 serde_rules::insert_decoy(&mut trial.out, decoy);
                 continue;
             }
-            if !parse_whole(&trial.out).is_some_and(|written| serde_rules::takes(tree, rival, &written)) {
+            if !parse_whole(&trial.out)
+                .is_some_and(|written| serde_rules::takes(tree, rival, &written))
+            {
                 continue;
             }
-            // As text, a decimal would go to an earlier `String`. As a number it must survive an `f64`.
+            // As text, a decimal would go to an earlier `String`. As a number it must survive an
+            // `f64`.
             let digits = trial.out.trim_matches('"').to_owned();
             let survives = digits.parse::<f64>().is_ok_and(|number| number.to_string() == digits);
-            if tree[id].is_exact && survives && !serde_rules::takes(tree, rival, &Json::Number(&digits)) {
+            if tree[id].is_exact
+                && survives
+                && !serde_rules::takes(tree, rival, &Json::Number(&digits))
+            {
                 trial.out = digits;
                 continue;
             }
             match decoy(&rival) {
                 Some(decoy) => serde_rules::insert_decoy(&mut trial.out, decoy),
                 None => {
-                    return self
-                        .apart(|this| this.fault(|| format!("could be read as more than one of: {}", union.expected)));
+                    return self.apart(|this| {
+                        this.fault(|| {
+                            format!("could be read as more than one of: {}", union.expected)
+                        })
+                    });
                 }
             }
         }
@@ -80,26 +93,36 @@ impl Conformer<'_> {
     fn choose(&mut self, id: NodeId, value: &Json<'_>) {
         let tree = self.tree;
         let node = &tree[id];
-        let mut variants: Vec<_> = node.variants.iter().copied().filter(|id| may_fit(&tree[*id], value)).collect();
+        let mut variants: Vec<_> =
+            node.variants.iter().copied().filter(|id| may_fit(&tree[*id], value)).collect();
         if let Json::Object(_) = value {
             // Tags and required keys usually leave one variant, whose problems are the useful ones.
-            let is_declared = |key: &str| node.variants.iter().any(|id| tree[*id].field(key).is_some());
+            let is_declared =
+                |key: &str| node.variants.iter().any(|id| tree[*id].field(key).is_some());
             // A variant must not win by dropping what is data to another.
             let keeps_data = |id: NodeId| {
-                let drops = |key: &str| tree[id].others == Others::Ignored && tree[id].field(key).is_none();
-                !value.entries().iter().any(|(key, value)| *value != Json::Null && drops(key) && is_declared(key))
+                let drops =
+                    |key: &str| tree[id].others == Others::Ignored && tree[id].field(key).is_none();
+                !value
+                    .entries()
+                    .iter()
+                    .any(|(key, value)| *value != Json::Null && drops(key) && is_declared(key))
             };
             let is_named = |id: NodeId| {
-                tree[id].fields.iter().any(|field| tag_of(tree, field).is_some()) && has_tags(tree, id, value)
+                tree[id].fields.iter().any(|field| tag_of(tree, field).is_some())
+                    && has_tags(tree, id, value)
             };
             if variants.iter().any(|id| is_named(*id) && !keeps_data(*id)) {
                 variants.retain(|id| is_named(*id));
             }
             if !variants.is_empty() && !variants.iter().any(|id| keeps_data(*id)) {
-                return self.fault(|| format!("has the fields of more than one of: {}", node.expected));
+                return self
+                    .fault(|| format!("has the fields of more than one of: {}", node.expected));
             }
             let marks: [&dyn Fn(NodeId) -> bool; 3] =
-                [&keeps_data, &|id| has_tags(tree, id, value), &|id| has_required_keys(tree, id, value)];
+                [&keeps_data, &|id| has_tags(tree, id, value), &|id| {
+                    has_required_keys(tree, id, value)
+                }];
             for has_mark in marks {
                 if variants.iter().any(|id| has_mark(*id)) {
                     variants.retain(|id| has_mark(*id));
@@ -122,7 +145,9 @@ impl Conformer<'_> {
         }
         let rank = |trial: &Trial| (trial.faults, trial.dropped_keys, trial.conversions > 0);
         trials.sort_by_key(rank);
-        let is_tied = |best: &Trial| trials[1..].iter().any(|other| rank(other) == rank(best) && other.out != best.out);
+        let is_tied = |best: &Trial| {
+            trials[1..].iter().any(|other| rank(other) == rank(best) && other.out != best.out)
+        };
         match trials.first() {
             Some(best) if best.faults == 0 && is_tied(best) => {
                 self.fault(|| format!("could be read as more than one of: {}", node.expected));

@@ -1,7 +1,8 @@
 //! Calls for a model with no tool training: the tools are listed in its prompt.
 //!
-//! Such a model never starts a call by itself, so right after the user's message it picks a function or none, under a
-//! grammar. From then on it writes freely. Asked to pick again, it would go on through the list.
+//! Such a model never starts a call by itself, so right after the user's message it picks a
+//! function or none, under a grammar. From then on it writes freely. Asked to pick again, it would
+//! go on through the list.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -26,7 +27,10 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     while turn.functions.iter().any(|function| function.name() == none) {
         none.push('_');
     }
-    let listing = format!("{}\n\n{none}: Replies to the user without doing anything.", listing(&turn.functions));
+    let listing = format!(
+        "{}\n\n{none}: Replies to the user without doing anything.",
+        listing(&turn.functions)
+    );
     if !turn.since_prompt().is_empty() {
         return write_freely(model, turn, &listing).await;
     }
@@ -34,10 +38,11 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     let choices = choice_schema(&turn.functions, vec![call_schema(&none, None)]);
     let mut response = pick(model, turn, &listing, question, choices).await?;
     let text = response.answer();
-    let is_none =
-        parse_whole(&text).is_some_and(|choice| choice.get(FUNCTION).and_then(|name| name.as_str()) == Some(&none));
+    let is_none = parse_whole(&text)
+        .is_some_and(|choice| choice.get(FUNCTION).and_then(|name| name.as_str()) == Some(&none));
     let is_runaway = response.finish == Finish::Length && grounding::ends_in_invention(&text, turn);
-    if is_none || is_runaway || response.calls().any(|call| !grounding::is_about_prompt(call, turn)) {
+    if is_none || is_runaway || response.calls().any(|call| !grounding::is_about_prompt(call, turn))
+    {
         response.parts.clear();
         response.finish = Finish::SentBack(NO_CALL.into());
     }
@@ -46,10 +51,15 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
 }
 
 /// The model has passed over a tool that the user requires, so it now has only those to pick from.
-pub(super) async fn required_call(model: &AnyModel, turn: &Turn<'_>, names: &[String]) -> Result<Response, Error> {
+pub(super) async fn required_call(
+    model: &AnyModel,
+    turn: &Turn<'_>,
+    names: &[String],
+) -> Result<Response, Error> {
     let is_required = |function: &&Arc<ToolSpec>| names.iter().any(|name| name == function.name());
     let required: Vec<_> = turn.functions.iter().filter(is_required).cloned().collect();
-    let mut response = pick(model, turn, &listing(&required), "", choice_schema(&required, Vec::new())).await?;
+    let mut response =
+        pick(model, turn, &listing(&required), "", choice_schema(&required, Vec::new())).await?;
     grounding::check_calls(&mut response, turn);
     Ok(response)
 }
@@ -65,18 +75,23 @@ async fn pick(
     let messages = conversation(turn, ask.trim_start());
     let instructions = with_instructions(turn.request, listing);
     let spec = Arc::new(ToolSpec::normal("reply".into(), String::new(), choices));
-    let request = text_request(turn.request, &instructions, &messages).with_answer(Answer::Enforced(&spec));
+    let request =
+        text_request(turn.request, &instructions, &messages).with_answer(Answer::Enforced(&spec));
     let mut response = model.request(request.without_sink()).await?;
     read_call(&mut response, &turn.functions);
     Ok(response)
 }
 
 async fn write_freely(model: &AnyModel, turn: &Turn<'_>, listing: &str) -> Result<Response, Error> {
-    let messages = conversation(turn, "Reply to the user in plain sentences, unless another call is needed.");
-    let instructions =
-        with_instructions(turn.request, &format!("{listing}\n\n{}", how_to_call("To call a function, write JSON")));
+    let messages =
+        conversation(turn, "Reply to the user in plain sentences, unless another call is needed.");
+    let instructions = with_instructions(
+        turn.request,
+        &format!("{listing}\n\n{}", how_to_call("To call a function, write JSON")),
+    );
     // Only the whole reply shows whether it is a call.
-    let mut response = model.request(text_request(turn.request, &instructions, &messages).without_sink()).await?;
+    let mut response =
+        model.request(text_request(turn.request, &instructions, &messages).without_sink()).await?;
     let as_text = response.clone();
     read_call(&mut response, &turn.functions);
     if response.calls().any(|call| super::super::text_calls::is_shown(&call.name, &turn.request)) {
@@ -117,8 +132,16 @@ pub(super) fn with_instructions(request: Request<'_>, more: &str) -> String {
     [request.instructions(), more].join("\n\n").trim().to_owned()
 }
 
-pub(super) fn text_request<'a>(request: Request<'a>, instructions: &'a str, messages: &'a [Message]) -> Request<'a> {
-    request.with_instructions(instructions).with_messages(messages).with_tools(&[]).with_answer(Answer::Text)
+pub(super) fn text_request<'a>(
+    request: Request<'a>,
+    instructions: &'a str,
+    messages: &'a [Message],
+) -> Request<'a> {
+    request
+        .with_instructions(instructions)
+        .with_messages(messages)
+        .with_tools(&[])
+        .with_answer(Answer::Text)
 }
 
 /// One call of one of `functions`, or one of the `others`.
@@ -129,7 +152,9 @@ pub(super) fn choice_schema(functions: &[Arc<ToolSpec>], others: Vec<Value>) -> 
         // Two tools may define different types under one name.
         prefix_references(&mut arguments, index);
         let own = schema::take_definitions(&mut arguments);
-        definitions.extend(own.into_iter().map(|(name, definition)| (format!("t{index}{name}"), definition)));
+        definitions.extend(
+            own.into_iter().map(|(name, definition)| (format!("t{index}{name}"), definition)),
+        );
         call_schema(function.name(), Some(arguments))
     });
     let choices: Vec<_> = calls.chain(others).collect();
@@ -137,7 +162,8 @@ pub(super) fn choice_schema(functions: &[Arc<ToolSpec>], others: Vec<Value>) -> 
 }
 
 fn call_schema(name: &str, arguments: Option<Value>) -> Value {
-    let mut fields = Object::from_iter([(FUNCTION.to_owned(), json!({"type": "string", "enum": [name]}))]);
+    let mut fields =
+        Object::from_iter([(FUNCTION.to_owned(), json!({"type": "string", "enum": [name]}))]);
     fields.extend(arguments.map(|arguments| (ARGUMENTS.to_owned(), arguments)));
     closed_object(fields)
 }
@@ -158,7 +184,9 @@ fn prefix_references(schema: &mut Value, index: usize) {
 /// Turns a reply that is nothing but calls of `functions` into those calls.
 pub(super) fn read_call(response: &mut Response, functions: &[Arc<ToolSpec>]) {
     let text = response.answer();
-    let Some((calls, "")) = read_calls(unfenced(&text), functions).filter(|_| response.finish == Finish::Stop) else {
+    let Some((calls, "")) =
+        read_calls(unfenced(&text), functions).filter(|_| response.finish == Finish::Stop)
+    else {
         return;
     };
     let mut names = calls.iter().filter_map(|part| part.as_call()).map(|call| &call.name);

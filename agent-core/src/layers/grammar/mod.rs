@@ -1,7 +1,8 @@
 //! Help for small models: a grammar where it makes a reply valid, and checks of what they make up.
 //!
-//! The layer keeps nothing between requests. Where it needs another request, it sends the reply back with a note,
-//! and knows from that note in the history where it is. For a typed output with a tool, on a small model:
+//! The layer keeps nothing between requests. Where it needs another request, it sends the reply
+//! back with a note, and knows from that note in the history where it is. For a typed output with a
+//! tool, on a small model:
 //!
 //! | The last message | The request | The reply |
 //! |---|---|---|
@@ -9,7 +10,8 @@
 //! | Its result | The same | "It has shipped.", sent back with [`ASK_FOR_OUTPUT`] |
 //! | That note | The output's schema, and no tools | `{"status": "shipped"}` |
 //!
-//! The wording is measured on small models. Examples and skeletons make them worse, since they copy them.
+//! The wording is measured on small models. Examples and skeletons make them worse, since they copy
+//! them.
 
 mod grounding;
 mod listed;
@@ -28,7 +30,8 @@ const ASK_FOR_OUTPUT: &str = "Now give the answer as JSON.";
 
 /// Gets valid calls and a valid output from a model that can enforce a schema.
 ///
-/// It suggests no tool and withholds none. `ollama:` and `llamacpp:` models have this layer already.
+/// It suggests no tool and withholds none. `ollama:` and `llamacpp:` models have this layer
+/// already.
 ///
 /// ```
 /// let model = typed_agent::model::Grammar::small("vllm:granite-4.0-350m")?;
@@ -43,7 +46,8 @@ pub struct Grammar {
 }
 
 impl Grammar {
-    /// Leaves calls to the model, and enforces the output's schema where it does not give the output by itself.
+    /// Leaves calls to the model, and enforces the output's schema where it does not give the
+    /// output by itself.
     ///
     /// Fails if the model is a string that names no usable model, or cannot enforce a schema.
     pub fn new(model: impl Into<AnyModel>) -> Result<Self, Error> {
@@ -59,13 +63,15 @@ impl Grammar {
         Ok(Self { inner, profile, is_small: false, lacks_tools: (!own.tools).into() })
     }
 
-    /// For a model of up to a few billion parameters. It is asked for the output only once it has stopped calling,
-    /// and a call with an id or an amount that occurs nowhere in the conversation is sent back.
+    /// For a model of up to a few billion parameters. It is asked for the output only once it has
+    /// stopped calling, and a call with an id or an amount that occurs nowhere in the conversation
+    /// is sent back.
     pub fn small(model: impl Into<AnyModel>) -> Result<Self, Error> {
         Ok(Self { is_small: true, ..Self::new(model)? })
     }
 
-    /// For a model with no tool training. The tools are listed in its prompt, and it sees only text and a schema.
+    /// For a model with no tool training. The tools are listed in its prompt, and it sees only text
+    /// and a schema.
     pub fn always(model: impl Into<AnyModel>) -> Result<Self, Error> {
         Ok(Self { lacks_tools: true.into(), ..Self::small(model)? })
     }
@@ -74,7 +80,9 @@ impl Grammar {
     async fn open_turn(&self, turn: &Turn<'_>) -> Result<Response, Error> {
         if !self.lacks_tools.load(Relaxed) {
             match self.own_turn(turn).await {
-                Err(error) if *error.remedy() == Remedy::ListTools => self.lacks_tools.store(true, Relaxed),
+                Err(error) if *error.remedy() == Remedy::ListTools => {
+                    self.lacks_tools.store(true, Relaxed)
+                }
                 response => return response,
             }
         }
@@ -87,10 +95,12 @@ impl Grammar {
             return self.inner.request(request).await.or_else(Response::after_unparsed_call);
         }
         let messages = transcript::with_outputs_as_text(request.messages());
-        let request = request.with_messages(&messages).with_tools(&turn.functions).with_answer(Answer::Text);
+        let request =
+            request.with_messages(&messages).with_tools(&turn.functions).with_answer(Answer::Text);
         // Under an output in text, the run would show the model's remarks as that output.
         let request = if turn.wants_json_text() { request.without_sink() } else { request };
-        let mut response = self.inner.request(request).await.or_else(Response::after_unparsed_call)?;
+        let mut response =
+            self.inner.request(request).await.or_else(Response::after_unparsed_call)?;
         grounding::check_calls(&mut response, turn);
         Ok(response)
     }
@@ -107,13 +117,18 @@ impl Model for Grammar {
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         let turn = Turn::new(request);
-        let is_output_next = turn.functions.is_empty() || turn.note().is_some_and(output::is_own_note);
+        let is_output_next =
+            turn.functions.is_empty() || turn.note().is_some_and(output::is_own_note);
         if !turn.outputs.is_empty() && is_output_next {
             return Box::pin(output::turn(&self.inner, &turn, self.is_small)).await;
         }
         if turn.functions.is_empty() {
-            let plain = self.lacks_tools.load(Relaxed).then(|| transcript::folded(request.messages()));
-            return self.inner.request(plain.as_ref().map_or(request, |plain| request.with_messages(plain))).await;
+            let plain =
+                self.lacks_tools.load(Relaxed).then(|| transcript::folded(request.messages()));
+            return self
+                .inner
+                .request(plain.as_ref().map_or(request, |plain| request.with_messages(plain)))
+                .await;
         }
         if let Answer::Required(names) = request.answer()
             && turn.note() == Some(&call_first(names))
@@ -152,7 +167,8 @@ struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     fn new(request: Request<'a>) -> Self {
-        let (mut outputs, functions): (Vec<_>, _) = request.tools().iter().cloned().partition(|tool| tool.is_output());
+        let (mut outputs, functions): (Vec<_>, _) =
+            request.tools().iter().cloned().partition(|tool| tool.is_output());
         // Any other schema is that of a layer further out.
         if let Answer::Enforced(spec) | Answer::Described(spec) = request.answer() {
             outputs.extend(spec.is_output().then(|| spec.clone()));
@@ -194,9 +210,13 @@ impl<'a> Turn<'a> {
         self.results().rev().any(|result| seen.insert(&result.name) && result.is_error)
     }
 
-    /// Whether text is the output. Where facts may be missing, it goes through the checks of an output turn instead.
+    /// Whether text is the output. Where facts may be missing, it goes through the checks of an
+    /// output turn instead.
     fn is_answered_by(&self, text: &str) -> bool {
         let is_json = parse_whole(unfenced(text)).is_some();
-        self.has_returned() && !self.has_failed() && is_json && matches!(&self.outputs[..], [only] if only.takes(text))
+        self.has_returned()
+            && !self.has_failed()
+            && is_json
+            && matches!(&self.outputs[..], [only] if only.takes(text))
     }
 }

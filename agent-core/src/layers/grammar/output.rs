@@ -20,7 +20,11 @@ pub(super) fn is_own_note(note: &str) -> bool {
     note == ASK_FOR_OUTPUT || note.starts_with(SET_TO_NULL)
 }
 
-pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>, is_small: bool) -> Result<Response, Error> {
+pub(super) async fn turn(
+    model: &AnyModel,
+    turn: &Turn<'_>,
+    is_small: bool,
+) -> Result<Response, Error> {
     let give_up = give_up_key(&turn.outputs);
     let (instructions, messages) = prompt(turn, &give_up);
     let mut schema = reply_schema(&turn.outputs, &give_up);
@@ -28,7 +32,8 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>, is_small: bool) -> R
         require_null_objects(&mut schema, note);
     }
     let spec = Arc::new(ToolSpec::normal("reply".into(), String::new(), schema));
-    let request = listed::text_request(turn.request, &instructions, &messages).with_answer(Answer::Enforced(&spec));
+    let request = listed::text_request(turn.request, &instructions, &messages)
+        .with_answer(Answer::Enforced(&spec));
     let relay = request.sink().map(|sink| AsArguments { sink, name: turn.outputs[0].name() });
     let request = match (&turn.outputs[..], &relay) {
         ([_], _) if turn.wants_json_text() => request,
@@ -37,7 +42,9 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>, is_small: bool) -> R
     };
     let mut response = model.request(request).await?;
     let text = response.answer();
-    let Some(value) = parse_whole(&text).filter(|_| response.finish == Finish::Stop) else { return Ok(response) };
+    let Some(value) = parse_whole(&text).filter(|_| response.finish == Finish::Stop) else {
+        return Ok(response);
+    };
     if let [(key, Json::String(reason))] = value.entries()
         && *key == give_up
     {
@@ -61,10 +68,14 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>, is_small: bool) -> R
 fn check(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Option<Finish> {
     let invented = grounding::in_output(value, output, turn);
     if let Some(field) = invented.iter().find(|field| field.is_required) {
-        return Some(Finish::NoAnswer(format!("it has no facts for `{}`, and made the value up", field.name)));
+        return Some(Finish::NoAnswer(format!(
+            "it has no facts for `{}`, and made the value up",
+            field.name
+        )));
     }
     // The model may have worked a single value out, so it is asked about one only once.
-    let was_asked = turn.since_prompt().iter().any(|message| message.as_text().starts_with(SET_TO_NULL));
+    let was_asked =
+        turn.since_prompt().iter().any(|message| message.as_text().starts_with(SET_TO_NULL));
     let doubted = invented.iter().filter(|field| field.is_object || !was_asked);
     let nulls: Vec<_> = doubted.map(|field| format!("{}: null", quote(&field.name))).collect();
     (!nulls.is_empty()).then(|| Finish::SentBack(format!("{SET_TO_NULL}{}", nulls.join(", "))))
@@ -81,9 +92,11 @@ fn prompt(turn: &Turn<'_>, give_up: &str) -> (String, Vec<Message>) {
     let mut messages = transcript::folded(turn.request.messages());
     if turn.functions.is_empty() {
         let mut rule = format!("Reply with {ask}");
-        // A choice makes nothing up, and a model that is told of the way out takes it for one more choice.
+        // A choice makes nothing up, and a model that is told of the way out takes it for one more
+        // choice.
         if !turn.outputs.iter().all(|output| is_choice(output.schema())) {
-            rule += &format!("\n\nOnly if the task is impossible, reply {{\"{give_up}\": \"why\"}}.");
+            rule +=
+                &format!("\n\nOnly if the task is impossible, reply {{\"{give_up}\": \"why\"}}.");
         }
         return (listed::with_instructions(turn.request, &rule), messages);
     }
@@ -109,7 +122,8 @@ fn give_up_key(outputs: &[Arc<ToolSpec>]) -> String {
 }
 
 fn reply_schema(outputs: &[Arc<ToolSpec>], give_up: &str) -> Value {
-    let way_out = listed::closed_object(Object::from_iter([(give_up.to_owned(), json!({"type": "string"}))]));
+    let way_out =
+        listed::closed_object(Object::from_iter([(give_up.to_owned(), json!({"type": "string"}))]));
     let [only] = outputs else { return listed::choice_schema(outputs, vec![way_out]) };
     let mut output = GRAMMAR.rewrite(only.schema());
     allow_null(&mut output);
@@ -117,12 +131,15 @@ fn reply_schema(outputs: &[Arc<ToolSpec>], give_up: &str) -> Value {
     schema::with_definitions(json!({"anyOf": [output, way_out]}), definitions)
 }
 
-/// A model that has written an optional field's key needs a way to leave it empty. The decoder reads null as absent.
+/// A model that has written an optional field's key needs a way to leave it empty. The decoder
+/// reads null as absent.
 fn allow_null(schema: &mut Value) {
     let required = list(schema, "required").to_vec();
     let Value::Object(schema) = schema else { return };
     schema::children(schema).for_each(allow_null);
-    for (name, field) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+    for (name, field) in
+        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
+    {
         if !required.contains(&name.as_str().into()) && !schema::is_nullable(field) {
             *field = json!({"anyOf": [field.take(), {"type": "null"}]});
         }
@@ -133,10 +150,16 @@ fn allow_null(schema: &mut Value) {
 fn require_null_objects(schema: &mut Value, note: &str) {
     let Value::Object(schema) = schema else { return };
     schema::children(schema).for_each(|child| require_null_objects(child, note));
-    for (name, field) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
-        let is_object =
-            std::iter::once(&*field).chain(list(field, "anyOf")).any(|arm| properties(arm).next().is_some());
-        if is_object && schema::is_nullable(field) && note.contains(&format!("{}: null", quote(name))) {
+    for (name, field) in
+        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
+    {
+        let is_object = std::iter::once(&*field)
+            .chain(list(field, "anyOf"))
+            .any(|arm| properties(arm).next().is_some());
+        if is_object
+            && schema::is_nullable(field)
+            && note.contains(&format!("{}: null", quote(name)))
+        {
             *field = json!({"type": "null"});
         }
     }

@@ -15,12 +15,16 @@ pub(super) fn with_outputs_as_text(messages: &[Message]) -> Vec<Message> {
     for message in &mut rewritten {
         match message {
             Message::Assistant { parts, .. } => parts.iter_mut().for_each(|part| match part {
-                Part::Call(call) if is_output_tool(&call.name) => *part = Part::text(&call.arguments),
+                Part::Call(call) if is_output_tool(&call.name) => {
+                    *part = Part::text(&call.arguments)
+                }
                 _ => {}
             }),
             Message::Tool { results } => {
-                let refusal = results.iter().find(|result| is_output_tool(&result.name) && result.is_error);
-                let refusal = refusal.map(|result| Message::Correction { text: result.content.clone() });
+                let refusal =
+                    results.iter().find(|result| is_output_tool(&result.name) && result.is_error);
+                let refusal =
+                    refusal.map(|result| Message::Correction { text: result.content.clone() });
                 results.retain(|result| !is_output_tool(&result.name));
                 results.iter_mut().for_each(|result| result.content = spaced(&result.content));
                 if let Some(refusal) = refusal.filter(|_| results.is_empty()) {
@@ -45,13 +49,16 @@ pub(super) fn folded(messages: &[Message]) -> Vec<Message> {
         match message {
             Message::User { content } => add_for_user(&mut folded, content.clone()),
             Message::Assistant { .. } if message.calls().next().is_some() => {
-                let lines = message.calls().zip(next.map_or(&[][..], Message::results)).map(describe_call);
+                let lines =
+                    message.calls().zip(next.map_or(&[][..], Message::results)).map(describe_call);
                 add_text(&mut folded, lines.collect::<Vec<_>>().join("\n"));
             }
             // Remarks that were only a step on the way to the output.
             Message::Assistant { .. } if next.is_some_and(is_routing_note) => {}
             Message::Assistant { .. } => folded.push(Message::assistant(message.text())),
-            Message::Correction { text } if !is_routing_note(message) => add_text(&mut folded, text.clone()),
+            Message::Correction { text } if !is_routing_note(message) => {
+                add_text(&mut folded, text.clone())
+            }
             _ => {}
         }
     }
@@ -86,8 +93,8 @@ fn describe_call((call, result): (&ToolCall, &ToolResult)) -> String {
     format!("{line} {}: {}", if result.is_error { "failed" } else { "returned" }, result.content)
 }
 
-/// JSON with a space after each `:` and `,`, and any other text as it is. Values then split into the same tokens
-/// as in the model's own JSON, and are copied intact.
+/// JSON with a space after each `:` and `,`, and any other text as it is. Values then split into
+/// the same tokens as in the model's own JSON, and are copied intact.
 fn spaced(text: &str) -> String {
     if serde_json::from_str::<&RawValue>(text).is_err() {
         return text.to_owned();

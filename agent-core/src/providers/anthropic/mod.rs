@@ -34,9 +34,15 @@ impl Codec for Messages {
 
     fn fields(&self, draft: &Draft<'_>) -> Result<Fields, Error> {
         let (quirks, options) = (&draft.target.quirks, &draft.options);
-        let schema =
-            draft.request.schema().map(|schema| ANTHROPIC_STRICT.try_rewrite(schema)).transpose().map_err(|what| {
-                Error::config(format!("Anthropic cannot enforce an output with {what}; set `output_mode` to `tool`"))
+        let schema = draft
+            .request
+            .schema()
+            .map(|schema| ANTHROPIC_STRICT.try_rewrite(schema))
+            .transpose()
+            .map_err(|what| {
+                Error::config(format!(
+                    "Anthropic cannot enforce an output with {what}; set `output_mode` to `tool`"
+                ))
             })?;
         let max_tokens = options.max_tokens.unwrap_or_default();
         let (thinking, effort) = match options.effort {
@@ -44,7 +50,9 @@ impl Codec for Messages {
             Some(Effort::None) => (json!({"type": "disabled"}), None),
             Some(Effort::Minimal) => (json!({"type": "between_tools"}), None),
             // The budget must stay below the limit.
-            Some(_) if quirks.takes_thinking_budget && max_tokens <= SMALLEST_BUDGET => (Value::Null, None),
+            Some(_) if quirks.takes_thinking_budget && max_tokens <= SMALLEST_BUDGET => {
+                (Value::Null, None)
+            }
             Some(effort) if quirks.takes_thinking_budget => {
                 let budget = effort.budget().min(max_tokens / 2).max(SMALLEST_BUDGET);
                 (json!({"type": "enabled", "budget_tokens": budget}), None)
@@ -52,9 +60,12 @@ impl Codec for Messages {
             Some(effort) => (json!({"type": "adaptive"}), Some(effort.name())),
         };
         let cache = options.asks_for_caching.then(|| json!({"type": "ephemeral"}));
-        // One breakpoint after the instructions serves other runs; the top-level one follows the conversation.
-        let system =
-            Fields::default().set("type", "text").set("text", &*draft.instructions).set("cache_control", cache.clone());
+        // One breakpoint after the instructions serves other runs; the top-level one follows the
+        // conversation.
+        let system = Fields::default()
+            .set("type", "text")
+            .set("text", &*draft.instructions)
+            .set("cache_control", cache.clone());
         let choice = Fields::default()
             .set("type", if options.forces_call { "any" } else { "auto" })
             .set("disable_parallel_tool_use", options.parallel_calls.map(|parallel| !parallel));
@@ -77,7 +88,8 @@ impl Codec for Messages {
         let strict = draft.options.has_strict_tools.then_some(&ANTHROPIC_STRICT);
         tool.encoded(if strict.is_some() { "anthropic strict" } else { "anthropic" }, |tool| {
             let (schema, strict) = strict_or_plain(tool.schema(), strict);
-            let fields = Fields::default().set("name", tool.name()).set("description", tool.description());
+            let fields =
+                Fields::default().set("name", tool.name()).set("description", tool.description());
             fields.set("input_schema", schema).set("strict", strict.then_some(true)).into()
         })
     }
@@ -99,7 +111,11 @@ impl Codec for Messages {
             Message::Correction { text } => write_text(text, out),
             Message::Tool { results } => {
                 for result in results {
-                    put!(out, r#"{"type":"tool_result","tool_use_id":"#, legal_id(&result.id, target, turn));
+                    put!(
+                        out,
+                        r#"{"type":"tool_result","tool_use_id":"#,
+                        legal_id(&result.id, target, turn)
+                    );
                     put!(out, r#","is_error":"#, result.is_error, r#","content":"#);
                     if result.attachments.is_empty() {
                         put!(out, result.content, "},");
@@ -111,7 +127,9 @@ impl Codec for Messages {
                     }
                 }
             }
-            Message::Assistant { parts, .. } => parts.iter().for_each(|part| write_part(part, target, turn, out)),
+            Message::Assistant { parts, .. } => {
+                parts.iter().for_each(|part| write_part(part, target, turn, out))
+            }
         }
         close(out, "]},");
         Ok(())
@@ -163,10 +181,19 @@ fn write_media(kind: &str, media: &Media, out: &mut Vec<u8>) {
 fn write_part(part: &Part, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
     match part {
         Part::Text { text, .. } => write_text(text, out),
-        Part::Thinking { text, replay: Some(replay) } if turn.replays => match replay.strip_prefix(REDACTED) {
-            Some(data) => put!(out, r#"{"type":"redacted_thinking","data":"#, data, "},"),
-            None => put!(out, r#"{"type":"thinking","thinking":"#, text, r#","signature":"#, replay, "},"),
-        },
+        Part::Thinking { text, replay: Some(replay) } if turn.replays => {
+            match replay.strip_prefix(REDACTED) {
+                Some(data) => put!(out, r#"{"type":"redacted_thinking","data":"#, data, "},"),
+                None => put!(
+                    out,
+                    r#"{"type":"thinking","thinking":"#,
+                    text,
+                    r#","signature":"#,
+                    replay,
+                    "},"
+                ),
+            }
+        }
         Part::Opaque { json } if turn.is_own => write_opaque(json, out),
         Part::Thinking { .. } | Part::Citation(_) | Part::Opaque { .. } => {}
         Part::Call(call) => {

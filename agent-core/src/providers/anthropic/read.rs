@@ -71,7 +71,9 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
     match (text(&event.kind), event.message, &event.content_block, &event.delta) {
         (kind, ..) if kind == "error" || event.error.is_some() => return Err(reported(json)),
         ("message_start", Some(message), ..) => read_message(&parse(message.get())?, reply)?,
-        ("content_block_start", _, Some(block), _) => read_block(block, event.index.unwrap_or(0), reply)?,
+        ("content_block_start", _, Some(block), _) => {
+            read_block(block, event.index.unwrap_or(0), reply)?
+        }
         ("content_block_delta", _, _, Some(delta)) => {
             read_words(delta, reply);
             if let Some(source) = &delta.citation {
@@ -101,7 +103,9 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
 }
 
 fn read_message(message: &Envelope<'_>, reply: &mut Reply<'_>) -> Result<(), Error> {
-    (0..).zip(message.content.iter().flatten()).try_for_each(|(index, block)| read_block(block, index, reply))?;
+    (0..)
+        .zip(message.content.iter().flatten())
+        .try_for_each(|(index, block)| read_block(block, index, reply))?;
     read_usage(message.usage.as_ref(), reply);
     read_stop(text(&message.stop_reason), reply)
 }
@@ -114,7 +118,10 @@ fn read_block(json: &RawValue, index: u64, reply: &mut Reply<'_>) -> Result<(), 
     }
 
     // Other blocks may give the same fields other types.
-    if !matches!(text(&parse::<Kind<'_>>(json.get())?.kind), "text" | "thinking" | "redacted_thinking" | "tool_use") {
+    if !matches!(
+        text(&parse::<Kind<'_>>(json.get())?.kind),
+        "text" | "thinking" | "redacted_thinking" | "tool_use"
+    ) {
         reply.open(Part::Opaque { json: json.get().to_owned() });
         return Ok(());
     }
@@ -135,7 +142,10 @@ fn read_block(json: &RawValue, index: u64, reply: &mut Reply<'_>) -> Result<(), 
         _ => {
             reply.open_call(index, text(&block.id), text(&block.name));
             // A stream opens the block with an empty object, and then sends the real one.
-            reply.arguments(None, block.input.map(RawValue::get).filter(|input| *input != "{}").unwrap_or_default());
+            reply.arguments(
+                None,
+                block.input.map(RawValue::get).filter(|input| *input != "{}").unwrap_or_default(),
+            );
         }
     }
     Ok(())
@@ -161,12 +171,16 @@ fn read_words(block: &Block<'_>, reply: &mut Reply<'_>) {
 fn read_usage(counts: Option<&Counts>, reply: &mut Reply<'_>) {
     let (Some(counts), usage) = (counts, &mut reply.usage) else { return };
     reply.fresh_tokens = counts.input_tokens.unwrap_or(reply.fresh_tokens);
-    usage.cache_write_tokens = counts.cache_creation_input_tokens.unwrap_or(usage.cache_write_tokens);
+    usage.cache_write_tokens =
+        counts.cache_creation_input_tokens.unwrap_or(usage.cache_write_tokens);
     usage.cached_tokens = counts.cache_read_input_tokens.unwrap_or(usage.cached_tokens);
-    usage.input_tokens =
-        reply.fresh_tokens.saturating_add(usage.cache_write_tokens).saturating_add(usage.cached_tokens);
+    usage.input_tokens = reply
+        .fresh_tokens
+        .saturating_add(usage.cache_write_tokens)
+        .saturating_add(usage.cached_tokens);
     usage.output_tokens = counts.output_tokens.unwrap_or(usage.output_tokens);
-    usage.reasoning_tokens = counts.output_tokens_details["thinking_tokens"].as_u64().unwrap_or(usage.reasoning_tokens);
+    usage.reasoning_tokens =
+        counts.output_tokens_details["thinking_tokens"].as_u64().unwrap_or(usage.reasoning_tokens);
 }
 
 fn read_stop(reason: &str, reply: &mut Reply<'_>) -> Result<(), Error> {

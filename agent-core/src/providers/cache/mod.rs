@@ -1,4 +1,5 @@
-//! Shortcuts that change no byte of a request and no piece of a reply. Property tests hold them to the plain path.
+//! Shortcuts that change no byte of a request and no piece of a reply. Property tests hold them to
+//! the plain path.
 
 mod request_body;
 mod request_start;

@@ -1,4 +1,5 @@
-//! Builds request bodies. The messages come last, so a run's next request takes the buffer back and appends to it.
+//! Builds request bodies. The messages come last, so a run's next request takes the buffer back and
+//! appends to it.
 
 use std::sync::Arc;
 
@@ -25,7 +26,10 @@ struct LastBody {
     omitted: Omissions,
 }
 
-pub(in crate::providers) fn request_body(starts: &RequestStarts, draft: &Draft<'_>) -> Result<Bytes, Error> {
+pub(in crate::providers) fn request_body(
+    starts: &RequestStarts,
+    draft: &Draft<'_>,
+) -> Result<Bytes, Error> {
     let start = starts.of(draft)?;
     let messages = draft.request.messages();
     // A layer's own messages may differ anywhere from those of the last request.
@@ -59,7 +63,13 @@ pub(in crate::providers) fn request_body(starts: &RequestStarts, draft: &Draft<'
     close(&mut out, "]}");
     let body = Bytes::from(out);
     if let Some(memory) = memory.filter(|_| end > start.json.len()) {
-        let last = LastBody { body: body.clone(), start, messages: messages.len(), end, omitted: draft.omitted };
+        let last = LastBody {
+            body: body.clone(),
+            start,
+            messages: messages.len(),
+            end,
+            omitted: draft.omitted,
+        };
         memory.with(|LastBodies(bodies)| bodies.push(last));
     }
     Ok(body)

@@ -73,18 +73,22 @@ fn encode(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {
     let (codec, extra) = (draft.target.provider.codec, &draft.request.settings().extra_body);
     let mut fields = codec.fields(draft)?.0;
     if !extra.is_empty() {
-        if let Some(name) =
-            extra.keys().find(|name| ["messages", "input", "contents", "tools", "stream"].contains(&name.as_str()))
-        {
-            return Err(Error::config(format!("`extra_body` cannot set `{name}`, which the run writes itself")));
+        if let Some(name) = extra.keys().find(|name| {
+            ["messages", "input", "contents", "tools", "stream"].contains(&name.as_str())
+        }) {
+            return Err(Error::config(format!(
+                "`extra_body` cannot set `{name}`, which the run writes itself"
+            )));
         }
-        let mut merged = fields.into_iter().map(|(name, value)| (name.into_owned(), value)).collect();
+        let mut merged =
+            fields.into_iter().map(|(name, value)| (name.into_owned(), value)).collect();
         merge(&mut merged, extra);
         fields = merged.into_iter().map(|(name, value)| (name.into(), value)).collect();
     }
     let tools: Vec<_> = draft.request.tools().iter().map(|tool| codec.tool(draft, tool)).collect();
-    let mut out =
-        Vec::with_capacity(tools.iter().map(|tool| tool.len() + 1).sum::<usize>() + draft.instructions.len() + 256);
+    let mut out = Vec::with_capacity(
+        tools.iter().map(|tool| tool.len() + 1).sum::<usize>() + draft.instructions.len() + 256,
+    );
     out.push(b'{');
     for (name, value) in &fields {
         put!(&mut out, name, ":", value, ",");

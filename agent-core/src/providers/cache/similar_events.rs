@@ -1,6 +1,7 @@
 //! Skips the parsing of stream events that differ from the last one only in their piece of text.
 //!
-//! Most servers send thousands of such events for one reply, and parsing them is most of a stream's cost.
+//! Most servers send thousands of such events for one reply, and parsing them is most of a stream's
+//! cost.
 
 use std::ops::Range;
 
@@ -40,24 +41,30 @@ impl LastEvent {
             // A codec may read another field where this one is empty.
             (r#""""#, _) => return None,
             (string, true) => reply.append(piece, string.strip_prefix('"')?.strip_suffix('"')?),
-            (string, false) => reply.append(piece, &serde_json::from_str::<Str<'_>>(string).ok()?.0),
+            (string, false) => {
+                reply.append(piece, &serde_json::from_str::<Str<'_>>(string).ok()?.0)
+            }
         }
         self.misses = 0;
         Some(())
     }
 
-    /// Takes its form from an event that has been parsed, and that found the reply at `size_before`.
+    /// Takes its form from an event that has been parsed, and that found the reply at
+    /// `size_before`.
     pub fn learn(&mut self, event: &str, size_before: usize, reply: &mut Reply<'_>) -> Option<()> {
         self.piece = None;
         self.misses = self.misses.saturating_add(1);
-        let (piece, text, name) = reply.only_growth(size_before).filter(|_| self.misses <= MOST_MISSES)?;
+        let (piece, text, name) =
+            reply.only_growth(size_before).filter(|_| self.misses <= MOST_MISSES)?;
         let string = crate::text::quote(text);
         let start = event.find(&string)?;
-        // An event that names the tool may start another call, and a string that stands twice may be another field.
+        // An event that names the tool may start another call, and a string that stands twice may
+        // be another field.
         if name.is_some_and(|name| event.contains(name)) || event.rfind(&string) != Some(start) {
             return None;
         }
-        // The server may have escaped the text in its own way, and what was found is then another field.
+        // The server may have escaped the text in its own way, and what was found is then another
+        // field.
         if event.contains("\\u") || event.contains("\\/") {
             return None;
         }

@@ -46,7 +46,12 @@ const fn chat(
 
 const OPENAI_CHAT: Provider = Provider {
     telemetry_name: "openai",
-    ..chat("openai-chat", "https://api.openai.com/v1", ["OPENAI_BASE_URL", "OPENAI_API_KEY"], models::openai_chat)
+    ..chat(
+        "openai-chat",
+        "https://api.openai.com/v1",
+        ["OPENAI_BASE_URL", "OPENAI_API_KEY"],
+        models::openai_chat,
+    )
 };
 const AZURE_CHAT: Provider = Provider {
     telemetry_name: "azure.ai.openai",
@@ -56,14 +61,24 @@ const AZURE_CHAT: Provider = Provider {
 pub(super) static PROVIDERS: [Provider; 14] = [
     Provider {
         codec: &Ollama,
-        ..chat("ollama", "http://127.0.0.1:11434", ["OLLAMA_HOST", "OLLAMA_API_KEY"], models::ollama)
+        ..chat(
+            "ollama",
+            "http://127.0.0.1:11434",
+            ["OLLAMA_HOST", "OLLAMA_API_KEY"],
+            models::ollama,
+        )
     },
     OPENAI_CHAT,
     Provider { prefix: "openai", codec: &Responses, quirks: models::openai, ..OPENAI_CHAT },
     Provider {
         codec: &Messages,
         key_header: "x-api-key",
-        ..chat("anthropic", "https://api.anthropic.com", ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"], models::anthropic)
+        ..chat(
+            "anthropic",
+            "https://api.anthropic.com",
+            ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"],
+            models::anthropic,
+        )
     },
     Provider {
         codec: &Gemini,
@@ -82,11 +97,26 @@ pub(super) static PROVIDERS: [Provider; 14] = [
         ["OPENROUTER_BASE_URL", "OPENROUTER_API_KEY"],
         models::openrouter,
     ),
-    chat("groq", "https://api.groq.com/openai/v1", ["GROQ_BASE_URL", "GROQ_API_KEY"], models::gateway),
-    chat("deepseek", "https://api.deepseek.com", ["DEEPSEEK_BASE_URL", "DEEPSEEK_API_KEY"], models::deepseek),
+    chat(
+        "groq",
+        "https://api.groq.com/openai/v1",
+        ["GROQ_BASE_URL", "GROQ_API_KEY"],
+        models::gateway,
+    ),
+    chat(
+        "deepseek",
+        "https://api.deepseek.com",
+        ["DEEPSEEK_BASE_URL", "DEEPSEEK_API_KEY"],
+        models::deepseek,
+    ),
     Provider {
         telemetry_name: "mistral_ai",
-        ..chat("mistral", "https://api.mistral.ai/v1", ["MISTRAL_BASE_URL", "MISTRAL_API_KEY"], models::mistral)
+        ..chat(
+            "mistral",
+            "https://api.mistral.ai/v1",
+            ["MISTRAL_BASE_URL", "MISTRAL_API_KEY"],
+            models::mistral,
+        )
     },
     Provider {
         telemetry_name: "x_ai",
@@ -94,7 +124,12 @@ pub(super) static PROVIDERS: [Provider; 14] = [
     },
     Provider { prefix: "azure", codec: &Responses, quirks: models::azure, ..AZURE_CHAT },
     AZURE_CHAT,
-    chat("llamacpp", "http://127.0.0.1:8080/v1", ["LLAMACPP_BASE_URL", "LLAMACPP_API_KEY"], models::llama_cpp),
+    chat(
+        "llamacpp",
+        "http://127.0.0.1:8080/v1",
+        ["LLAMACPP_BASE_URL", "LLAMACPP_API_KEY"],
+        models::llama_cpp,
+    ),
     chat("vllm", "http://127.0.0.1:8000/v1", ["VLLM_BASE_URL", "VLLM_API_KEY"], models::vllm),
 ];
 
@@ -106,5 +141,8 @@ pub fn prefixes() -> impl Iterator<Item = &'static str> {
 
 /// The provider's name in OpenTelemetry's conventions.
 pub(crate) fn telemetry_name(prefix: &str) -> &str {
-    PROVIDERS.iter().find(|provider| provider.prefix == prefix).map_or(prefix, |provider| provider.telemetry_name)
+    PROVIDERS
+        .iter()
+        .find(|provider| provider.prefix == prefix)
+        .map_or(prefix, |provider| provider.telemetry_name)
 }

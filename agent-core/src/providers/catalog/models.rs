@@ -1,9 +1,11 @@
-//! What sets models apart. Each function starts from the newest behaviour, and lists the older families.
+//! What sets models apart. Each function starts from the newest behaviour, and lists the older
+//! families.
 //!
 //! A wrong entry costs one request: what a server refuses is dropped or lowered, and remembered.
 
 use super::quirks::{
-    EVERY_EFFORT, EVERYTHING, Effort, Help, LOW_TO_HIGH, MINIMAL_TO_HIGH, OFF_TO_HIGH, OPEN, Quirks, Sampling, USUAL,
+    EVERY_EFFORT, EVERYTHING, Effort, Help, LOW_TO_HIGH, MINIMAL_TO_HIGH, OFF_TO_HIGH, OPEN,
+    Quirks, Sampling, USUAL,
 };
 use crate::model::Profile;
 
@@ -11,7 +13,8 @@ use crate::model::Profile;
 const LARGEST_SMALL: f64 = 2.0;
 const OPEN_FAMILIES: [&str; 10] =
     ["qwen", "llama", "deepseek", "gpt-oss", "gemma", "glm", "kimi", "minimax", "granite", "phi-"];
-const MISTRAL_FAMILIES: [&str; 6] = ["mistral", "ministral", "magistral", "devstral", "codestral", "mixtral"];
+const MISTRAL_FAMILIES: [&str; 6] =
+    ["mistral", "ministral", "magistral", "devstral", "codestral", "mixtral"];
 
 /// A model's name, and whether its server is the provider's own.
 #[derive(Clone, Copy)]
@@ -31,16 +34,26 @@ impl Name<'_> {
         rests.any(|rest| rest.is_empty() || rest.starts_with('-'))
     }
 
-    /// The same for Claude, whose `claude-opus-5` takes in `claude-opus-5-20260601`, but not `claude-opus-5-5`.
+    /// The same for Claude, whose `claude-opus-5` takes in `claude-opus-5-20260601`, but not
+    /// `claude-opus-5-5`.
     fn is_claude(self, versions: &[&str]) -> bool {
-        let mut rests = versions.iter().filter_map(|version| self.model.strip_prefix("claude-")?.strip_prefix(version));
-        rests
-            .any(|rest| rest.is_empty() || rest.starts_with(['@', '[']) || rest.starts_with("-20") || rest == "-latest")
+        let mut rests = versions
+            .iter()
+            .filter_map(|version| self.model.strip_prefix("claude-")?.strip_prefix(version));
+        rests.any(|rest| {
+            rest.is_empty()
+                || rest.starts_with(['@', '['])
+                || rest.starts_with("-20")
+                || rest == "-latest"
+        })
     }
 
     fn is_gpt(self) -> bool {
-        let is_o_series = self.model.strip_prefix('o').is_some_and(|rest| rest.starts_with(char::is_numeric));
-        is_o_series || (self.starts(&["gpt-", "chatgpt-", "ft:gpt-", "codex-"]) && !self.starts(&["gpt-oss"]))
+        let is_o_series =
+            self.model.strip_prefix('o').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        is_o_series
+            || (self.starts(&["gpt-", "chatgpt-", "ft:gpt-", "codex-"])
+                && !self.starts(&["gpt-oss"]))
     }
 
     /// Another vendor's closed model, behind a gateway.
@@ -78,7 +91,11 @@ pub(super) fn azure_chat(name: Name<'_>) -> Quirks {
     if name.is_gpt() {
         gpt(name)
     } else {
-        Quirks { profile: EVERYTHING, max_tokens_field: "max_completion_tokens", ..name.open_or_usual() }
+        Quirks {
+            profile: EVERYTHING,
+            max_tokens_field: "max_completion_tokens",
+            ..name.open_or_usual()
+        }
     }
 }
 
@@ -108,7 +125,18 @@ fn gpt(name: Name<'_>) -> Quirks {
         () if name.is(&["gpt-5.2-pro", "gpt-5.4-pro", "gpt-5.5-pro"]) => {
             Quirks { efforts: &[Effort::Medium, Effort::High], ..older }
         }
-        () if name.is(&["o1", "o3", "o4", "gpt-5-codex", "gpt-5.1-codex", "gpt-6-astra", "gpt-6.1-sol"]) => older,
+        () if name.is(&[
+            "o1",
+            "o3",
+            "o4",
+            "gpt-5-codex",
+            "gpt-5.1-codex",
+            "gpt-6-astra",
+            "gpt-6.1-sol",
+        ]) =>
+        {
+            older
+        }
         () if name.is(&["gpt-5"]) => Quirks { efforts: MINIMAL_TO_HIGH, ..older },
         () if name.is(&["gpt-5.1", "gpt-5.2", "gpt-5.3", "gpt-5.4"]) => {
             Quirks { efforts: OFF_TO_HIGH, ..without_thinking }
@@ -121,7 +149,8 @@ fn gpt(name: Name<'_>) -> Quirks {
 }
 
 pub(super) fn anthropic(name: Name<'_>) -> Quirks {
-    let protocol = Quirks { default_max_tokens: Some(32_000), sampling: Sampling::UnlessThinking, ..USUAL };
+    let protocol =
+        Quirks { default_max_tokens: Some(32_000), sampling: Sampling::UnlessThinking, ..USUAL };
     if !name.is_at_home && !name.starts(&["claude"]) {
         return Quirks { is_open: name.open_or_usual().is_open, ..protocol };
     }
@@ -139,14 +168,20 @@ pub(super) fn anthropic(name: Name<'_>) -> Quirks {
     let adaptive = Quirks { thinks_by_default: false, ..fifth };
     let sampled = Quirks { sampling: Sampling::OneUnlessThinking, ..adaptive };
     let budgeted = Quirks { takes_thinking_budget: true, ..sampled };
-    let third = Quirks { profile: Profile { schema: false, ..EVERYTHING }, default_max_tokens: Some(8192), ..budgeted };
+    let third = Quirks {
+        profile: Profile { schema: false, ..EVERYTHING },
+        default_max_tokens: Some(8192),
+        ..budgeted
+    };
     match () {
         () if name.starts(&["claude-3-haiku", "claude-3-opus"]) => {
             Quirks { efforts: &[], default_max_tokens: Some(4096), ..third }
         }
         () if name.starts(&["claude-3-5"]) => Quirks { efforts: &[], ..third },
         () if name.starts(&["claude-3"]) => third,
-        () if name.starts(&["claude-4-"]) || name.is_claude(&["opus-4", "opus-4-0", "sonnet-4", "sonnet-4-0"]) => {
+        () if name.starts(&["claude-4-"])
+            || name.is_claude(&["opus-4", "opus-4-0", "sonnet-4", "sonnet-4-0"]) =>
+        {
             Quirks { profile: third.profile, ..budgeted }
         }
         () if name.is_claude(&["opus-4-1", "opus-4-5", "sonnet-4-5", "haiku-4-5"]) => budgeted,
@@ -163,13 +198,24 @@ pub(super) fn google(name: Name<'_>) -> Quirks {
     let newest = Quirks { profile: EVERYTHING, efforts: LOW_TO_HIGH, ..USUAL };
     let budgeted = Quirks { takes_thinking_budget: true, ..USUAL };
     match () {
-        () if name.starts(&["gemini-1", "gemini-2.0", "gemini-2.5-flash-image", "gemma-2", "gemma-3"]) => {
+        () if name.starts(&[
+            "gemini-1",
+            "gemini-2.0",
+            "gemini-2.5-flash-image",
+            "gemma-2",
+            "gemma-3",
+        ]) =>
+        {
             Quirks { efforts: &[], ..USUAL }
         }
         () if name.starts(&["gemini-2.5-pro"]) => Quirks { efforts: MINIMAL_TO_HIGH, ..budgeted },
         () if name.starts(&["gemini-2"]) => budgeted,
-        () if name.starts(&["gemma-4"]) => Quirks { efforts: &[Effort::Minimal, Effort::High], ..USUAL },
-        () if name.is(&["gemini-3-pro"]) => Quirks { efforts: &[Effort::Low, Effort::High], ..newest },
+        () if name.starts(&["gemma-4"]) => {
+            Quirks { efforts: &[Effort::Minimal, Effort::High], ..USUAL }
+        }
+        () if name.is(&["gemini-3-pro"]) => {
+            Quirks { efforts: &[Effort::Low, Effort::High], ..newest }
+        }
         () if name.is(&[
             "gemini-3-flash",
             "gemini-3.1-flash",
@@ -187,9 +233,15 @@ pub(super) fn google(name: Name<'_>) -> Quirks {
 pub(super) fn xai(name: Name<'_>) -> Quirks {
     let newest = Quirks { efforts: LOW_TO_HIGH, takes_stop: false, ..USUAL };
     match () {
-        () if name.starts(&["grok-3-mini"]) => Quirks { efforts: &[Effort::None, Effort::Low, Effort::High], ..newest },
-        () if name.starts(&["grok-2", "grok-4.20", "grok-code", "grok-build-0"]) => Quirks { efforts: &[], ..newest },
-        () if name.is(&["grok-3", "grok-4", "grok-4.3", "grok-latest"]) => Quirks { efforts: OFF_TO_HIGH, ..newest },
+        () if name.starts(&["grok-3-mini"]) => {
+            Quirks { efforts: &[Effort::None, Effort::Low, Effort::High], ..newest }
+        }
+        () if name.starts(&["grok-2", "grok-4.20", "grok-code", "grok-build-0"]) => {
+            Quirks { efforts: &[], ..newest }
+        }
+        () if name.is(&["grok-3", "grok-4", "grok-4.3", "grok-latest"]) => {
+            Quirks { efforts: OFF_TO_HIGH, ..newest }
+        }
         () => newest,
     }
 }
@@ -208,16 +260,31 @@ pub(super) fn mistral(name: Name<'_>) -> Quirks {
     ];
     let efforts: &[_] = match () {
         () if name.starts(&older) => &[],
-        () if name.starts(&["mistral-small", "mistral-medium", "magistral"]) => &[Effort::None, Effort::High],
+        () if name.starts(&["mistral-small", "mistral-medium", "magistral"]) => {
+            &[Effort::None, Effort::High]
+        }
         () if name.starts(&["mistral-large"]) => LOW_TO_HIGH,
         () => OFF_TO_HIGH,
     };
-    Quirks { efforts, force: Some("any"), takes_stream_options: false, is_mistral: true, wants_short_ids: true, ..OPEN }
+    Quirks {
+        efforts,
+        force: Some("any"),
+        takes_stream_options: false,
+        is_mistral: true,
+        wants_short_ids: true,
+        ..OPEN
+    }
 }
 
 pub(super) fn deepseek(_: Name<'_>) -> Quirks {
     let profile = Profile { schema: false, ..USUAL.profile };
-    Quirks { profile, force: None, wants_reasoning_content: true, has_thinking_switch: true, ..OPEN }
+    Quirks {
+        profile,
+        force: None,
+        wants_reasoning_content: true,
+        has_thinking_switch: true,
+        ..OPEN
+    }
 }
 
 pub(super) fn openrouter(name: Name<'_>) -> Quirks {
@@ -247,7 +314,9 @@ pub(super) fn llama_cpp(name: Name<'_>) -> Quirks {
     let model = name.model.to_lowercase();
     let help = match () {
         () if model.contains("smollm2") => Help::Listed,
-        () if billions_of_parameters(&model).is_some_and(|size| size <= LARGEST_SMALL) => Help::Small,
+        () if billions_of_parameters(&model).is_some_and(|size| size <= LARGEST_SMALL) => {
+            Help::Small
+        }
         () => Help::Output,
     };
     Quirks { help, ..vllm(name) }
@@ -263,10 +332,16 @@ pub(super) fn ollama(name: Name<'_>) -> Quirks {
 
 /// The size that a name such as `granite4:350m` or `qwen3-1.7b-q4` gives.
 fn billions_of_parameters(name: &str) -> Option<f64> {
-    name.split(['-', '_', ':', '/']).find_map(|piece| match piece.split_at_checked(piece.len().checked_sub(1)?)? {
-        (number, "b") => number.parse().ok(),
-        // `1m` is a context's length.
-        (number, "m") => number.parse::<f64>().ok().filter(|millions| *millions >= 50.0).map(|millions| millions / 1e3),
-        _ => None,
+    name.split(['-', '_', ':', '/']).find_map(|piece| {
+        match piece.split_at_checked(piece.len().checked_sub(1)?)? {
+            (number, "b") => number.parse().ok(),
+            // `1m` is a context's length.
+            (number, "m") => number
+                .parse::<f64>()
+                .ok()
+                .filter(|millions| *millions >= 50.0)
+                .map(|millions| millions / 1e3),
+            _ => None,
+        }
     })
 }

@@ -5,7 +5,8 @@ use crate::model::Profile;
 #[derive(Clone, Copy)]
 pub(in crate::providers) struct Quirks {
     pub profile: Profile,
-    /// The `tool_choice` of Chat Completions that forces a call. `None`, in any protocol, if nothing does.
+    /// The `tool_choice` of Chat Completions that forces a call. `None`, in any protocol, if
+    /// nothing does.
     pub force: Option<&'static str>,
     pub forcing_excludes_thinking: bool,
     pub strict_tools: bool,
@@ -33,7 +34,8 @@ pub(in crate::providers) struct Quirks {
     pub is_mistral: bool,
     /// Its chat template takes only call ids of nine letters and digits.
     pub wants_short_ids: bool,
-    /// An open model's server: its template may want the roles to alternate, and its parser may leave markup in the text.
+    /// An open model's server: its template may want the roles to alternate, and its parser may
+    /// leave markup in the text.
     pub is_open: bool,
     /// It enforces schemas with a grammar engine, which takes any shape of them.
     pub has_grammar: bool,
@@ -79,10 +81,14 @@ pub(in crate::providers) enum Help {
     Listed,
 }
 
-pub(super) const EVERYTHING: Profile = Profile { tools: true, schema: true, schema_with_tools: true };
-pub(super) const EVERY_EFFORT: &[Effort] = &[Effort::None, Effort::Minimal, Effort::Low, Effort::Medium, Effort::High];
-pub(super) const OFF_TO_HIGH: &[Effort] = &[Effort::None, Effort::Low, Effort::Medium, Effort::High];
-pub(super) const MINIMAL_TO_HIGH: &[Effort] = &[Effort::Minimal, Effort::Low, Effort::Medium, Effort::High];
+pub(super) const EVERYTHING: Profile =
+    Profile { tools: true, schema: true, schema_with_tools: true };
+pub(super) const EVERY_EFFORT: &[Effort] =
+    &[Effort::None, Effort::Minimal, Effort::Low, Effort::Medium, Effort::High];
+pub(super) const OFF_TO_HIGH: &[Effort] =
+    &[Effort::None, Effort::Low, Effort::Medium, Effort::High];
+pub(super) const MINIMAL_TO_HIGH: &[Effort] =
+    &[Effort::Minimal, Effort::Low, Effort::Medium, Effort::High];
 pub(super) const LOW_TO_HIGH: &[Effort] = &[Effort::Low, Effort::Medium, Effort::High];
 
 /// What to expect of a server of which nothing else is known.

@@ -1,7 +1,7 @@
 //! Joins the fragments of streamed calls.
 //!
-//! Servers give every call the index 0, repeat the name on each fragment, give each fragment a new id, and send the
-//! whole call again at the end. None of that may lose a call, or make two of one.
+//! Servers give every call the index 0, repeat the name on each fragment, give each fragment a new
+//! id, and send the whole call again at the end. None of that may lose a call, or make two of one.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -41,10 +41,13 @@ enum Role {
 pub(super) fn read_call(call: &Call<'_>, is_whole: bool, reply: &mut Reply<'_>) {
     let nothing = Function::default();
     let function = call.function.as_ref().unwrap_or(&nothing);
-    let (id, mut name, arguments) = (text(&call.id), text(&function.name), arguments_text(function.arguments));
+    let (id, mut name, arguments) =
+        (text(&call.id), text(&function.name), arguments_text(function.arguments));
     // A fragment that has no name continues a call, whatever its index and its id.
     let is_indexed = call.index.is_some() && reply.call(call.index).is_some();
-    let mut index = call.index.filter(|_| is_indexed || !name.is_empty() || (arguments.is_empty() && !id.is_empty()));
+    let mut index = call
+        .index
+        .filter(|_| is_indexed || !name.is_empty() || (arguments.is_empty() && !id.is_empty()));
     let announced = reply.announced_id.take();
     let open = reply.call(index).map(|(_, open)| &*open).filter(|_| !is_whole);
     let open_name;
@@ -61,9 +64,12 @@ pub(super) fn read_call(call: &Call<'_>, is_whole: bool, reply: &mut Reply<'_>) 
         }
         Role::Replaces => reply.void_arguments(index),
         Role::Repeats => {
-            let is_new = |open: &ToolCall| arguments.trim().is_empty() && (id != open.id || id.is_empty());
+            let is_new =
+                |open: &ToolCall| arguments.trim().is_empty() && (id != open.id || id.is_empty());
             let announces = open.is_some_and(is_new) && !(id.is_empty() && name.is_empty());
-            reply.announced_id = announced.filter(|_| id.is_empty() || !announces).or(announces.then(|| id.to_owned()));
+            reply.announced_id = announced
+                .filter(|_| id.is_empty() || !announces)
+                .or(announces.then(|| id.to_owned()));
             return keep_signature(call, index, reply);
         }
     }
@@ -93,9 +99,17 @@ fn role(open: &ToolCall, id: &str, name: &str, arguments: &str, is_announced: bo
     if !(so_far.ends_with('}') && serde_json::from_str::<IgnoredAny>(so_far).is_ok()) {
         let starts_over = match so_far {
             "" => arguments.is_empty(),
-            _ => arguments.starts_with('{') && !so_far.ends_with([':', '[', ',']) && !is_in_string(so_far),
+            _ => {
+                arguments.starts_with('{')
+                    && !so_far.ends_with([':', '[', ','])
+                    && !is_in_string(so_far)
+            }
         };
-        return if is_other_id && !name.is_empty() && starts_over { Role::Starts } else { Role::Continues };
+        return if is_other_id && !name.is_empty() && starts_over {
+            Role::Starts
+        } else {
+            Role::Continues
+        };
     }
     let is_another = is_announced || is_other_id || (id.is_empty() && !name.is_empty());
     match () {

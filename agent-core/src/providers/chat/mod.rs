@@ -36,7 +36,8 @@ impl Codec for Chat {
             json!({"type": "json_schema", "json_schema": {"name": spec.name(), "schema": schema, "strict": strict}})
         });
         // llama.cpp can be started with a penalty, which damages the values that a model copies.
-        let no_penalty = (quirks.help != Help::None && (format.is_some() || draft.has_tools())).then_some(1);
+        let no_penalty =
+            (quirks.help != Help::None && (format.is_some() || draft.has_tools())).then_some(1);
         let is_switched_off = quirks.has_thinking_switch && options.effort == Some(Effort::None);
         Ok(Fields::default()
             .set("model", &*draft.target.model)
@@ -58,7 +59,9 @@ impl Codec for Chat {
 
     fn tool(&self, draft: &Draft<'_>, tool: &ToolSpec) -> Arc<str> {
         if draft.target.quirks.help != Help::None {
-            return tool.encoded("chat grammar", |tool| function_tool(tool, GRAMMAR.rewrite(tool.schema()), false));
+            return tool.encoded("chat grammar", |tool| {
+                function_tool(tool, GRAMMAR.rewrite(tool.schema()), false)
+            });
         }
         let strict = draft.options.has_strict_tools.then_some(&OPENAI_STRICT);
         tool.encoded(if strict.is_some() { "chat strict" } else { "chat" }, |tool| {
@@ -119,8 +122,11 @@ impl Codec for Chat {
                             legal_name(&call.name)
                         );
                         put!(out, r#","arguments":"#, arguments_object(&call.arguments).get(), "}");
-                        if let Some(extra) =
-                            call.replay.as_deref().filter(|_| replays).and_then(|json| json.parse::<Value>().ok())
+                        if let Some(extra) = call
+                            .replay
+                            .as_deref()
+                            .filter(|_| replays)
+                            .and_then(|json| json.parse::<Value>().ok())
                         {
                             put!(out, r#","extra_content":"#, extra);
                         }
@@ -155,7 +161,9 @@ pub(super) fn function_tool(tool: &ToolSpec, schema: Value, strict: bool) -> Val
 fn piece(content: &Content, target: &Target) -> Value {
     match content {
         Content::Text(text) => json!({"type": "text", "text": text}),
-        Content::Image(image) => json!({"type": "image_url", "image_url": {"url": data_url(image)}}),
+        Content::Image(image) => {
+            json!({"type": "image_url", "image_url": {"url": data_url(image)}})
+        }
         Content::Document(file) if target.quirks.is_mistral => {
             json!({"type": "document_url", "document_url": data_url(file)})
         }
@@ -165,14 +173,18 @@ fn piece(content: &Content, target: &Target) -> Value {
     }
 }
 
-/// The fields that the server wants back on its own message. `reasoning_content` is stored as a mark alone.
+/// The fields that the server wants back on its own message. `reasoning_content` is stored as a
+/// mark alone.
 fn echoed(parts: &[Part], replays: bool, wants_reasoning: bool) -> Map<String, Value> {
     let mut fields: Map<String, Value> = match parts.first() {
-        Some(Part::Thinking { replay: Some(json), .. }) if replays => serde_json::from_str(json).unwrap_or_default(),
+        Some(Part::Thinking { replay: Some(json), .. }) if replays => {
+            serde_json::from_str(json).unwrap_or_default()
+        }
         _ => Map::new(),
     };
     if wants_reasoning || fields.contains_key(read::REASONING_CONTENT) {
-        let reasoning: String = parts.iter().filter(|_| replays).filter_map(Part::as_thinking).collect();
+        let reasoning: String =
+            parts.iter().filter(|_| replays).filter_map(Part::as_thinking).collect();
         fields.insert(read::REASONING_CONTENT.into(), reasoning.into());
     }
     fields

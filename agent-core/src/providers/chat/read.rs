@@ -87,7 +87,9 @@ fn read(json: &str, is_whole: bool, reply: &mut Reply<'_>) -> Result<bool, Error
     if let Some(counts) = completion.usage.or(completion.x_groq.and_then(|groq| groq.usage)) {
         reply.usage = counts.into_usage();
     }
-    let Some(choice) = completion.choices.as_deref().and_then(<[_]>::first) else { return Ok(false) };
+    let Some(choice) = completion.choices.as_deref().and_then(<[_]>::first) else {
+        return Ok(false);
+    };
     if let Some(error) = choice.error {
         return Err(reported(error.get()));
     }
@@ -98,7 +100,8 @@ fn read(json: &str, is_whole: bool, reply: &mut Reply<'_>) -> Result<bool, Error
     let reason = text(&choice.finish_reason);
     if !reason.is_empty() {
         // A gateway may call a stop what its provider calls a limit.
-        let native = finish(text(&choice.native_finish_reason)).filter(|finish| *finish != Finish::Stop);
+        let native =
+            finish(text(&choice.native_finish_reason)).filter(|finish| *finish != Finish::Stop);
         reply.stop(native.or_else(|| finish(reason)).ok_or_else(|| broken_off(reason))?);
     }
     Ok(true)
@@ -121,7 +124,13 @@ fn finish(reason: &str) -> Option<Finish> {
     ];
     if is(&stops) {
         Some(Finish::Stop)
-    } else if is(&["length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"]) {
+    } else if is(&[
+        "length",
+        "model_length",
+        "max_tokens",
+        "max_output_tokens",
+        "model_context_window_exceeded",
+    ]) {
         Some(Finish::Length)
     } else if is(&[
         "content_filter",
@@ -163,14 +172,20 @@ fn read_turn(turn: &Turn<'_>, is_whole: bool, reply: &mut Reply<'_>) -> Result<(
         Some(pieces) if pieces.get().starts_with('[') => {
             for piece in parse::<Vec<Value>>(pieces.get())? {
                 let thoughts = piece["thinking"].as_array().into_iter().flatten();
-                thoughts.filter_map(|thought| thought["text"].as_str()).for_each(|text| reply.thinking(text));
+                thoughts
+                    .filter_map(|thought| thought["text"].as_str())
+                    .for_each(|text| reply.thinking(text));
                 reply.text(piece["text"].as_str().unwrap_or_default());
             }
         }
         Some(content) => reply.text(&parse::<Str<'_>>(content.get())?.0),
         None => {}
     }
-    turn.annotations.iter().flatten().filter_map(|note| note.get("url_citation")).for_each(|source| reply.cite(source));
+    turn.annotations
+        .iter()
+        .flatten()
+        .filter_map(|note| note.get("url_citation"))
+        .for_each(|source| reply.cite(source));
     reply.refuse(text(&turn.refusal));
     turn.tool_calls.iter().flatten().for_each(|call| read_call(call, is_whole, reply));
     Ok(())
@@ -179,18 +194,26 @@ fn read_turn(turn: &Turn<'_>, is_whole: bool, reply: &mut Reply<'_>) -> Result<(
 /// Joins the streamed fragments of `reasoning_details`, which hold signatures.
 fn keep_detail(detail: &Value, is_whole: bool, reply: &mut Reply<'_>) {
     reply.size += detail.to_string().len();
-    let Value::Array(kept) = reply.echo.entry("reasoning_details").or_insert(Value::Array(Vec::new())) else { return };
+    let Value::Array(kept) =
+        reply.echo.entry("reasoning_details").or_insert(Value::Array(Vec::new()))
+    else {
+        return;
+    };
     let continues = |last: &&mut Value| {
         !is_whole
             && detail.get("data").is_none()
             && ["type", "index"].iter().all(|key| last.get(key) == detail.get(key))
     };
-    let (Some(Value::Object(last)), Some(fields)) = (kept.last_mut().filter(continues), detail.as_object()) else {
+    let (Some(Value::Object(last)), Some(fields)) =
+        (kept.last_mut().filter(continues), detail.as_object())
+    else {
         return kept.push(detail.clone());
     };
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
         match (name.as_str(), last.get_mut(name), value) {
-            ("text" | "summary" | "signature", Some(Value::String(text)), Value::String(more)) => *text += more,
+            ("text" | "summary" | "signature", Some(Value::String(text)), Value::String(more)) => {
+                *text += more
+            }
             _ => drop(last.insert(name.clone(), value.clone())),
         }
     }
@@ -200,10 +223,16 @@ impl Counts {
     fn into_usage(self) -> Usage {
         let input = self.prompt_tokens.unwrap_or(0);
         // Some servers count reasoning only in the total.
-        let output = self.completion_tokens.unwrap_or(0).max(self.total_tokens.unwrap_or(0).saturating_sub(input));
-        let written = self.prompt_tokens_details.as_ref().and_then(|details| details.cache_write_tokens);
-        let cached =
-            self.prompt_tokens_details.and_then(|details| details.cached_tokens).or(self.prompt_cache_hit_tokens);
+        let output = self
+            .completion_tokens
+            .unwrap_or(0)
+            .max(self.total_tokens.unwrap_or(0).saturating_sub(input));
+        let written =
+            self.prompt_tokens_details.as_ref().and_then(|details| details.cache_write_tokens);
+        let cached = self
+            .prompt_tokens_details
+            .and_then(|details| details.cached_tokens)
+            .or(self.prompt_cache_hit_tokens);
         let reasoning = self.completion_tokens_details.and_then(|details| details.reasoning_tokens);
         Usage {
             cached_tokens: cached.unwrap_or(0),

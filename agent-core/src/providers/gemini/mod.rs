@@ -17,7 +17,8 @@ use crate::model::ToolSpec;
 use crate::schema::dialect::GEMINI;
 use crate::{Content, Error, Media, Message, Part};
 
-/// The documented stand-in for a call that Gemini did not sign: `skip_thought_signature_validator` in base64.
+/// The documented stand-in for a call that Gemini did not sign: `skip_thought_signature_validator`
+/// in base64.
 const NO_SIGNATURE: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
 
 pub(super) struct Gemini;
@@ -55,10 +56,14 @@ impl Codec for Gemini {
         Ok(Fields::default()
             .set(
                 "systemInstruction",
-                (!draft.instructions.is_empty()).then(|| json!({"parts": [{"text": draft.instructions}]})),
+                (!draft.instructions.is_empty())
+                    .then(|| json!({"parts": [{"text": draft.instructions}]})),
             )
             .set("generationConfig", generation)
-            .set("toolConfig", options.forces_call.then(|| json!({"functionCallingConfig": {"mode": "ANY"}}))))
+            .set(
+                "toolConfig",
+                options.forces_call.then(|| json!({"functionCallingConfig": {"mode": "ANY"}})),
+            ))
     }
 
     fn around_tools(&self) -> [&'static str; 2] {
@@ -85,7 +90,14 @@ impl Codec for Gemini {
             Message::User { content } => content.iter().for_each(|piece| match piece {
                 Content::Text(text) => put!(out, r#"{"text":"#, text, "},"),
                 Content::Image(media) | Content::Document(media) => {
-                    put!(out, r#"{"inlineData":{"mimeType":"#, media.media_type, r#","data":"#, media.base64, "}},");
+                    put!(
+                        out,
+                        r#"{"inlineData":{"mimeType":"#,
+                        media.media_type,
+                        r#","data":"#,
+                        media.base64,
+                        "}},"
+                    );
                 }
             }),
             Message::Correction { text } => put!(out, r#"{"text":"#, text, "},"),
@@ -93,7 +105,13 @@ impl Codec for Gemini {
                 // As text, since Gemini would follow a `$ref` key in a structured result.
                 for result in results {
                     let key = if result.is_error { "error" } else { "output" };
-                    put!(out, r#"{"functionResponse":{"id":"#, result.id, r#","name":"#, legal_name(&result.name));
+                    put!(
+                        out,
+                        r#"{"functionResponse":{"id":"#,
+                        result.id,
+                        r#","name":"#,
+                        legal_name(&result.name)
+                    );
                     put!(out, r#","response":{"#, key, ":", result.content, "}}},");
                 }
             }
@@ -134,10 +152,20 @@ fn write_parts(turn: Turn<'_>, out: &mut Vec<u8>) {
         };
         let mut signature = replay.as_deref().filter(|_| turn.replays);
         match part {
-            Part::Text { text, .. } if !text.is_empty() || signature.is_some() => put!(out, r#"{"text":"#, text),
-            Part::Thinking { text, .. } if signature.is_some() => put!(out, r#"{"thought":true,"text":"#, text),
+            Part::Text { text, .. } if !text.is_empty() || signature.is_some() => {
+                put!(out, r#"{"text":"#, text)
+            }
+            Part::Thinking { text, .. } if signature.is_some() => {
+                put!(out, r#"{"thought":true,"text":"#, text)
+            }
             Part::Call(call) => {
-                put!(out, r#"{"functionCall":{"id":"#, call.id, r#","name":"#, legal_name(&call.name));
+                put!(
+                    out,
+                    r#"{"functionCall":{"id":"#,
+                    call.id,
+                    r#","name":"#,
+                    legal_name(&call.name)
+                );
                 put!(out, r#","args":"#, arguments_object(&call.arguments), "}");
                 signature = signature.or(is_first_call.then_some(NO_SIGNATURE));
                 is_first_call = false;

@@ -78,23 +78,33 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
     if generated.error.is_some() {
         return Err(reported(json));
     }
-    if let Some(counts) = generated.usage_metadata.filter(|counts| counts.prompt_token_count.is_some()) {
+    if let Some(counts) =
+        generated.usage_metadata.filter(|counts| counts.prompt_token_count.is_some())
+    {
         let reasoning_tokens = counts.thoughts_token_count.unwrap_or(0);
         let output = counts.candidates_token_count.unwrap_or(0).saturating_add(reasoning_tokens);
         let cached_tokens = counts.cached_content_token_count.unwrap_or(0);
-        reply.usage =
-            Usage { cached_tokens, reasoning_tokens, ..Usage::tokens(counts.prompt_token_count.unwrap_or(0), output) };
+        reply.usage = Usage {
+            cached_tokens,
+            reasoning_tokens,
+            ..Usage::tokens(counts.prompt_token_count.unwrap_or(0), output)
+        };
     }
     if generated.prompt_feedback.is_some_and(|feedback| feedback["blockReason"].is_string()) {
         reply.stop(Finish::ContentFilter);
     }
-    let Some(candidate) = generated.candidates.as_deref().and_then(<[_]>::first) else { return Ok(()) };
+    let Some(candidate) = generated.candidates.as_deref().and_then(<[_]>::first) else {
+        return Ok(());
+    };
     candidate
         .content
         .iter()
         .flat_map(|turn| turn.parts.iter().flatten())
         .try_for_each(|piece| read_piece(piece, reply))?;
-    let sources = candidate.grounding_metadata.iter().flat_map(|grounding| list(grounding, "groundingChunks"));
+    let sources = candidate
+        .grounding_metadata
+        .iter()
+        .flat_map(|grounding| list(grounding, "groundingChunks"));
     sources.filter_map(|source| source.get("web")).for_each(|source| reply.cite(source));
     match text(&candidate.finish_reason) {
         "" | "FINISH_REASON_UNSPECIFIED" => {}
@@ -122,7 +132,8 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
 
 fn read_piece(json: &RawValue, reply: &mut Reply<'_>) -> Result<(), Error> {
     let piece: Piece<'_> = parse(json.get())?;
-    let has_other_data = piece.executable_code.or(piece.code_execution_result).or(piece.inline_data).is_some();
+    let has_other_data =
+        piece.executable_code.or(piece.code_execution_result).or(piece.inline_data).is_some();
     if has_other_data {
         reply.open(Part::Opaque { json: json.get().to_owned() });
         return Ok(());
@@ -130,7 +141,9 @@ fn read_piece(json: &RawValue, reply: &mut Reply<'_>) -> Result<(), Error> {
     let (words, signature) = (text(&piece.text), text(&piece.thought_signature));
     let is_thought = piece.thought == Some(true);
     match &piece.function_call {
-        Some(call) => reply.whole_call(text(&call.id), text(&call.name), call.args.map_or("", RawValue::get)),
+        Some(call) => {
+            reply.whole_call(text(&call.id), text(&call.name), call.args.map_or("", RawValue::get))
+        }
         // A signature stays on the part that carried it, so a signed part is joined to no other.
         None if !signature.is_empty() && is_thought => reply.open(Part::thinking("")),
         None if !signature.is_empty() => reply.open(Part::text("")),

@@ -36,20 +36,30 @@ impl ContextSize {
         let is_overflow = error.kind() == ErrorKind::ContextOverflow;
         let has_grown = is_overflow && self.grow(used, guess.max(used.unwrap_or(4096)));
         if error.status().is_some() && !has_grown && !self.is_fixed {
-            // No size fits this prompt, or the server's memory, and later requests should not pay for that.
+            // No size fits this prompt, or the server's memory, and later requests should not pay
+            // for that.
             self.tokens.store(0, Relaxed);
         }
         has_grown
     }
 
-    /// A reply that the context cut short, mostly by the prompt's share, is asked for again with more room.
-    pub fn grow_after_reply(&self, response: &mut Response, used: Option<u32>, settings: &Settings) {
+    /// A reply that the context cut short, mostly by the prompt's share, is asked for again with
+    /// more room.
+    pub fn grow_after_reply(
+        &self,
+        response: &mut Response,
+        used: Option<u32>,
+        settings: &Settings,
+    ) {
         let Usage { input_tokens, output_tokens, .. } = response.usage;
         let total = response.usage.total_tokens().min(LARGEST_CONTEXT.into()) as u32;
         let is_context_full = response.finish == Finish::Length
             && total.saturating_add(2) >= used.unwrap_or(SMALLEST_DEFAULT_CONTEXT)
             && settings.max_tokens.is_none_or(|limit| output_tokens < limit.into());
-        if is_context_full && input_tokens > output_tokens && self.grow(used, total.saturating_add(2)) {
+        if is_context_full
+            && input_tokens > output_tokens
+            && self.grow(used, total.saturating_add(2))
+        {
             response.finish = Finish::Discarded;
         }
     }

@@ -86,7 +86,8 @@ impl Codec for Ollama {
         Ok(Fields::default()
             .set("model", &*draft.target.model)
             .set("stream", wanted.is_streamed)
-            // By default the server drops the start of a long prompt, and with it instructions and tools.
+            // By default the server drops the start of a long prompt, and with it instructions and
+            // tools.
             .set("truncate", false)
             .set("shift", false)
             .set("think", think)
@@ -108,16 +109,21 @@ impl Codec for Ollama {
         false
     }
 
-    fn message(&self, _: &Target, Turn { message, is_own, .. }: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
+    fn message(
+        &self,
+        _: &Target,
+        Turn { message, is_own, .. }: Turn<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
         match message {
             Message::User { content } => {
                 put!(out, r#"{"role":"user","content":"#, message.as_text());
                 let images = content.iter().filter_map(|piece| match piece {
                     Content::Text(_) => None,
                     Content::Image(image) => Some(Ok(&image.base64)),
-                    Content::Document(_) => {
-                        Some(Err(Error::config("Ollama takes no PDFs; send their text or their pages as images")))
-                    }
+                    Content::Document(_) => Some(Err(Error::config(
+                        "Ollama takes no PDFs; send their text or their pages as images",
+                    ))),
                 });
                 match images.collect::<Result<Vec<_>, _>>()? {
                     images if images.is_empty() => put!(out, "},"),
@@ -127,12 +133,20 @@ impl Codec for Ollama {
             Message::Correction { text } => put!(out, r#"{"role":"user","content":"#, text, "},"),
             Message::Tool { results } => {
                 for result in results {
-                    put!(out, r#"{"role":"tool","tool_name":"#, result.name, r#","content":"#, result.content, "},");
+                    put!(
+                        out,
+                        r#"{"role":"tool","tool_name":"#,
+                        result.name,
+                        r#","content":"#,
+                        result.content,
+                        "},"
+                    );
                 }
             }
             Message::Assistant { parts, .. } => {
                 put!(out, r#"{"role":"assistant","content":"#, message.as_text());
-                let thinking: String = parts.iter().filter(|_| is_own).filter_map(Part::as_thinking).collect();
+                let thinking: String =
+                    parts.iter().filter(|_| is_own).filter_map(Part::as_thinking).collect();
                 if !thinking.is_empty() {
                     put!(out, r#","thinking":"#, thinking);
                 }
@@ -159,7 +173,11 @@ impl Codec for Ollama {
     fn body(&self, json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         self.event(json, reply)?;
         // The server answers so when it aborts a model that repeats itself.
-        if reply.has_ended { Ok(()) } else { Err(Error::new(ErrorKind::Incomplete, "the reply is not marked as done")) }
+        if reply.has_ended {
+            Ok(())
+        } else {
+            Err(Error::new(ErrorKind::Incomplete, "the reply is not marked as done"))
+        }
     }
 
     fn event(&self, json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -171,11 +189,16 @@ impl Codec for Ollama {
             reply.thinking(text(&turn.thinking));
             reply.text(text(&turn.content));
             for Call { id, function } in turn.tool_calls.iter().flatten() {
-                reply.whole_call(text(id), text(&function.name), &arguments_text(function.arguments));
+                reply.whole_call(
+                    text(id),
+                    text(&function.name),
+                    &arguments_text(function.arguments),
+                );
             }
         }
         if line.done == Some(true) {
-            reply.usage = Usage::tokens(line.prompt_eval_count.unwrap_or(0), line.eval_count.unwrap_or(0));
+            reply.usage =
+                Usage::tokens(line.prompt_eval_count.unwrap_or(0), line.eval_count.unwrap_or(0));
             reply.stop(match text(&line.done_reason) {
                 "" | "stop" => Finish::Stop,
                 "length" => Finish::Length,

@@ -32,13 +32,18 @@ impl Codec for Responses {
         let reasoning = Fields::default()
             .set("effort", options.effort.map(|effort| effort.name()))
             .set("summary", options.asks_for_summary.then_some("auto"));
-        let instructions =
-            Some(&*draft.instructions).filter(|text| !text.is_empty() && !quirks.wants_instructions_as_message);
+        let instructions = Some(&*draft.instructions)
+            .filter(|text| !text.is_empty() && !quirks.wants_instructions_as_message);
         Ok(Fields::default()
             .set("model", &*draft.target.model)
             .set("stream", options.is_streamed.then_some(true))
             .set("store", false)
-            .set("include", options.asks_for_encrypted_reasoning.then(|| json!(["reasoning.encrypted_content"])))
+            .set(
+                "include",
+                options
+                    .asks_for_encrypted_reasoning
+                    .then(|| json!(["reasoning.encrypted_content"])),
+            )
             .set("instructions", instructions)
             .set("temperature", options.temperature)
             .set("top_p", options.top_p)
@@ -67,17 +72,27 @@ impl Codec for Responses {
     fn message(&self, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
         match turn.message {
             Message::User { content } => {
-                put!(out, r#"{"role":"user","content":"#, content.iter().map(piece).collect::<Value>(), "},")
+                put!(
+                    out,
+                    r#"{"role":"user","content":"#,
+                    content.iter().map(piece).collect::<Value>(),
+                    "},"
+                )
             }
             Message::Correction { text } => put!(out, r#"{"role":"user","content":"#, text, "},"),
             Message::Tool { results } => {
                 for result in results {
-                    put!(out, r#"{"type":"function_call_output","call_id":"#, legal_id(&result.id, target, turn));
+                    put!(
+                        out,
+                        r#"{"type":"function_call_output","call_id":"#,
+                        legal_id(&result.id, target, turn)
+                    );
                     if result.attachments.is_empty() {
                         put!(out, r#","output":"#, result.content, "},");
                     } else {
                         let text = Content::Text(result.content.clone());
-                        let pieces: Value = [&text].into_iter().chain(&result.attachments).map(piece).collect();
+                        let pieces: Value =
+                            [&text].into_iter().chain(&result.attachments).map(piece).collect();
                         put!(out, r#","output":"#, pieces, "},");
                     }
                 }
@@ -103,7 +118,9 @@ impl Codec for Responses {
 fn piece(content: &Content) -> Value {
     match content {
         Content::Text(text) => json!({"type": "input_text", "text": text}),
-        Content::Image(image) => json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"}),
+        Content::Image(image) => {
+            json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"})
+        }
         Content::Document(file) => {
             json!({"type": "input_file", "filename": "document.pdf", "file_data": data_url(file)})
         }
@@ -113,9 +130,11 @@ fn piece(content: &Content) -> Value {
 fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
     let (parts, replays) = (turn.message.parts(), turn.replays);
     // A reasoning item is refused without the item that followed it.
-    let end = parts.iter().rposition(|part| part.as_thinking().is_none()).map_or(0, |last| last + 1);
-    let stored =
-        |replay: &Option<String>| replay.as_deref().filter(|_| replays).and_then(|json| json.parse::<Value>().ok());
+    let end =
+        parts.iter().rposition(|part| part.as_thinking().is_none()).map_or(0, |last| last + 1);
+    let stored = |replay: &Option<String>| {
+        replay.as_deref().filter(|_| replays).and_then(|json| json.parse::<Value>().ok())
+    };
     for part in &parts[..end] {
         match part {
             // A conversation that began on Azure's Chat Completions holds other data here.
@@ -127,13 +146,16 @@ fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
             }
             Part::Opaque { json } if turn.is_own => write_opaque(json, out),
             Part::Citation(_) | Part::Opaque { .. } => {}
-            Part::Text { text, replay } => match stored(replay).filter(|item| item["id"].is_string()) {
-                Some(mut item) => {
-                    item["content"] = json!([{"type": "output_text", "text": text, "annotations": []}]);
-                    put!(out, item, ",");
+            Part::Text { text, replay } => {
+                match stored(replay).filter(|item| item["id"].is_string()) {
+                    Some(mut item) => {
+                        item["content"] =
+                            json!([{"type": "output_text", "text": text, "annotations": []}]);
+                        put!(out, item, ",");
+                    }
+                    None => put!(out, r#"{"role":"assistant","content":"#, text, "},"),
                 }
-                None => put!(out, r#"{"role":"assistant","content":"#, text, "},"),
-            },
+            }
             Part::Call(call) => {
                 put!(
                     out,
@@ -142,7 +164,8 @@ fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
                     r#","name":"#,
                     legal_name(&call.name)
                 );
-                if let Some(id) = call.replay.as_ref().filter(|id| replays && !id.starts_with('{')) {
+                if let Some(id) = call.replay.as_ref().filter(|id| replays && !id.starts_with('{'))
+                {
                     put!(out, r#","id":"#, id);
                 }
                 put!(out, r#","arguments":"#, arguments_object(&call.arguments).get(), "},");

@@ -49,10 +49,16 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
     let delta = || arguments_text(event.delta);
     match (text(&event.kind).trim_start_matches("response."), &event.item, event.response) {
         ("output_text.delta", ..) => reply.text(&delta()),
-        ("reasoning_summary_text.delta" | "reasoning_text.delta" | "reasoning.delta", ..) => reply.thinking(&delta()),
+        ("reasoning_summary_text.delta" | "reasoning_text.delta" | "reasoning.delta", ..) => {
+            reply.thinking(&delta())
+        }
         ("function_call_arguments.delta", ..) => reply.arguments(event.output_index, &delta()),
         ("output_item.added", Some(item), _) if item["type"] == "function_call" => {
-            reply.open_call(event.output_index.unwrap_or(0), string(&item["call_id"]), string(&item["name"]));
+            reply.open_call(
+                event.output_index.unwrap_or(0),
+                string(&item["call_id"]),
+                string(&item["name"]),
+            );
         }
         ("output_item.added", Some(item), _)
             if item["phase"] == "final_answer" && reply.final_parts.iter().any(is_commentary) =>
@@ -102,27 +108,37 @@ fn read_outcome(outcome: Outcome, json: &str, reply: &mut Reply<'_>) -> Result<(
 }
 
 fn read_item(item: &Value, reply: &mut Reply<'_>) {
-    let joined = |list_name, key| list(item, list_name).iter().map(|piece| string(&piece[key])).collect::<String>();
-    let kept =
-        |keys: &[&'static str]| keys.iter().fold(Fields::default(), |kept, key| kept.set(key, item[key].clone()));
+    let joined = |list_name, key| {
+        list(item, list_name).iter().map(|piece| string(&piece[key])).collect::<String>()
+    };
+    let kept = |keys: &[&'static str]| {
+        keys.iter().fold(Fields::default(), |kept, key| kept.set(key, item[key].clone()))
+    };
     let part = match string(&item["type"]) {
         "message" => {
             reply.refuse(&joined("content", "refusal"));
-            let replay = kept(&["type", "id", "phase"]).set("role", "assistant").set("status", "completed");
-            Part::Text { text: joined("content", "text"), replay: Some(Value::from(replay).to_string()) }
+            let replay =
+                kept(&["type", "id", "phase"]).set("role", "assistant").set("status", "completed");
+            Part::Text {
+                text: joined("content", "text"),
+                replay: Some(Value::from(replay).to_string()),
+            }
         }
         "reasoning" => {
             let mut replay = Value::from(kept(&["type", "id", "content", "encrypted_content"]));
             replay["summary"] = list(item, "summary").into();
             // With nothing stored at the provider, an id alone would lead nowhere.
-            let is_self_contained = replay.get("encrypted_content").or(replay.get("content")).is_some();
+            let is_self_contained =
+                replay.get("encrypted_content").or(replay.get("content")).is_some();
             let text = joined("summary", "text") + &joined("content", "text");
             Part::Thinking { text, replay: is_self_contained.then(|| replay.to_string()) }
         }
         "function_call" => Part::Call(ToolCall {
             id: string(&item["call_id"]).to_owned(),
             name: string(&item["name"]).to_owned(),
-            arguments: item["arguments"].as_str().map_or_else(|| item["arguments"].to_string(), str::to_owned),
+            arguments: item["arguments"]
+                .as_str()
+                .map_or_else(|| item["arguments"].to_string(), str::to_owned),
             replay: item["id"].as_str().map(str::to_owned),
         }),
         _ => Part::Opaque { json: item.to_string() },

@@ -38,12 +38,15 @@ impl Difference {
 
 pub(super) fn from_nearest<'a>(recorded: impl Iterator<Item = &'a Value>, sent: &Value) -> String {
     let candidates = recorded.map(|recorded| differences("request", Some(recorded), Some(sent)));
-    let Some(nearest) = candidates.min_by_key(|found| found.iter().map(Difference::size).sum::<usize>()) else {
+    let Some(nearest) =
+        candidates.min_by_key(|found| found.iter().map(Difference::size).sum::<usize>())
+    else {
         return "It holds no requests at all.".into();
     };
     let mut text = String::from("The nearest recorded request differs here:");
     for difference in nearest.iter().take(MOST_SHOWN) {
-        let [recorded, sent] = [&difference.recorded, &difference.sent].map(|value| difference.shown(value));
+        let [recorded, sent] =
+            [&difference.recorded, &difference.sent].map(|value| difference.shown(value));
         let _ = write!(text, "\n{}\n  recorded: {recorded}\n  now:      {sent}", difference.path);
     }
     if nearest.len() > MOST_SHOWN {
@@ -56,16 +59,22 @@ fn differences(path: &str, recorded: Option<&Value>, sent: Option<&Value>) -> Ve
     match (recorded, sent) {
         _ if recorded == sent => Vec::new(),
         (Some(Value::Object(recorded)), Some(Value::Object(sent))) => {
-            let fields = recorded.keys().chain(sent.keys().filter(|field| !recorded.contains_key(*field)));
-            let within = |field| differences(&format!("{path}.{field}"), recorded.get(field), sent.get(field));
+            let fields =
+                recorded.keys().chain(sent.keys().filter(|field| !recorded.contains_key(*field)));
+            let within = |field| {
+                differences(&format!("{path}.{field}"), recorded.get(field), sent.get(field))
+            };
             fields.flat_map(within).collect()
         }
         (Some(Value::Array(recorded)), Some(Value::Array(sent))) => {
-            let within = |index| differences(&format!("{path}[{index}]"), recorded.get(index), sent.get(index));
+            let within = |index| {
+                differences(&format!("{path}[{index}]"), recorded.get(index), sent.get(index))
+            };
             (0..recorded.len().max(sent.len())).flat_map(within).collect()
         }
         _ => {
-            let [recorded, sent] = [recorded, sent].map(|value| value.map_or("nothing".into(), Value::to_string));
+            let [recorded, sent] =
+                [recorded, sent].map(|value| value.map_or("nothing".into(), Value::to_string));
             vec![Difference { path: path.to_owned(), recorded, sent }]
         }
     }

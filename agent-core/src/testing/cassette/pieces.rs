@@ -46,7 +46,9 @@ impl Sink for Listener<'_> {
         let (kind, piece) = match delta {
             Delta::Text(text) => (Kind::Text, text),
             Delta::Thinking(text) => (Kind::Thinking, text),
-            Delta::Arguments { call, name, json } => (Kind::Arguments { call, name: name.to_owned() }, json),
+            Delta::Arguments { call, name, json } => {
+                (Kind::Arguments { call, name: name.to_owned() }, json)
+            }
             Delta::Restart => (Kind::Restart, ""),
         };
         let mut heard = lock(&self.heard);
@@ -67,7 +69,9 @@ pub(super) async fn send(stream: &[Pieces], sink: &dyn Sink) {
             sink.send(match of {
                 Kind::Text => Delta::Text(piece),
                 Kind::Thinking => Delta::Thinking(piece),
-                Kind::Arguments { call, name } => Delta::Arguments { call: *call, name, json: piece },
+                Kind::Arguments { call, name } => {
+                    Delta::Arguments { call: *call, name, json: piece }
+                }
                 Kind::Restart => Delta::Restart,
             });
             sink.ready().await;

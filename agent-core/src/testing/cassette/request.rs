@@ -39,7 +39,16 @@ fn answer(answer: Answer<'_>) -> Value {
 
 fn settings(settings: &Settings) -> Value {
     // With every field named, a new setting cannot be forgotten here.
-    let Settings { temperature, top_p, max_tokens, seed, stop, thinking, parallel_tool_calls, extra_body } = settings;
+    let Settings {
+        temperature,
+        top_p,
+        max_tokens,
+        seed,
+        stop,
+        thinking,
+        parallel_tool_calls,
+        extra_body,
+    } = settings;
     without_blanks(json!({
         "temperature": temperature,
         "top_p": top_p,
@@ -74,5 +83,9 @@ fn shorten_attachments(value: &mut Value) {
 /// Stands for an attachment. It is FNV-1a, since the standard library's hash may change.
 fn fingerprint(base64: &str) -> String {
     let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("[{} characters, hash {:016x}]", base64.len(), base64.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+    format!(
+        "[{} characters, hash {:016x}]",
+        base64.len(),
+        base64.bytes().fold(0xcbf2_9ce4_8422_2325, step)
+    )
 }

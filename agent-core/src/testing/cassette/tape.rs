@@ -53,13 +53,19 @@ impl Tape {
     }
 
     pub fn load(path: &Path) -> Result<Self, Error> {
-        let failure = |reason| Error::new(ErrorKind::Storage, format!("{} {reason}", path.display()));
+        let failure =
+            |reason| Error::new(ErrorKind::Storage, format!("{} {reason}", path.display()));
         let bytes = fs::read(path).map_err(|error| failure(format!("cannot be read: {error}")))?;
-        let tape: Self = serde_json::from_slice(&bytes).map_err(|error| failure(format!("is no cassette: {error}")))?;
+        let tape: Self = serde_json::from_slice(&bytes)
+            .map_err(|error| failure(format!("is no cassette: {error}")))?;
         match tape.cassette_format {
-            FORMAT if tape.exchanges.iter().all(|exchange| !exchange.replies.is_empty()) => Ok(tape),
+            FORMAT if tape.exchanges.iter().all(|exchange| !exchange.replies.is_empty()) => {
+                Ok(tape)
+            }
             FORMAT => Err(failure("has a request with no reply".into())),
-            other => Err(failure(format!("is in format {other}, but this release reads format {FORMAT}"))),
+            other => Err(failure(format!(
+                "is in format {other}, but this release reads format {FORMAT}"
+            ))),
         }
     }
 
@@ -71,26 +77,36 @@ impl Tape {
             fs::write(&draft, serde_json::to_string_pretty(self)? + "\n")?;
             fs::rename(&draft, path)
         };
-        write()
-            .map_err(|error| Error::new(ErrorKind::Storage, format!("{} cannot be written: {error}", path.display())))
+        write().map_err(|error| {
+            Error::new(ErrorKind::Storage, format!("{} cannot be written: {error}", path.display()))
+        })
     }
 
     pub fn add(&mut self, request: Value, reply: Reply) {
         match self.exchanges.iter_mut().find(|exchange| exchange.request == request) {
             Some(exchange) => exchange.replies.push(reply),
-            None => self.exchanges.push(Exchange { request, replies: vec![reply], times_played: 0 }),
+            None => {
+                self.exchanges.push(Exchange { request, replies: vec![reply], times_played: 0 })
+            }
         }
-        // Each conversation then reads from its start, and the file is the same however concurrent runs interleave.
+        // Each conversation then reads from its start, and the file is the same however concurrent
+        // runs interleave.
         self.exchanges.sort_by_cached_key(|Exchange { request, .. }| {
             let messages = request["messages"].as_array().into_iter().flatten();
             (messages.map(Value::to_string).collect::<Vec<_>>(), request.to_string())
         });
     }
 
-    /// The replies to one request come in turn, and then start over. The error describes the nearest request.
+    /// The replies to one request come in turn, and then start over. The error describes the
+    /// nearest request.
     pub fn next_reply(&mut self, request: &Value) -> Result<Reply, String> {
-        let Some(exchange) = self.exchanges.iter_mut().find(|exchange| exchange.request == *request) else {
-            return Err(difference::from_nearest(self.exchanges.iter().map(|exchange| &exchange.request), request));
+        let Some(exchange) =
+            self.exchanges.iter_mut().find(|exchange| exchange.request == *request)
+        else {
+            return Err(difference::from_nearest(
+                self.exchanges.iter().map(|exchange| &exchange.request),
+                request,
+            ));
         };
         let turn = exchange.times_played % exchange.replies.len();
         exchange.times_played += 1;

@@ -45,9 +45,11 @@ struct Answer;
 fn export_spans() -> anyhow::Result<SdkTracerProvider> {
     let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build()?;
     let resource = Resource::builder().with_service_name("support").build();
-    let provider = SdkTracerProvider::builder().with_resource(resource).with_batch_exporter(exporter).build();
+    let provider =
+        SdkTracerProvider::builder().with_resource(resource).with_batch_exporter(exporter).build();
     // Other crates' spans and events make no promise about what they hold.
-    let ours = Targets::new().with_targets([("typed_agent", Level::INFO), (module_path!(), Level::INFO)]);
+    let ours =
+        Targets::new().with_targets([("typed_agent", Level::INFO), (module_path!(), Level::INFO)]);
     let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("typed-agent"));
     tracing_subscriber::registry().with(layer.with_filter(ours)).try_init()?;
     Ok(provider)

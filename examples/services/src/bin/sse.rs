@@ -5,7 +5,8 @@
 //! curl -N http://127.0.0.1:3000/ask -H 'Authorization: Bearer key-1' --json '{"prompt": "Open a ticket: no wifi"}'
 //! ```
 //!
-//! The response owns the run. When a client goes away axum drops it, which cancels the model request and async tools.
+//! The response owns the run. When a client goes away axum drops it, which cancels the model
+//! request and async tools.
 
 use std::sync::{Arc, Mutex};
 
@@ -63,7 +64,11 @@ async fn ask(
     Json(question): Json<Question>,
 ) -> Result<impl IntoResponse, StatusCode> {
     let tenant = app.tenant(&headers).ok_or(StatusCode::UNAUTHORIZED)?;
-    let events = app.agent.run_with(question.prompt, tenant).stream().filter_map(async |event| to_sse(event));
+    let events = app
+        .agent
+        .run_with(question.prompt, tenant)
+        .stream()
+        .filter_map(async |event| to_sse(event));
     // Keep-alive comments also find a client that vanished while the model was silent.
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))
 }
@@ -71,8 +76,12 @@ async fn ask(
 fn to_sse(event: Result<Event, Error>) -> Option<Result<sse::Event, axum::Error>> {
     let (name, data) = match event {
         Ok(Event::Text(text)) => ("text", json!(text)),
-        Ok(Event::ToolCall(call)) => ("tool_call", json!({"name": call.name, "arguments": call.arguments})),
-        Ok(Event::ToolResult(result)) => ("tool_result", json!({"name": result.name, "content": result.content})),
+        Ok(Event::ToolCall(call)) => {
+            ("tool_call", json!({"name": call.name, "arguments": call.arguments}))
+        }
+        Ok(Event::ToolResult(result)) => {
+            ("tool_result", json!({"name": result.name, "content": result.content}))
+        }
         // The client discards the text so far.
         Ok(Event::Retry(_)) => ("retry", json!(null)),
         Ok(Event::Done(run)) => ("done", json!({"output": run.output, "usage": run.usage})),
@@ -98,7 +107,8 @@ fn tenants() -> Option<Vec<Arc<Tenant>>> {
 async fn main() -> anyhow::Result<()> {
     let tenants = tenants().context("set TENANTS to a list such as acme:key-1,globex:key-2")?;
     let agent = HelpDesk::builder().model(typed_agent_service_examples::model()).build()?;
-    let router = Router::new().route("/ask", post(ask)).with_state(Arc::new(App { agent, tenants }));
+    let router =
+        Router::new().route("/ask", post(ask)).with_state(Arc::new(App { agent, tenants }));
 
     let port = std::env::args().nth(1).map_or(Ok(3000), |port| port.parse())?;
     let socket = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;

@@ -19,7 +19,11 @@ async fn chat(server: &Server, input: &str) -> String {
 
 #[tokio::test]
 async fn it_shows_calls_text_and_usage_and_keeps_the_history() {
-    let server = Server::scripted([calls("add_item", json!({"item": "tea"})), says("Added."), says("Just tea.")]);
+    let server = Server::scripted([
+        calls("add_item", json!({"item": "tea"})),
+        says("Added."),
+        says("Just tea."),
+    ]);
     let shown = chat(&server, "Add tea\n\nWhat is there?\n/exit\nNever sent\n").await;
     let expected = [
         r#"-> add_item {"item":"tea"}"#,
@@ -34,11 +38,18 @@ async fn it_shows_calls_text_and_usage_and_keeps_the_history() {
 
 #[tokio::test]
 async fn only_a_yes_approves() {
-    let cases = [("Y", "Items removed"), ("", "did not allow"), ("yes, but later", "denied: yes, but later")];
+    let cases = [
+        ("Y", "Items removed"),
+        ("", "did not allow"),
+        ("yes, but later", "denied: yes, but later"),
+    ];
     for (answer, told) in cases {
         let server = Server::scripted([calls("empty_list", json!({})), says("Fine.")]);
         let shown = chat(&server, &format!("Empty it\n{answer}\n")).await;
-        assert!(shown.contains("empty_list needs approval: {}") && shown.contains("Requests: 2."), "{shown}");
+        assert!(
+            shown.contains("empty_list needs approval: {}") && shown.contains("Requests: 2."),
+            "{shown}"
+        );
         assert!(last_messages(&server).contains(told), "{}", last_messages(&server));
     }
 }
@@ -55,7 +66,12 @@ async fn the_model_cannot_send_control_sequences() {
     let hostile = "a\x1b[2J\x1b]0;title\x07\u{9b}31m\rb";
     let refusal = Reply::json(400, json!({"error": {"message": hostile}}));
     let reversed = json!({"item": format!("\u{202e}{hostile}")});
-    let server = Server::scripted([calls(hostile, json!({})), calls("add_item", reversed), says(hostile), refusal]);
+    let server = Server::scripted([
+        calls(hostile, json!({})),
+        calls("add_item", reversed),
+        says(hostile),
+        refusal,
+    ]);
     let shown = chat(&server, "One\nTwo\n").await;
     assert!(shown.matches("[2J").count() >= 5, "{shown:?}");
     assert!(!shown.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202e}'), "{shown:?}");
@@ -63,8 +79,11 @@ async fn the_model_cannot_send_control_sequences() {
 
 #[tokio::test]
 async fn a_failed_prompt_and_a_cleared_conversation_are_forgotten() {
-    let server =
-        Server::scripted([says("Hello."), Reply::json(400, json!({"error": {"message": "No."}})), says("Ok.")]);
+    let server = Server::scripted([
+        says("Hello."),
+        Reply::json(400, json!({"error": {"message": "No."}})),
+        says("Ok."),
+    ]);
     let shown = chat(&server, "First\nRefused\nThird\n/clear\nFourth\n").await;
     assert!(shown.contains("Error: "), "{shown}");
     let third = server.seen()[2].body["messages"].to_string();

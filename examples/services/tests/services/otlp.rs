@@ -14,7 +14,8 @@ use typed_agent_tests::server::{Reply, Server};
 use crate::support::{KEY, calls, command, says, soon};
 
 /// From the prompt, the instructions, the arguments, the result and the answer.
-const CONTENT: [&str; 5] = ["my teapot", "questions on orders", "\"number\":", "depot in Leeds", "on its way"];
+const CONTENT: [&str; 5] =
+    ["my teapot", "questions on orders", "\"number\":", "depot in Leeds", "on its way"];
 
 struct Export {
     /// In the order in which they started.
@@ -30,7 +31,9 @@ async fn export(replies: impl IntoIterator<Item = Reply>, trace_content: &str) -
     let receive = post(async move |body: Bytes| received.lock().unwrap().push(body));
     let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let endpoint = format!("http://{}", socket.local_addr().unwrap());
-    tokio::spawn(axum::serve(socket, axum::Router::new().route("/v1/traces", receive)).into_future());
+    tokio::spawn(
+        axum::serve(socket, axum::Router::new().route("/v1/traces", receive)).into_future(),
+    );
 
     let model = Server::scripted(replies);
     let mut example = command(env!("CARGO_BIN_EXE_otlp"), &model);
@@ -40,8 +43,11 @@ async fn export(replies: impl IntoIterator<Item = Reply>, trace_content: &str) -
     assert!(!bodies.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
     assert!(model.seen()[0].headers.contains(KEY));
 
-    let resources = bodies.iter().flat_map(|body| ExportTraceServiceRequest::decode(&**body).unwrap().resource_spans);
-    let mut spans: Vec<_> = resources.flat_map(|resource| resource.scope_spans).flat_map(|scope| scope.spans).collect();
+    let resources = bodies
+        .iter()
+        .flat_map(|body| ExportTraceServiceRequest::decode(&**body).unwrap().resource_spans);
+    let mut spans: Vec<_> =
+        resources.flat_map(|resource| resource.scope_spans).flat_map(|scope| scope.spans).collect();
     spans.sort_by_key(|span| span.start_time_unix_nano);
     Export { spans, text: String::from_utf8_lossy(&bodies.concat()).into_owned() }
 }
@@ -50,9 +56,18 @@ impl Export {
     /// The spans below `parent`, indented by depth, with the errors of those that failed.
     fn tree(&self, parent: &[u8], indent: &str) -> Vec<String> {
         let lines = |span: &Span| {
-            let has_failed = span.status.as_ref().is_some_and(|status| status.code() == StatusCode::Error);
-            let error = if has_failed { format!(" {}", attribute(span, "error.type")) } else { String::new() };
-            [vec![format!("{indent}{}{error}", span.name)], self.tree(&span.span_id, &format!("{indent}  "))].concat()
+            let has_failed =
+                span.status.as_ref().is_some_and(|status| status.code() == StatusCode::Error);
+            let error = if has_failed {
+                format!(" {}", attribute(span, "error.type"))
+            } else {
+                String::new()
+            };
+            [
+                vec![format!("{indent}{}{error}", span.name)],
+                self.tree(&span.span_id, &format!("{indent}  ")),
+            ]
+            .concat()
         };
         self.spans.iter().filter(|span| span.parent_span_id == parent).flat_map(lines).collect()
     }
@@ -81,7 +96,10 @@ fn assert_attributes(span: &Span, expected: Value) {
 /// An overloaded server, a call that is sent back, one that works, and the answer.
 fn bumpy_run() -> [Reply; 4] {
     [
-        Reply::json(503, json!({"error": {"message": format!("No room for my teapot with {KEY}")}})),
+        Reply::json(
+            503,
+            json!({"error": {"message": format!("No room for my teapot with {KEY}")}}),
+        ),
         calls("track_order", json!({"number": 8})),
         calls("track_order", json!({"number": 7})),
         says("It is on its way."),
@@ -106,7 +124,8 @@ async fn spans_arrive_with_their_names_parents_and_attributes_and_no_content() {
     assert_eq!(export.tree(&[], ""), tree);
     assert!(export.spans.iter().all(|span| span.trace_id == export.spans[0].trace_id));
 
-    let workflow = json!({"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": "Answer"});
+    let workflow =
+        json!({"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": "Answer"});
     assert_attributes(export.first("invoke_workflow Answer"), workflow);
     assert_attributes(
         export.first("workflow_step sign"),
@@ -156,7 +175,10 @@ async fn content_is_exported_on_request_and_the_key_never() {
 
 #[tokio::test]
 async fn a_failure_marks_every_span_above_it_without_its_message() {
-    let refusal = Reply::json(401, json!({"error": {"message": format!("{KEY} may not ask about my teapot")}}));
+    let refusal = Reply::json(
+        401,
+        json!({"error": {"message": format!("{KEY} may not ask about my teapot")}}),
+    );
     let export = export([refusal], "").await;
     let tree = [
         "ticket",

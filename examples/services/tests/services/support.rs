@@ -10,7 +10,11 @@ pub const KEY: &str = "sk-sesame";
 pub fn command(program: &str, server: &Server) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).kill_on_drop(true);
-    command.envs([("AGENT_MODEL", "openai-chat:mock"), ("OPENAI_BASE_URL", &server.url), ("OPENAI_API_KEY", KEY)]);
+    command.envs([
+        ("AGENT_MODEL", "openai-chat:mock"),
+        ("OPENAI_BASE_URL", &server.url),
+        ("OPENAI_API_KEY", KEY),
+    ]);
     command
 }
 
@@ -41,5 +45,7 @@ pub fn last_messages(server: &Server) -> String {
 
 /// Fails a test that would otherwise hang.
 pub async fn soon<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(60), work).await.expect("it did not happen within a minute")
+    tokio::time::timeout(Duration::from_secs(60), work)
+        .await
+        .expect("it did not happen within a minute")
 }

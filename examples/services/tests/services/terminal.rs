@@ -19,14 +19,36 @@ impl Tmux {
         let folder = tempfile::tempdir().unwrap();
         let socket = folder.path().join("tmux");
         let mut tmux = command("tmux", server);
-        tmux.arg("-S").arg(&socket).args(["-f", "/dev/null", "set", "-g", "remain-on-exit", "on", ";"]);
-        tmux.args(["new-session", "-d", "-x", "140", "-y", "50", "env", env!("CARGO_BIN_EXE_chat")]);
+        tmux.arg("-S").arg(&socket).args([
+            "-f",
+            "/dev/null",
+            "set",
+            "-g",
+            "remain-on-exit",
+            "on",
+            ";",
+        ]);
+        tmux.args([
+            "new-session",
+            "-d",
+            "-x",
+            "140",
+            "-y",
+            "50",
+            "env",
+            env!("CARGO_BIN_EXE_chat"),
+        ]);
         assert!(tmux.status().await.unwrap().success());
         Self { socket, _folder: folder }
     }
 
     fn run(&self, args: &[&str]) -> String {
-        let output = std::process::Command::new("tmux").arg("-S").arg(&self.socket).args(args).output().unwrap();
+        let output = std::process::Command::new("tmux")
+            .arg("-S")
+            .arg(&self.socket)
+            .args(args)
+            .output()
+            .unwrap();
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
@@ -59,8 +81,13 @@ impl Drop for Tmux {
 #[ignore = "needs tmux; run .ci/interop"]
 async fn editing_cancelling_and_approving_work_in_a_terminal() {
     let empty = || calls("empty_list", json!({}));
-    let server =
-        Server::scripted([stalls_after("Once upon"), stalls_after("Twice upon"), empty(), empty(), says("Gone.")]);
+    let server = Server::scripted([
+        stalls_after("Once upon"),
+        stalls_after("Twice upon"),
+        empty(),
+        empty(),
+        says("Gone."),
+    ]);
     let tmux = Tmux::start(&server).await;
 
     tmux.press_after("leaves.\n>", &["a story", "Home", "Tell ", "Enter"]).await;

@@ -71,7 +71,11 @@ impl<'de> Deserializer<'de> for Cell<'_> {
         visitor.visit_unit()
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -81,7 +85,11 @@ impl<'de> Deserializer<'de> for Cell<'_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let value = if self.0.starts_with('{') { self.json()? } else { spelt_as_in(variants, self.0).into() };
+        let value = if self.0.starts_with('{') {
+            self.json()?
+        } else {
+            spelt_as_in(variants, self.0).into()
+        };
         value.deserialize_enum(name, variants, visitor)
     }
 
@@ -119,7 +127,11 @@ impl<'de> Deserializer<'de> for Fields<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.0.iter().all(|(_, cell)| cell.0.is_empty()) { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.0.iter().all(|(_, cell)| cell.0.is_empty()) {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

@@ -14,10 +14,17 @@ where
     E: DeserializeOwned,
 {
     let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    lines.map(|(number, line)| row(number, line).map_err(|reason| EvalError::row(path, number, reason))).collect()
+    lines
+        .map(|(number, line)| {
+            row(number, line).map_err(|reason| EvalError::row(path, number, reason))
+        })
+        .collect()
 }
 
-fn row<I: DeserializeOwned, E: DeserializeOwned>(number: usize, line: &str) -> Result<Row<I, E>, String> {
+fn row<I: DeserializeOwned, E: DeserializeOwned>(
+    number: usize,
+    line: &str,
+) -> Result<Row<I, E>, String> {
     // Files that were joined end to end have a byte order mark at each seam.
     let line = line.trim_start_matches('\u{feff}');
     let fields: Map<String, Value> = serde_json::from_str(line).map_err(|error| {

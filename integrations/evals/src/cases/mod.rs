@@ -34,15 +34,20 @@ impl<I, E> Case<I, E> {
 impl<I: DeserializeOwned, E: DeserializeOwned> Case<I, E> {
     /// Reads the cases of a `.jsonl`, `.ndjson`, `.csv` or `.tsv` file.
     ///
-    /// A row has `input`, `expected` and optionally `name`. In a table, a struct is a cell of JSON, or a column for
-    /// each field, such as `expected.city`.
+    /// A row has `input`, `expected` and optionally `name`. In a table, a struct is a cell of JSON,
+    /// or a column for each field, such as `expected.city`.
     pub fn read(path: impl AsRef<Path>) -> Result<Vec<Self>, EvalError> {
         let path = path.as_ref();
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let read_rows = match extension.to_str() {
             Some("jsonl" | "ndjson") => json_lines::read,
             Some("csv" | "tsv") => table::read,
-            _ => return Err(EvalError::file(path, "cases are read from .jsonl, .ndjson, .csv and .tsv files")),
+            _ => {
+                return Err(EvalError::file(
+                    path,
+                    "cases are read from .jsonl, .ndjson, .csv and .tsv files",
+                ));
+            }
         };
         let rows = read_rows(path, &read_text(path)?)?;
         if rows.is_empty() {
@@ -52,9 +57,15 @@ impl<I: DeserializeOwned, E: DeserializeOwned> Case<I, E> {
         let mut rows_by_name = HashMap::new();
         let mut cases = Vec::new();
         for Row { number, name, input, expected } in rows {
-            let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("case {}", cases.len() + 1));
+            let name = name
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(|| format!("case {}", cases.len() + 1));
             if let Some(first) = rows_by_name.insert(name.clone(), number) {
-                return Err(EvalError::row(path, number, format!("row {first} is also named `{name}`")));
+                return Err(EvalError::row(
+                    path,
+                    number,
+                    format!("row {first} is also named `{name}`"),
+                ));
             }
             cases.push(Self { name, input, expected });
         }
@@ -75,14 +86,21 @@ fn read_text(path: &Path) -> Result<String, EvalError> {
     // This follows a byte order mark, so it also reads UTF-16.
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
     if is_damaged {
-        let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
-        return Err(EvalError::file(path, format!("line {line} is not UTF-8; save the file as UTF-8")));
+        let line =
+            text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        return Err(EvalError::file(
+            path,
+            format!("line {line} is not UTF-8; save the file as UTF-8"),
+        ));
     }
     Ok(text.into_owned())
 }
 
 /// Decodes the `input` or the `expected` of a row. An error names the field that is wrong.
-fn decode<'de, T: Deserialize<'de>>(part: &str, source: Option<impl Deserializer<'de>>) -> Result<T, String> {
+fn decode<'de, T: Deserialize<'de>>(
+    part: &str,
+    source: Option<impl Deserializer<'de>>,
+) -> Result<T, String> {
     let Some(source) = source else {
         // Only a type such as `()` can do without a value.
         return T::deserialize(serde_json::Value::Null).map_err(|_| format!("it has no `{part}`"));

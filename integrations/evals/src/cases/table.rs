@@ -11,7 +11,8 @@ use crate::EvalError;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const PARTS: [&str; 3] = ["name", "input", "expected"];
-/// Read after the file's last row. A quote that is never closed swallows it, with every row between.
+/// Read after the file's last row. A quote that is never closed swallows it, with every row
+/// between.
 const END_MARK: &str = "\0end";
 
 /// The cells of a row, with its number in a spreadsheet.
@@ -23,7 +24,10 @@ where
     E: DeserializeOwned,
 {
     let mut records = from_header_on(text).ok_or_else(|| {
-        EvalError::file(path, "no row names the columns; one must be `input`, or `input.FIELD` for a struct")
+        EvalError::file(
+            path,
+            "no row names the columns; one must be `input`, or `input.FIELD` for a struct",
+        )
     })?;
     if let Some((number, _)) = records.pop().filter(|(_, cells)| *cells != [END_MARK]) {
         return Err(EvalError::row(path, number, "a quote opens here and is never closed"));
@@ -33,11 +37,14 @@ where
 
     // Tables that were pasted together repeat their header.
     records.retain(|(_, cells)| *cells != titles && cells.iter().any(|cell| !cell.is_empty()));
-    let row = |(number, cells): &Record| header.row(*number, cells).map_err(|why| EvalError::row(path, *number, why));
+    let row = |(number, cells): &Record| {
+        header.row(*number, cells).map_err(|why| EvalError::row(path, *number, why))
+    };
     records.iter().map(row).collect()
 }
 
-/// The header and the rows below it. The right delimiter is the one that reveals an `input` column first.
+/// The header and the rows below it. The right delimiter is the one that reveals an `input` column
+/// first.
 fn from_header_on(text: &str) -> Option<Vec<Record>> {
     let text = format!("{}\n{END_MARK}", text.replace("\r\n", "\n").replace('\r', "\n"));
     let candidates = DELIMITERS.into_iter().filter_map(|delimiter| {
@@ -73,7 +80,8 @@ struct Column<'a> {
 
 impl<'a> Column<'a> {
     fn new(title: &'a str) -> Self {
-        let (part, field) = title.split_once('.').map_or((title, None), |(part, field)| (part, Some(field)));
+        let (part, field) =
+            title.split_once('.').map_or((title, None), |(part, field)| (part, Some(field)));
         Self { part: part.to_lowercase(), field }
     }
 }
@@ -85,8 +93,11 @@ impl<'a> Header<'a> {
         let width = titles.iter().rposition(|title| !title.is_empty()).map_or(0, |last| last + 1);
         let columns: Vec<_> = titles[..width].iter().map(|title| Column::new(title)).collect();
         for part in PARTS {
-            let fields: Vec<_> =
-                columns.iter().filter(|column| column.part == part).map(|column| column.field).collect();
+            let fields: Vec<_> = columns
+                .iter()
+                .filter(|column| column.part == part)
+                .map(|column| column.field)
+                .collect();
             let is_repeated = HashSet::<_>::from_iter(&fields).len() < fields.len();
             if is_repeated || (fields.contains(&None) && fields.len() > 1) {
                 return Err(format!("two columns give the same part of `{part}`"));
@@ -103,10 +114,17 @@ impl<'a> Header<'a> {
         let width = self.0.len();
         if cells.len() < width || cells[width..].iter().any(|cell| !cell.is_empty()) {
             let count = cells.len();
-            return Err(format!("it has {count} cells under {width} titles; quote a cell that holds the delimiter"));
+            return Err(format!(
+                "it has {count} cells under {width} titles; quote a cell that holds the delimiter"
+            ));
         }
         let name = self.part("name", cells)?;
-        Ok(Row { number, name, input: self.part("input", cells)?, expected: self.part("expected", cells)? })
+        Ok(Row {
+            number,
+            name,
+            input: self.part("input", cells)?,
+            expected: self.part("expected", cells)?,
+        })
     }
 
     fn part<T: DeserializeOwned>(&self, part: &str, cells: &[String]) -> Result<T, String> {
@@ -114,7 +132,9 @@ impl<'a> Header<'a> {
         for (column, cell) in self.0.iter().zip(cells).filter(|(column, _)| column.part == part) {
             match column.field {
                 Some(field) => fields.push((field, Cell(cell))),
-                None if part == "input" && cell.is_empty() => return Err("its `input` is empty".into()),
+                None if part == "input" && cell.is_empty() => {
+                    return Err("its `input` is empty".into());
+                }
                 None => return decode(part, Some(Cell(cell))),
             }
         }

@@ -46,7 +46,8 @@ impl Call {
     }
 
     fn is_met_by(&self, ran: &Self) -> bool {
-        self.name == ran.name && (self.arguments == no_arguments() || fits(&self.arguments, &ran.arguments))
+        self.name == ran.name
+            && (self.arguments == no_arguments() || fits(&self.arguments, &ran.arguments))
     }
 }
 
@@ -59,27 +60,43 @@ impl fmt::Display for Call {
 /// Whether a tool that was sent `written` got what is `expected`.
 fn fits(expected: &Value, written: &Value) -> bool {
     match (expected, written) {
-        (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(key, value)| fits(value, &written[key])),
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().all(|(key, value)| fits(value, &written[key]))
+        }
         (Value::Array(expected), Value::Array(written)) => {
             expected.len() == written.len() && expected.iter().zip(written).all(|(a, b)| fits(a, b))
         }
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
         (Value::String(_) | Value::Null, _) => expected == written,
         // The agent reads `"5"` as 5 for a tool that takes a number.
-        (_, Value::String(text)) => serde_json::from_str(text).is_ok_and(|inner| fits(expected, &inner)),
+        (_, Value::String(text)) => {
+            serde_json::from_str(text).is_ok_and(|inner| fits(expected, &inner))
+        }
         _ => expected == written,
     }
 }
 
 impl<I, O, E> Eval<I, O, E> {
     /// These calls ran, in any order, and no others.
-    pub fn calls(self, expected: impl Fn(&Case<I, E>) -> Vec<Call> + Send + Sync + 'static) -> Self {
-        self.check_trace("calls", move |case, trace| compare(&expected(case), &trace.calls, match_in_any_order))
+    pub fn calls(
+        self,
+        expected: impl Fn(&Case<I, E>) -> Vec<Call> + Send + Sync + 'static,
+    ) -> Self {
+        self.check_trace("calls", move |case, trace| {
+            compare(&expected(case), &trace.calls, match_in_any_order)
+        })
     }
 
     /// These calls ran, in this order, and no others.
-    pub fn calls_in_order(self, expected: impl Fn(&Case<I, E>) -> Vec<Call> + Send + Sync + 'static) -> Self {
-        self.check_trace("calls in order", move |case, trace| compare(&expected(case), &trace.calls, match_in_order))
+    pub fn calls_in_order(
+        self,
+        expected: impl Fn(&Case<I, E>) -> Vec<Call> + Send + Sync + 'static,
+    ) -> Self {
+        self.check_trace("calls in order", move |case, trace| {
+            compare(&expected(case), &trace.calls, match_in_order)
+        })
     }
 
     /// This tool did not run.
@@ -107,8 +124,14 @@ fn match_in_any_order(expected: &[Call], ran: &[Call]) -> bool {
     expected.iter().all(|call| claim(call, ran, &mut claims, &mut vec![false; ran.len()]))
 }
 
-/// Finds `expected` a call of its own. A looser expectation gives up the one that it holds, if it can have another.
-fn claim<'a>(expected: &'a Call, ran: &[Call], claims: &mut [Option<&'a Call>], tried: &mut [bool]) -> bool {
+/// Finds `expected` a call of its own. A looser expectation gives up the one that it holds, if it
+/// can have another.
+fn claim<'a>(
+    expected: &'a Call,
+    ran: &[Call],
+    claims: &mut [Option<&'a Call>],
+    tried: &mut [bool],
+) -> bool {
     for (index, call) in ran.iter().enumerate() {
         if tried[index] || !expected.is_met_by(call) {
             continue;

@@ -20,10 +20,17 @@ struct Grade {
 }
 
 impl<I: Serialize, O: Serialize, E: Serialize> Eval<I, O, E> {
-    /// A model finds that the output meets `rubric`. It is shown the input, the output and what was expected.
+    /// A model finds that the output meets `rubric`. It is shown the input, the output and what was
+    /// expected.
     ///
-    /// It is an error at once if the model is set up wrongly. A judge that fails later fails its check.
-    pub fn judge(self, name: impl Into<String>, model: impl Into<AnyModel>, rubric: &str) -> Result<Self, EvalError> {
+    /// It is an error at once if the model is set up wrongly. A judge that fails later fails its
+    /// check.
+    pub fn judge(
+        self,
+        name: impl Into<String>,
+        model: impl Into<AnyModel>,
+        rubric: &str,
+    ) -> Result<Self, EvalError> {
         let name = name.into();
         let judge = Agent::<(), Grade>::builder()
             .name("judge")

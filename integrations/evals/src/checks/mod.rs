@@ -14,7 +14,9 @@ use futures_util::future::BoxFuture;
 use crate::{Case, Eval, Trace};
 
 /// It is given no output if the run failed.
-type Judge<I, O, E> = dyn for<'a> Fn(&'a Case<I, E>, Option<&'a O>, &'a Trace) -> BoxFuture<'a, Verdict> + Send + Sync;
+type Judge<I, O, E> = dyn for<'a> Fn(&'a Case<I, E>, Option<&'a O>, &'a Trace) -> BoxFuture<'a, Verdict>
+    + Send
+    + Sync;
 
 pub(crate) struct Check<I, O, E> {
     pub name: String,
@@ -92,16 +94,26 @@ impl<I, O, E> Eval<I, O, E> {
         self.with_check(
             name.into(),
             Box::new(move |case, output, trace| {
-                let Some(output) = output else { return Box::pin(ready(Verdict::fail("the run gave no output"))) };
-                let verdict = check(Trial { input: &case.input, expected: &case.expected, output, trace });
+                let Some(output) = output else {
+                    return Box::pin(ready(Verdict::fail("the run gave no output")));
+                };
+                let verdict =
+                    check(Trial { input: &case.input, expected: &case.expected, output, trace });
                 Box::pin(async { verdict.await.into() })
             }),
         )
     }
 
     /// Adds a check that also applies to a failed run, which may have done harm before it failed.
-    fn check_trace(self, name: &str, check: impl Fn(&Case<I, E>, &Trace) -> Verdict + Send + Sync + 'static) -> Self {
-        self.with_check(name.into(), Box::new(move |case, _, trace| Box::pin(ready(check(case, trace)))))
+    fn check_trace(
+        self,
+        name: &str,
+        check: impl Fn(&Case<I, E>, &Trace) -> Verdict + Send + Sync + 'static,
+    ) -> Self {
+        self.with_check(
+            name.into(),
+            Box::new(move |case, _, trace| Box::pin(ready(check(case, trace)))),
+        )
     }
 
     fn with_check(mut self, name: String, judge: Box<Judge<I, O, E>>) -> Self {

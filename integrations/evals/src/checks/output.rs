@@ -25,5 +25,7 @@ impl<I, O, E> Eval<I, O, E> {
 
 fn equal<T: PartialEq + Serialize + ?Sized>(got: &T, expected: &T) -> Verdict {
     let shown = |value| serde_json::to_string(value).unwrap_or_default();
-    Verdict::pass_if(got == expected, || format!("expected {}, got {}", shown(expected), shown(got)))
+    Verdict::pass_if(got == expected, || {
+        format!("expected {}, got {}", shown(expected), shown(got))
+    })
 }

@@ -53,11 +53,15 @@ impl CaseChange<'_> {
 }
 
 impl Report {
-    /// Compares `candidate` with this report as its baseline. Both must be of the same cases and checks.
+    /// Compares `candidate` with this report as its baseline. Both must be of the same cases and
+    /// checks.
     pub fn compare<'a>(&'a self, candidate: &'a Report) -> Result<Comparison<'a>, EvalError> {
         let steps_in_all = (self.repeats()? * candidate.repeats()?) as f64;
         let mut changes = pair(self, candidate).map_err(|reason| {
-            EvalError::Invalid(format!("`{}` and `{}` cannot be compared: {reason}", self.name, candidate.name))
+            EvalError::Invalid(format!(
+                "`{}` and `{}` cannot be compared: {reason}",
+                self.name, candidate.name
+            ))
         })?;
         let steps: Vec<_> = changes.iter().map(CaseChange::steps).collect();
         let shares: Vec<_> = steps.iter().map(|steps| *steps as f64 / steps_in_all).collect();
@@ -79,10 +83,12 @@ fn pair<'a>(baseline: &'a Report, candidate: &'a Report) -> Result<Vec<CaseChang
         return Err(format!("only one has the check `{check}`"));
     }
     let only_one_has = |name| format!("only one has the case `{name}`");
-    let mut unpaired: HashMap<_, _> = candidate.cases.iter().map(|case| (&case.name, case)).collect();
+    let mut unpaired: HashMap<_, _> =
+        candidate.cases.iter().map(|case| (&case.name, case)).collect();
     let mut pairs = Vec::new();
     for baseline in &baseline.cases {
-        let candidate = unpaired.remove(&baseline.name).ok_or_else(|| only_one_has(&baseline.name))?;
+        let candidate =
+            unpaired.remove(&baseline.name).ok_or_else(|| only_one_has(&baseline.name))?;
         if baseline.input != candidate.input || baseline.expected != candidate.expected {
             return Err(format!("the case `{}` was changed", baseline.name));
         }
@@ -107,7 +113,9 @@ impl Comparison<'_> {
         match (self.is_significant(), self.difference.value > 0.0) {
             (true, true) => format!("{candidate} is better than {baseline}, by more than noise."),
             (true, false) => format!("{candidate} is worse than {baseline}, by more than noise."),
-            (false, _) => format!("Any difference between {baseline} and {candidate} may be noise."),
+            (false, _) => {
+                format!("Any difference between {baseline} and {candidate} may be noise.")
+            }
         }
     }
 
@@ -116,7 +124,11 @@ impl Comparison<'_> {
         let worse = self.changes.len() - better;
         let Estimate { value, low, high } = self.difference;
         let [value, low, high] = [value, low, high].map(|share| share * 100.0);
-        let p_value = if self.p_value < 0.001 { "p < 0.001".into() } else { format!("p = {:.3}", self.p_value) };
+        let p_value = if self.p_value < 0.001 {
+            "p < 0.001".into()
+        } else {
+            format!("p = {:.3}", self.p_value)
+        };
         format!(
             "{value:+.1} points (95% interval {low:+.1} to {high:+.1}, {p_value}). \
              Of {} cases, {better} got better and {worse} worse.",

@@ -60,7 +60,8 @@ fn page(title: &str, body: Markup) -> String {
 }
 
 fn report_section(report: &Report) -> Markup {
-    let (passing, failing): (Vec<_>, Vec<_>) = report.cases.iter().partition(|case| case.passes() == case.runs.len());
+    let (passing, failing): (Vec<_>, Vec<_>) =
+        report.cases.iter().partition(|case| case.passes() == case.runs.len());
     html! {
         p { (report.summary()) }
         (rate_chart("Check", report.rates()))
@@ -79,7 +80,8 @@ fn report_section(report: &Report) -> Markup {
 
 /// A bar for each rate, with a whisker for its interval.
 fn rate_chart<'a>(title: &str, rates: impl IntoIterator<Item = (&'a str, Estimate)>) -> Markup {
-    let span = |from: f64, to: f64| format!("left:{:.1}%;width:{:.1}%", from * 100.0, (to - from) * 100.0);
+    let span =
+        |from: f64, to: f64| format!("left:{:.1}%;width:{:.1}%", from * 100.0, (to - from) * 100.0);
     html! {
         table.rates {
             tr { th { (title) } th colspan="2" { "Passed" } th { "95% interval" } }

@@ -100,7 +100,8 @@ impl Report {
         Ok(report)
     }
 
-    /// Writes one page that needs no other file, with charts and the transcript of each failing run.
+    /// Writes one page that needs no other file, with charts and the transcript of each failing
+    /// run.
     pub fn save_html(&self, path: impl AsRef<Path>) -> Result<(), EvalError> {
         write(path.as_ref(), &html::report_page(self))
     }
@@ -113,13 +114,17 @@ impl Report {
     fn repeats(&self) -> Result<usize, EvalError> {
         let repeats = self.cases.first().map_or(0, |case| case.runs.len());
         if repeats == 0 || self.cases.iter().any(|case| case.runs.len() != repeats) {
-            return Err(EvalError::Invalid(format!("`{}` needs cases, with as many runs of each", self.name)));
+            return Err(EvalError::Invalid(format!(
+                "`{}` needs cases, with as many runs of each",
+                self.name
+            )));
         }
         Ok(repeats)
     }
 
     fn rate_of(&self, passes: impl Fn(&RunReport) -> bool) -> Estimate {
-        let share = self.runs().filter(|run| passes(run)).count() as f64 / self.runs().count().max(1) as f64;
+        let share = self.runs().filter(|run| passes(run)).count() as f64
+            / self.runs().count().max(1) as f64;
         // Repeats of one case are alike, so only cases count as evidence.
         statistics::proportion(share, self.cases.len())
     }
@@ -128,7 +133,9 @@ impl Report {
     fn rates(&self) -> Vec<(&str, Estimate)> {
         let mut rates = vec![("gave an output", self.rate_of(|run| run.error.is_none()))];
         for name in &self.checks {
-            let passes = |run: &RunReport| run.checks.iter().any(|check| check.name == *name && check.passed);
+            let passes = |run: &RunReport| {
+                run.checks.iter().any(|check| check.name == *name && check.passed)
+            };
             rates.push((name, self.rate_of(passes)));
         }
         rates.push(("all checks", self.pass_rate()));
@@ -148,7 +155,8 @@ impl Report {
         let latencies = self.latencies();
         let median = latencies.get(runs / 2).copied().unwrap_or_default();
         let longest = latencies.last().copied().unwrap_or_default();
-        let tokens = self.runs().map(|run| run.trace.usage.total_tokens()).fold(0, u64::saturating_add);
+        let tokens =
+            self.runs().map(|run| run.trace.usage.total_tokens()).fold(0, u64::saturating_add);
         format!(
             "{passes} of {runs} runs passed, on {} cases. Latency: median {median:.2?}, longest {longest:.2?}. \
              Tokens: {tokens}.",
@@ -177,9 +185,11 @@ impl RunReport {
 
     /// Why it did not pass, starting with its error.
     fn failures(&self) -> impl Iterator<Item = String> {
-        let failed = self.checks.iter().filter(|check| !check.passed).map(|check| match check.reason.as_str() {
-            "" => check.name.clone(),
-            reason => format!("{}: {reason}", check.name),
+        let failed = self.checks.iter().filter(|check| !check.passed).map(|check| {
+            match check.reason.as_str() {
+                "" => check.name.clone(),
+                reason => format!("{}: {reason}", check.name),
+            }
         });
         self.error.iter().map(|error| format!("error: {error}")).chain(failed)
     }

@@ -34,7 +34,8 @@ pub(super) fn proportion(value: f64, cases: usize) -> Estimate {
     Estimate { value, low: (centre - margin).max(0.0), high: (centre + margin).min(1.0) }
 }
 
-/// The mean of each case's change, from -1 to 1, with Bonett and Price's interval for paired shares.
+/// The mean of each case's change, from -1 to 1, with Bonett and Price's interval for paired
+/// shares.
 pub(super) fn mean_change(changes: &[f64]) -> Estimate {
     let sum: f64 = changes.iter().sum();
     // One more case in each direction keeps the interval honest when few cases changed.
@@ -42,14 +43,20 @@ pub(super) fn mean_change(changes: &[f64]) -> Estimate {
     let squares = changes.iter().map(|change| change * change).sum::<f64>() + 2.0;
     let centre = sum / count;
     let margin = Z * ((squares / count - centre * centre) / count).sqrt();
-    Estimate { value: sum / changes.len() as f64, low: (centre - margin).max(-1.0), high: (centre + margin).min(1.0) }
+    Estimate {
+        value: sum / changes.len() as f64,
+        low: (centre - margin).max(-1.0),
+        high: (centre + margin).min(1.0),
+    }
 }
 
-/// The chance of a total change at least this large, if each change were as likely to have gone the other way.
+/// The chance of a total change at least this large, if each change were as likely to have gone the
+/// other way.
 ///
 /// With one run a case, this is McNemar's exact test.
 pub(super) fn p_value(changes: &[i64]) -> f64 {
-    let sizes = changes.iter().map(|change| change.unsigned_abs() as usize).filter(|size| *size > 0);
+    let sizes =
+        changes.iter().map(|change| change.unsigned_abs() as usize).filter(|size| *size > 0);
     let total: usize = sizes.clone().sum();
     let observed = changes.iter().sum::<i64>().unsigned_abs() as usize;
     // `chances[n]` is the chance that the changes in the rarer direction add up to `n`.

@@ -17,7 +17,11 @@ impl fmt::Display for Report {
         let mut failing = table(["Failing case", "Passed", "First failure"]);
         for case in &self.cases {
             if let Some(reason) = case.runs.iter().find_map(|run| run.failures().next()) {
-                failing.add_row([one_line(&case.name, NAME_WIDTH), case.score(), one_line(&reason, REASON_WIDTH)]);
+                failing.add_row([
+                    one_line(&case.name, NAME_WIDTH),
+                    case.score(),
+                    one_line(&reason, REASON_WIDTH),
+                ]);
             }
         }
         if failing.is_empty() { Ok(()) } else { write!(f, "\n\n{failing}") }
@@ -27,12 +31,21 @@ impl fmt::Display for Report {
 impl fmt::Display for Comparison<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reports = [self.baseline, self.candidate];
-        writeln!(f, "{}\n", rate_table("Report", reports.map(|report| (&*report.name, report.pass_rate()))))?;
+        writeln!(
+            f,
+            "{}\n",
+            rate_table("Report", reports.map(|report| (&*report.name, report.pass_rate())))
+        )?;
         if !self.changes.is_empty() {
             let mut changed = table(["Case", &self.baseline.name, &self.candidate.name, "Change"]);
             for change in &self.changes {
                 let name = one_line(&change.baseline.name, NAME_WIDTH);
-                changed.add_row([name, change.baseline.score(), change.candidate.score(), change.direction().into()]);
+                changed.add_row([
+                    name,
+                    change.baseline.score(),
+                    change.candidate.score(),
+                    change.direction().into(),
+                ]);
             }
             writeln!(f, "{changed}\n")?;
         }
@@ -50,7 +63,9 @@ fn rate_table<'a>(title: &str, rates: impl IntoIterator<Item = (&'a str, Estimat
 
 fn table<const COLUMNS: usize>(titles: [&str; COLUMNS]) -> Table {
     let mut table = Table::new();
-    table.load_style(presets::ASCII_MARKDOWN).set_header(titles.map(|title| one_line(title, NAME_WIDTH)));
+    table
+        .load_style(presets::ASCII_MARKDOWN)
+        .set_header(titles.map(|title| one_line(title, NAME_WIDTH)));
     table
 }
 

@@ -22,7 +22,10 @@ fn one_case() -> Eval<&'static str, String, ()> {
     Eval::new([Case::new("only", "Go", ())])
 }
 
-async fn run(eval: Eval<&'static str, String, ()>, replies: impl IntoIterator<Item = Response>) -> RunReport {
+async fn run(
+    eval: Eval<&'static str, String, ()>,
+    replies: impl IntoIterator<Item = Response>,
+) -> RunReport {
     let model = ScriptedModel::new(replies.into_iter().chain([Response::text("Done.")]));
     let agent: Agent = Agent::builder().model(model).tool(load {}).tool(wipe {}).build().unwrap();
     eval.run("test", |prompt| agent.run(*prompt)).await.unwrap().cases.remove(0).runs.remove(0)
@@ -46,22 +49,29 @@ async fn calls_are_matched_by_name_arguments_and_order() {
     ];
     for (calls, passes) in expectations {
         let in_order = calls.clone();
-        let eval = one_case().calls(move |_| calls.clone()).calls_in_order(move |_| in_order.clone());
-        let reply = Response::new([Part::call("load", r#"{"server": 1}"#), Part::call("load", r#"{"server": "2"}"#)]);
+        let eval =
+            one_case().calls(move |_| calls.clone()).calls_in_order(move |_| in_order.clone());
+        let reply = Response::new([
+            Part::call("load", r#"{"server": 1}"#),
+            Part::call("load", r#"{"server": "2"}"#),
+        ]);
         assert_eq!(verdicts(&run(eval, [reply]).await), passes);
     }
 }
 
 #[tokio::test]
 async fn a_call_that_never_reached_a_tool_did_not_run() {
-    let replies = [Response::call("load", r#"{"server": "big"}"#), Response::call("invented", "{}")];
+    let replies =
+        [Response::call("load", r#"{"server": "big"}"#), Response::call("invented", "{}")];
     let run = run(one_case().calls(|_| vec![]).never_calls("load"), replies).await;
     assert!(run.passed(), "{run:?}");
 }
 
 #[tokio::test]
 async fn a_forbidden_call_is_seen_in_a_run_that_failed() {
-    let run = run(one_case().never_calls("wipe").never_calls("load"), [Response::call("wipe", "{}")]).await;
+    let run =
+        run(one_case().never_calls("wipe").never_calls("load"), [Response::call("wipe", "{}")])
+            .await;
     assert!(run.error.as_ref().unwrap().contains("it stopped halfway"));
     assert_eq!(verdicts(&run), [false, true]);
 }
@@ -81,7 +91,8 @@ async fn a_field_is_compared_and_both_values_are_shown() {
     let eval = Eval::<_, (String, u32), _>::new([Case::new("only", (), ("Ada".to_owned(), 36))])
         .field_equals("name", |output| &output.0, |expected| &expected.0)
         .field_equals("age", |output| &output.1, |expected| &expected.1);
-    let report = eval.run_fn("test", |(), _| async { anyhow::Ok(("Ada".into(), 63)) }).await.unwrap();
+    let report =
+        eval.run_fn("test", |(), _| async { anyhow::Ok(("Ada".into(), 63)) }).await.unwrap();
     let run = &report.cases[0].runs[0];
     assert_eq!(verdicts(run), [true, false]);
     assert_eq!(run.checks[1].reason, "expected 36, got 63");
@@ -107,7 +118,9 @@ async fn a_judge_grades_the_output_by_its_rubric() {
     let judge = FunctionModel::new(|request| {
         let material: Value = serde_json::from_str(&request.messages()[0].text()).unwrap();
         assert_eq!(material, json!({"input": "Go", "output": "Done."}));
-        Ok(Response::output(json!({"reason": "I looked.", "pass": request.instructions().contains("It is short")})))
+        Ok(Response::output(
+            json!({"reason": "I looked.", "pass": request.instructions().contains("It is short")}),
+        ))
     });
     let eval = one_case().judge("short", judge.clone(), "It is short.").unwrap();
     let eval = eval.judge("rhymes", judge, "It rhymes.").unwrap();

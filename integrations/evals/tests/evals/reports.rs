@@ -13,7 +13,8 @@ fn assert_near(got: f64, expected: f64) {
 #[tokio::test]
 async fn a_pass_rate_has_wilsons_interval_which_repeats_do_not_narrow() {
     for repeats in [1, 5] {
-        let rate = report_of(&numbers(10).repeat(repeats), "test", |number| number < 8).await.pass_rate();
+        let rate =
+            report_of(&numbers(10).repeat(repeats), "test", |number| number < 8).await.pass_rate();
         assert_eq!(rate.value, 0.8);
         assert_near(rate.low, 0.4902);
         assert_near(rate.high, 0.9433);
@@ -33,7 +34,13 @@ async fn a_comparison_tells_a_difference_from_noise() {
     assert_near(comparison.difference.low, 0.0590);
     assert_eq!(comparison.changes.iter().filter(|change| change.is_better()).count(), 10);
     assert!(comparison.to_string().ends_with("new is better than old, by more than noise."));
-    assert!(better.compare(&baseline).unwrap().to_string().ends_with("old is worse than new, by more than noise."));
+    assert!(
+        better
+            .compare(&baseline)
+            .unwrap()
+            .to_string()
+            .ends_with("old is worse than new, by more than noise.")
+    );
 
     // Five of five going one way happens by chance once in sixteen.
     let lucky = report_of(&eval, "new", |number| number < 25).await;
@@ -47,7 +54,11 @@ async fn a_comparison_tells_a_difference_from_noise() {
 async fn only_like_is_compared_with_like() {
     let baseline = report_of(&numbers(2), "old", |_| true).await;
     let edited = Eval::new([Case::new("0", 0, 0), Case::new("1", 5, 5)]).output_equals();
-    let others = [(numbers(1), "case `1`"), (numbers(3), "case `2`"), (numbers(2).max_tokens(1), "check `tokens`")];
+    let others = [
+        (numbers(1), "case `1`"),
+        (numbers(3), "case `2`"),
+        (numbers(2).max_tokens(1), "check `tokens`"),
+    ];
     for (eval, difference) in others.into_iter().chain([(edited, "`1` was changed")]) {
         let error = baseline.compare(&report_of(&eval, "new", |_| true).await).unwrap_err();
         assert!(error.to_string().contains(difference), "{error}");
@@ -65,7 +76,8 @@ async fn a_report_is_saved_whole_and_its_text_stays_text() {
     let hostile = "</dd><script>alert(1)</script>\u{1b}[2J";
     let model = ScriptedModel::new([Response::call(hostile, hostile), Response::text(hostile)]);
     let agent: Agent = Agent::builder().model(model).build().unwrap();
-    let eval = Eval::new([Case::new(hostile, hostile, ())]).check(hostile, move |_| Err::<(), _>(hostile));
+    let eval =
+        Eval::new([Case::new(hostile, hostile, ())]).check(hostile, move |_| Err::<(), _>(hostile));
     let report = eval.run(hostile, |prompt| agent.run(*prompt)).await.unwrap();
     let comparison = report.compare(&report).unwrap();
     assert!(!format!("{report}{comparison}").contains('\u{1b}'));

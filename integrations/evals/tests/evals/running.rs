@@ -66,7 +66,8 @@ async fn cases_repeat_and_run_together_up_to_the_limit() {
 
 #[tokio::test]
 async fn an_eval_can_be_spawned() {
-    let agent: Agent = Agent::builder().model(ScriptedModel::new([Response::text("Hi")])).build().unwrap();
+    let agent: Agent =
+        Agent::builder().model(ScriptedModel::new([Response::text("Hi")])).build().unwrap();
     let eval = Eval::new([Case::new("only", "Go".to_owned(), "Hi".to_owned())]).output_equals();
     let task = tokio::spawn(async move { eval.run("test", |prompt| agent.run(prompt)).await });
     task.await.unwrap().unwrap().assert_pass_rate(1.0);
@@ -75,7 +76,13 @@ async fn an_eval_can_be_spawned() {
 #[tokio::test]
 async fn a_wrong_setup_is_refused() {
     let twins = Eval::new([Case::new("a", 1, 1), Case::new("a", 2, 2)]);
-    for eval in [numbers(0), numbers(1).repeat(0), numbers(1).concurrency(0), numbers(1).output_equals(), twins] {
+    for eval in [
+        numbers(0),
+        numbers(1).repeat(0),
+        numbers(1).concurrency(0),
+        numbers(1).output_equals(),
+        twins,
+    ] {
         assert!(eval.run_fn("test", |_, _| async { anyhow::Ok(0) }).await.is_err());
     }
 }
@@ -88,7 +95,8 @@ async fn interrupt(folder: &Path) {
     let stop = &Notify::new();
     let running = eval.run_fn(NAME, |number, _| async move {
         if *number == 2 {
-            let rival = numbers(4).resume_in(folder).run_fn(NAME, |_, _| async { anyhow::Ok(0) }).await;
+            let rival =
+                numbers(4).resume_in(folder).run_fn(NAME, |_, _| async { anyhow::Ok(0) }).await;
             assert!(rival.unwrap_err().to_string().contains("running already"));
             stop.notify_one();
             pending::<()>().await;
@@ -118,7 +126,12 @@ async fn an_interrupted_eval_goes_on_and_a_finished_one_starts_afresh() {
     let folder = tempfile::tempdir().unwrap();
     interrupt(folder.path()).await;
     let saved = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
-    std::fs::File::options().append(true).open(saved).unwrap().write_all(b"{\"case\": \"half a li").unwrap();
+    std::fs::File::options()
+        .append(true)
+        .open(saved)
+        .unwrap()
+        .write_all(b"{\"case\": \"half a li")
+        .unwrap();
     interrupt(folder.path()).await;
 
     let (heard, names) = std::sync::mpsc::channel();

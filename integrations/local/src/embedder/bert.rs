@@ -30,10 +30,13 @@ impl Bert {
     pub fn load(folder: &Path, config: &Config) -> Result<Self> {
         let weights = Weights::read(folder)?;
         let first_segment = weights.get("embeddings.token_type_embeddings.weight")?.get(0)?;
-        let layers = (0..config.num_hidden_layers).map(|index| Layer::load(&weights, config, index));
+        let layers =
+            (0..config.num_hidden_layers).map(|index| Layer::load(&weights, config, index));
         Ok(Self {
             words: weights.get("embeddings.word_embeddings.weight")?,
-            positions: weights.get("embeddings.position_embeddings.weight")?.broadcast_add(&first_segment)?,
+            positions: weights
+                .get("embeddings.position_embeddings.weight")?
+                .broadcast_add(&first_segment)?,
             norm: weights.norm("embeddings.LayerNorm", config)?,
             layers: layers.collect::<Result<_>>()?,
         })
@@ -86,7 +89,13 @@ impl Layer {
     fn attend(&self, states: &Tensor) -> Result<Tensor> {
         let (tokens, width) = states.dims2()?;
         let by_head = |linear: &Linear| {
-            anyhow::Ok(linear.apply(states)?.reshape((tokens, self.heads, ()))?.transpose(0, 1)?.contiguous()?)
+            anyhow::Ok(
+                linear
+                    .apply(states)?
+                    .reshape((tokens, self.heads, ()))?
+                    .transpose(0, 1)?
+                    .contiguous()?,
+            )
         };
         let queries = (by_head(&self.query)? / (width as f64 / self.heads as f64).sqrt())?;
         let scores = queries.matmul(&by_head(&self.key)?.t()?)?;
@@ -119,7 +128,8 @@ impl Norm {
     fn apply(&self, input: &Tensor) -> Result<Tensor> {
         map_rows(input, |row| {
             let mean = row.iter().sum::<f32>() / row.len() as f32;
-            let variance = row.iter().map(|number| (number - mean).powi(2)).sum::<f32>() / row.len() as f32;
+            let variance =
+                row.iter().map(|number| (number - mean).powi(2)).sum::<f32>() / row.len() as f32;
             let factor = (variance + self.epsilon).sqrt().recip();
             for ((number, scale), bias) in row.iter_mut().zip(&self.scale).zip(&self.bias) {
                 *number = (*number - mean) * factor * scale + bias;
@@ -147,7 +157,11 @@ impl Weights {
     }
 
     fn get(&self, name: &str) -> Result<Tensor> {
-        Ok(self.0.get(name).with_context(|| format!("the weights have no {name}"))?.to_dtype(DType::F32)?)
+        Ok(self
+            .0
+            .get(name)
+            .with_context(|| format!("the weights have no {name}"))?
+            .to_dtype(DType::F32)?)
     }
 
     fn linear(&self, name: &str) -> Result<Linear> {
@@ -157,6 +171,10 @@ impl Weights {
 
     fn norm(&self, name: &str, config: &Config) -> Result<Norm> {
         let numbers = |part| anyhow::Ok(self.get(&format!("{name}.{part}"))?.to_vec1()?);
-        Ok(Norm { scale: numbers("weight")?, bias: numbers("bias")?, epsilon: config.layer_norm_eps })
+        Ok(Norm {
+            scale: numbers("weight")?,
+            bias: numbers("bias")?,
+            epsilon: config.layer_norm_eps,
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! The steps around the network, as sentence-transformers takes them: tokens in, one pooled vector out.
+//! The steps around the network, as sentence-transformers takes them: tokens in, one pooled vector
+//! out.
 
 use std::path::Path;
 
@@ -44,21 +45,28 @@ impl Encoder {
         let mut tokenizer: Tokenizer = json(folder, TOKENIZER)?;
         tokenizer.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
         let empty = tokenizer.encode_fast("", true).map_err(anyhow::Error::from_boxed)?;
-        let marks =
-            empty.get_ids().try_into().map_err(|_| anyhow!("{TOKENIZER} does not frame a text as BERT does"))?;
+        let marks = empty
+            .get_ids()
+            .try_into()
+            .map_err(|_| anyhow!("{TOKENIZER} does not frame a text as BERT does"))?;
         let window = longest.saturating_sub(2).max(1);
         Ok(Self { tokenizer, network: Bert::load(folder, &config)?, marks, window })
     }
 
     /// Each text is encoded alone, so that its vector does not depend on its batch.
     pub fn encode_all(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        candle_core::utils::with_threadpool(|| texts.par_iter().map(|text| self.encode(text)).collect())
+        candle_core::utils::with_threadpool(|| {
+            texts.par_iter().map(|text| self.encode(text)).collect()
+        })
     }
 
     fn encode(&self, text: &str) -> Result<Vec<f32>> {
-        let encoding = self.tokenizer.encode_fast(text, false).map_err(anyhow::Error::from_boxed)?;
+        let encoding =
+            self.tokenizer.encode_fast(text, false).map_err(anyhow::Error::from_boxed)?;
         let [open, close] = self.marks;
-        let sum_of = |tokens: &[u32]| anyhow::Ok(self.network.forward(&[&[open], tokens, &[close]].concat())?.sum(0)?);
+        let sum_of = |tokens: &[u32]| {
+            anyhow::Ok(self.network.forward(&[&[open], tokens, &[close]].concat())?.sum(0)?)
+        };
         let mut windows = encoding.get_ids().chunks(self.window);
         let mut sum = sum_of(windows.next().unwrap_or_default())?;
         for window in windows {
@@ -83,12 +91,15 @@ fn supported_config(folder: &Path) -> Result<Config> {
     let has_known_steps = json::<Vec<Value>>(folder, MODULES)?.iter().all(is_known);
 
     let pooling: Map<String, Value> = json(folder, POOLING)?;
-    let modes = pooling.iter().filter(|(key, is_on)| key.starts_with("pooling_mode_") && **is_on == true);
+    let modes =
+        pooling.iter().filter(|(key, is_on)| key.starts_with("pooling_mode_") && **is_on == true);
     let takes_mean = modes.map(|(key, _)| key).eq(["pooling_mode_mean_tokens"])
         || pooling.get("pooling_mode").is_some_and(|mode| mode == "mean");
 
     if !(is_bert && has_known_steps && takes_mean) {
-        bail!(LoadError::Unsupported("an embedding model must be a BERT network with mean pooling alone".into()));
+        bail!(LoadError::Unsupported(
+            "an embedding model must be a BERT network with mean pooling alone".into()
+        ));
     }
     json(folder, CONFIG)
 }

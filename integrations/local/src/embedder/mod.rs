@@ -19,9 +19,11 @@ const LONGEST_TEXT: usize = 64 << 10;
 /// The work between two chances to notice that the caller has left.
 const TEXTS_AT_ONCE: usize = 16;
 
-/// A sentence-transformers model on a BERT network, which runs on this machine's processor. Clones share the weights.
+/// A sentence-transformers model on a BERT network, which runs on this machine's processor. Clones
+/// share the weights.
 ///
-/// Its vectors have length 1. A text that is longer than the model's window gets the mean of its parts.
+/// Its vectors have length 1. A text that is longer than the model's window gets the mean of its
+/// parts.
 #[derive(Clone)]
 pub struct LocalEmbedder {
     name: Arc<str>,
@@ -39,13 +41,15 @@ impl LocalEmbedder {
     /// Loads a folder in the layout that sentence-transformers saves.
     pub async fn from_path(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
         let folder = folder.as_ref();
-        Self::load(&folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy(), folder).await
+        Self::load(&folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy(), folder)
+            .await
     }
 
     async fn load(name: &str, folder: &Path) -> Result<Self, LoadError> {
         let source = folder.to_owned();
-        let encoder =
-            off_runtime(move || Encoder::load(&source)).await.map_err(|error| LoadError::at(folder, error))?;
+        let encoder = off_runtime(move || Encoder::load(&source))
+            .await
+            .map_err(|error| LoadError::at(folder, error))?;
         Ok(Self { name: format!("local:{name}").into(), encoder: Arc::new(encoder) })
     }
 }
@@ -57,7 +61,11 @@ impl Embedder for LocalEmbedder {
 
     async fn embed(&self, texts: &[String], _: Purpose) -> Result<Vec<Vec<f32>>, Error> {
         if texts.iter().any(|text| text.len() > LONGEST_TEXT) {
-            let message = format!("{} embeds texts of up to {} KiB; split this one", self.name, LONGEST_TEXT >> 10);
+            let message = format!(
+                "{} embeds texts of up to {} KiB; split this one",
+                self.name,
+                LONGEST_TEXT >> 10
+            );
             return Err(Error::new(ErrorKind::TooLarge, message));
         }
         let mut vectors = Vec::with_capacity(texts.len());
@@ -65,8 +73,9 @@ impl Embedder for LocalEmbedder {
             let encoder = self.encoder.clone();
             let batch = batch.to_vec();
             let encoded = off_runtime(move || encoder.encode_all(&batch)).await;
-            vectors
-                .extend(encoded.map_err(|error| Error::new(ErrorKind::Provider, format!("{}: {error:#}", self.name)))?);
+            vectors.extend(encoded.map_err(|error| {
+                Error::new(ErrorKind::Provider, format!("{}: {error:#}", self.name))
+            })?);
         }
         Ok(vectors)
     }

@@ -55,7 +55,8 @@ pub(crate) fn weight_files(folder: &Path) -> Result<BTreeSet<String>> {
     if !folder.join(WEIGHT_INDEX).exists() {
         return Ok(["model.safetensors".to_owned()].into());
     }
-    let names: BTreeSet<_> = json::<Index>(folder, WEIGHT_INDEX)?.weight_map.into_values().collect();
+    let names: BTreeSet<_> =
+        json::<Index>(folder, WEIGHT_INDEX)?.weight_map.into_values().collect();
     for name in &names {
         ensure!(
             Path::new(name).file_name() == Some(name.as_ref()),
@@ -81,22 +82,28 @@ pub(crate) fn config(folder: &Path) -> Result<Config> {
     }
 
     let file: Value = json(folder, CONFIG)?;
-    let model_type = file["model_type"].as_str().with_context(|| format!("{CONFIG} has no model_type"))?;
+    let model_type =
+        file["model_type"].as_str().with_context(|| format!("{CONFIG} has no model_type"))?;
     let architecture = Architecture::named(model_type)?;
     if file["use_sliding_window"] == true || file["quantization_config"].is_object() {
         bail!(LoadError::Unsupported(
-            "models with sliding-window attention or quantised safetensors are not supported".into()
+            "models with sliding-window attention or quantised safetensors are not supported"
+                .into()
         ));
     }
     let mut layer_types = file["layer_types"].as_array().into_iter().flatten();
-    let is_hybrid = layer_types.any(|kind| kind == "mamba") || file["position_embedding_type"] == "nope";
+    let is_hybrid =
+        layer_types.any(|kind| kind == "mamba") || file["position_embedding_type"] == "nope";
     if is_hybrid || file["num_local_experts"].as_u64() > Some(0) {
-        bail!(LoadError::Unsupported("models with Mamba layers or experts are not supported".into()));
+        bail!(LoadError::Unsupported(
+            "models with Mamba layers or experts are not supported".into()
+        ));
     }
     let sizes = Sizes::deserialize(&file).with_context(|| format!("could not read {CONFIG}"))?;
     let heads = sizes.num_attention_heads;
     let head_width = sizes.head_dim.unwrap_or(sizes.hidden_size / heads.max(1));
-    let multipliers = ["embedding_multiplier", "attention_multiplier", "residual_multiplier", "logits_scaling"];
+    let multipliers =
+        ["embedding_multiplier", "attention_multiplier", "residual_multiplier", "logits_scaling"];
     Ok(Config {
         architecture,
         vocabulary: sizes.vocab_size,
@@ -109,7 +116,10 @@ pub(crate) fn config(folder: &Path) -> Result<Config> {
         head_width,
         norm_epsilon: sizes.rms_norm_eps,
         rope: rope(&file, head_width)?,
-        multipliers: Multipliers::new(head_width, multipliers.map(|key| file[key].as_f64().map(|value| value as f32))),
+        multipliers: Multipliers::new(
+            head_width,
+            multipliers.map(|key| file[key].as_f64().map(|value| value as f32)),
+        ),
     })
 }
 

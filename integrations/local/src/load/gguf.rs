@@ -26,7 +26,10 @@ pub(super) fn read(path: &Path) -> Result<Parts> {
         chat_template: text(header, "tokenizer.chat_template").ok().map(str::to_owned),
         start_token: token("bos"),
         end_token: token("eos"),
-        other_end_tokens: ["eot", "eom"].into_iter().filter_map(|role| id(role)?.try_into().ok()).collect(),
+        other_end_tokens: ["eot", "eom"]
+            .into_iter()
+            .filter_map(|role| id(role)?.try_into().ok())
+            .collect(),
         weights,
     })
 }
@@ -47,7 +50,8 @@ fn config(weights: &Weights) -> Result<Config> {
     let mut rope = Rope::new(head_width, real("rope.freq_base").unwrap_or(10_000.0));
     // Converters to GGUF reorder the query and key rows of Granite and Llama, but not of Qwen.
     rope.interleaved = matches!(architecture, Architecture::Granite | Architecture::Llama);
-    let divisors = weights.optional("rope_freqs.weight", |name| weights.vector(name, head_width / 2))?;
+    let divisors =
+        weights.optional("rope_freqs.weight", |name| weights.vector(name, head_width / 2))?;
     for (frequency, divisor) in rope.frequencies.iter_mut().zip(divisors.unwrap_or_default()) {
         *frequency /= divisor;
     }

@@ -41,7 +41,8 @@ pub(super) fn cached(sources: &[PathBuf], dir: &Path) -> Result<PathBuf> {
     let target = dir.join(format!("{}.q8_0", fingerprint(sources)?));
     if !target.exists() {
         let tensors = quantise(sources)?;
-        write(&tensors, dir, &target).with_context(|| format!("could not write {}", target.display()))?;
+        write(&tensors, dir, &target)
+            .with_context(|| format!("could not write {}", target.display()))?;
     }
     Ok(target)
 }
@@ -49,8 +50,10 @@ pub(super) fn cached(sources: &[PathBuf], dir: &Path) -> Result<PathBuf> {
 fn fingerprint(sources: &[PathBuf]) -> Result<String> {
     let mut hash = Sha256::new();
     for source in sources {
-        let metadata = fs::metadata(source).with_context(|| format!("could not read {}", source.display()))?;
-        let modified = metadata.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+        let metadata =
+            fs::metadata(source).with_context(|| format!("could not read {}", source.display()))?;
+        let modified =
+            metadata.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
         hash.update(source.canonicalize()?.as_os_str().as_encoded_bytes());
         hash.update(metadata.len().to_le_bytes());
         hash.update(modified.as_nanos().to_le_bytes());
@@ -62,15 +65,19 @@ fn quantise(sources: &[PathBuf]) -> Result<Vec<(String, QTensor)>> {
     #[expect(unsafe_code, reason = "mapping saves holding gigabytes of source weights in memory")]
     // SAFETY: the files must not change while they are mapped, which is for this function only.
     // Downloads arrive by rename, so this crate never writes to a file under one of these names.
-    let files = unsafe { MmapedSafetensors::multi(sources) }.context("the safetensors are damaged")?;
+    let files =
+        unsafe { MmapedSafetensors::multi(sources) }.context("the safetensors are damaged")?;
     let names: Vec<_> = files.tensors().into_iter().map(|(name, _)| name).collect();
     let bar = progress::steps("Quantising", names.len());
     let convert = |name: String| {
-        let pieces = in_gguf_layout(&name, files.load(&name, &Device::Cpu)?)?.into_iter().map(|(name, tensor)| {
-            let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
-            let quantised = QTensor::quantize(&tensor, format).with_context(|| format!("could not quantise {name}"))?;
-            Ok((name, quantised))
-        });
+        let pieces = in_gguf_layout(&name, files.load(&name, &Device::Cpu)?)?.into_iter().map(
+            |(name, tensor)| {
+                let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
+                let quantised = QTensor::quantize(&tensor, format)
+                    .with_context(|| format!("could not quantise {name}"))?;
+                Ok((name, quantised))
+            },
+        );
         bar.inc(1);
         pieces.collect::<Result<Vec<_>>>()
     };

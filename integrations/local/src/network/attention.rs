@@ -8,18 +8,25 @@ use super::sequence::{LANES, Row};
 use super::{Config, Sequence};
 
 /// Attends from the tokens at `start` and after, whose `queries` are given, over `sequence`.
-pub(super) fn attend(config: &Config, sequence: &Sequence, layer: usize, start: usize, queries: &[f32]) -> Vec<f32> {
+pub(super) fn attend(
+    config: &Config,
+    sequence: &Sequence,
+    layer: usize,
+    start: usize,
+    queries: &[f32],
+) -> Vec<f32> {
     let mut output = vec![0.0; queries.len()];
-    output.par_chunks_mut(config.head_width).zip(queries.par_chunks(config.head_width)).enumerate().for_each_init(
-        Vec::new,
-        |scores, (index, (output, query))| {
+    output
+        .par_chunks_mut(config.head_width)
+        .zip(queries.par_chunks(config.head_width))
+        .enumerate()
+        .for_each_init(Vec::new, |scores, (index, (output, query))| {
             let (token, head) = (index / config.heads, index % config.heads);
             let key_head = head / (config.heads / config.key_heads);
             let pages = sequence.head(config, layer, key_head);
             let scale = config.multipliers.attention;
             Head { query, scale, pages, visible: start + token + 1, scores, output }.dispatch();
-        },
-    );
+        });
     output
 }
 

@@ -51,7 +51,10 @@ pub(crate) struct Multipliers {
 
 impl Multipliers {
     /// From the values that a model's files give, in which the last one is a divisor.
-    pub(crate) fn new(head_width: usize, [embedding, attention, residual, logit_divisor]: [Option<f32>; 4]) -> Self {
+    pub(crate) fn new(
+        head_width: usize,
+        [embedding, attention, residual, logit_divisor]: [Option<f32>; 4],
+    ) -> Self {
         Self {
             embedding: embedding.unwrap_or(1.0),
             attention: attention.unwrap_or((head_width as f32).sqrt().recip()),
@@ -63,7 +66,14 @@ impl Multipliers {
 
 impl Config {
     pub(super) fn check(&self) -> Result<()> {
-        let sizes = [self.vocabulary, self.layers, self.width, self.feed_forward_width, self.heads, self.head_width];
+        let sizes = [
+            self.vocabulary,
+            self.layers,
+            self.width,
+            self.feed_forward_width,
+            self.heads,
+            self.head_width,
+        ];
         ensure!(
             !sizes.contains(&0) && self.heads.is_multiple_of(self.key_heads),
             "the sizes in the model's configuration are inconsistent"

@@ -24,7 +24,10 @@ impl Matrix {
     }
 
     fn candle(tensor: QTensor) -> Result<Self> {
-        Ok(Self::Candle { columns: tensor.shape().dims2()?.1, weights: QMatMul::from_arc(Arc::new(tensor))? })
+        Ok(Self::Candle {
+            columns: tensor.shape().dims2()?.1,
+            weights: QMatMul::from_arc(Arc::new(tensor))?,
+        })
     }
 
     /// Multiplies each of the vectors that lie end to end in `input`.
@@ -33,7 +36,8 @@ impl Matrix {
             #[cfg(target_arch = "x86_64")]
             Self::Tiled(tiled) => Ok(tiled.multiply(input)),
             Self::Candle { weights, columns } => {
-                let input = Tensor::from_slice(input, (input.len() / columns, *columns), &Device::Cpu)?;
+                let input =
+                    Tensor::from_slice(input, (input.len() / columns, *columns), &Device::Cpu)?;
                 Ok(weights.forward(&input)?.flatten_all()?.to_vec1()?)
             }
         }
@@ -43,7 +47,9 @@ impl Matrix {
     pub(super) fn rows(&self, indices: &[u32]) -> Result<Vec<f32>> {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Tiled(tiled) => Ok(indices.iter().flat_map(|&index| tiled.row(index as usize)).collect()),
+            Self::Tiled(tiled) => {
+                Ok(indices.iter().flat_map(|&index| tiled.row(index as usize)).collect())
+            }
             Self::Candle { weights, .. } => {
                 let indices = Tensor::new(indices, &Device::Cpu)?;
                 Ok(weights.embedding(&indices)?.flatten_all()?.to_vec1()?)
@@ -67,9 +73,12 @@ mod tests {
         };
         let flat = |tensor: Tensor| tensor.flatten_all()?.to_vec1::<f32>();
         // 40 rows do not fill whole tiles, and the batches leave every remainder.
-        for (rows, format) in
-            [(48, GgmlDType::Q8_0), (40, GgmlDType::Q8_0), (48, GgmlDType::Q4_0), (48, GgmlDType::F16)]
-        {
+        for (rows, format) in [
+            (48, GgmlDType::Q8_0),
+            (40, GgmlDType::Q8_0),
+            (48, GgmlDType::Q4_0),
+            (48, GgmlDType::F16),
+        ] {
             let source = noise(rows, 96)?;
             let quantised = || QTensor::quantize(&source, format);
             let exact = quantised()?.dequantize(&Device::Cpu)?;

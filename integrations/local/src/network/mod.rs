@@ -34,7 +34,9 @@ impl Network {
         let vocabulary = |name| weights.matrix(name, config.vocabulary, config.width);
         Ok(Self {
             embedding: vocabulary("token_embd.weight")?,
-            layers: (0..config.layers).map(|index| Layer::load(&config, weights, index)).collect::<Result<_>>()?,
+            layers: (0..config.layers)
+                .map(|index| Layer::load(&config, weights, index))
+                .collect::<Result<_>>()?,
             output_norm: Norm::load(&config, weights, "output_norm.weight", config.width)?,
             output: weights.optional("output.weight", vocabulary)?,
             config,
@@ -91,8 +93,11 @@ struct Layer {
 
 impl Layer {
     fn load(config: &Config, weights: &Weights, index: usize) -> Result<Self> {
-        let norm = |name, len| Norm::load(config, weights, &format!("blk.{index}.{name}.weight"), len);
-        let linear = |name, rows, columns| Linear::load(weights, &format!("blk.{index}.{name}"), rows, columns);
+        let norm =
+            |name, len| Norm::load(config, weights, &format!("blk.{index}.{name}.weight"), len);
+        let linear = |name, rows, columns| {
+            Linear::load(weights, &format!("blk.{index}.{name}"), rows, columns)
+        };
         let (width, head) = (config.width, config.head_width);
         Ok(Self {
             attention_norm: norm("attn_norm", width)?,
@@ -100,7 +105,9 @@ impl Layer {
             key: linear("attn_k", config.key_heads * head, width)?,
             value: linear("attn_v", config.key_heads * head, width)?,
             head_norms: match config.architecture {
-                Architecture::Qwen3 => Some((norm("attn_q_norm", head)?, norm("attn_k_norm", head)?)),
+                Architecture::Qwen3 => {
+                    Some((norm("attn_q_norm", head)?, norm("attn_k_norm", head)?))
+                }
                 Architecture::Granite | Architecture::Llama | Architecture::Qwen2 => None,
             },
             attention_output: linear("attn_output", width, config.heads * head)?,

@@ -32,19 +32,33 @@ impl Sequence {
     }
 
     pub(crate) fn prefix(&self, len: usize) -> Self {
-        Self { tokens: self.tokens[..len].to_vec(), pages: self.pages[..len.div_ceil(LANES)].to_vec() }
+        Self {
+            tokens: self.tokens[..len].to_vec(),
+            pages: self.pages[..len.div_ceil(LANES)].to_vec(),
+        }
     }
 
     /// Makes room for `tokens`, whose keys and values each layer must then `store`.
     pub(super) fn extend(&mut self, config: &Config, tokens: &[u32]) {
         self.tokens.extend(tokens);
         let rows = || vec![[0.0; LANES]; config.layers * config.key_heads * config.head_width];
-        self.pages.resize_with(self.tokens.len().div_ceil(LANES), || Arc::new(Page { keys: rows(), values: rows() }));
+        self.pages.resize_with(self.tokens.len().div_ceil(LANES), || {
+            Arc::new(Page { keys: rows(), values: rows() })
+        });
     }
 
-    pub(super) fn store(&mut self, config: &Config, layer: usize, start: usize, keys: &[f32], values: &[f32]) {
+    pub(super) fn store(
+        &mut self,
+        config: &Config,
+        layer: usize,
+        start: usize,
+        keys: &[f32],
+        values: &[f32],
+    ) {
         let width = config.key_heads * config.head_width;
-        for (position, (keys, values)) in (start..).zip(keys.chunks(width).zip(values.chunks(width))) {
+        for (position, (keys, values)) in
+            (start..).zip(keys.chunks(width).zip(values.chunks(width)))
+        {
             let page = Arc::make_mut(&mut self.pages[position / LANES]);
             let (rows, lane) = (span(layer, width), position % LANES);
             for (row, key) in page.keys[rows.clone()].iter_mut().zip(keys) {

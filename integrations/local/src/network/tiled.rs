@@ -1,4 +1,5 @@
-//! Multiplies Q8_0 matrices with AVX2, or with AVX-512 where the processor has it. Both give the same bits.
+//! Multiplies Q8_0 matrices with AVX2, or with AVX-512 where the processor has it. Both give the
+//! same bits.
 //!
 //! On AVX2, candle takes one dot product at a time, so a prompt gains little from being a batch.
 //! Here each weight that is loaded serves several tokens, and no sum runs across a register.
@@ -56,14 +57,16 @@ impl TiledMatrix {
         let stored = data.as_chunks::<BLOCK_BYTES>().0;
         let gather = |index: usize| {
             let (tile, column) = (index / blocks_per_row, index % blocks_per_row);
-            let rows: [_; TILE] = array::from_fn(|row| &stored[(tile * TILE + row) * blocks_per_row + column]);
+            let rows: [_; TILE] =
+                array::from_fn(|row| &stored[(tile * TILE + row) * blocks_per_row + column]);
             WeightBlock {
                 scales: rows.map(|row| u16::from_le_bytes([row[0], row[1]])),
                 pairs: array::from_fn(|pair| rows.map(|row| row.as_chunks().0[1 + pair])),
             }
         };
         let blocks = (0..stored.len() / TILE).into_par_iter().map(gather).collect();
-        let has_avx512 = is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vnni");
+        let has_avx512 =
+            is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vnni");
         Ok(Some(Self { blocks, blocks_per_row, has_avx512 }))
     }
 
@@ -94,8 +97,10 @@ impl TiledMatrix {
         let tiles = self.blocks.len() / self.blocks_per_row;
 
         let mut by_tile = vec![[0.0; TILE]; tiles * tokens.len()];
-        by_tile.par_chunks_mut(tokens.len()).zip(self.blocks.par_chunks(self.blocks_per_row)).for_each(
-            |(output, tile)| {
+        by_tile
+            .par_chunks_mut(tokens.len())
+            .zip(self.blocks.par_chunks(self.blocks_per_row))
+            .for_each(|(output, tile)| {
                 let mut done = 0;
                 while done < tokens.len() {
                     let (tokens, output) = (&tokens[done..], &mut output[done..]);
@@ -109,8 +114,7 @@ impl TiledMatrix {
                         _ => tile_with_avx2::<4>(tile, tokens, output),
                     };
                 }
-            },
-        );
+            });
 
         let mut by_token = Vec::with_capacity(by_tile.len());
         for token in 0..tokens.len() {
@@ -129,7 +133,8 @@ fn quantise(values: &[f32; BLOCK]) -> InputBlock {
     let values: [__m256; 4] = cast(*values);
     let round = |index: usize| _mm256_cvtps_epi32(_mm256_mul_ps(values[index], inverse));
     // Packing works within each half of a register, so the middle quarters come out swapped.
-    let narrow = |low, high| _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high));
+    let narrow =
+        |low, high| _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high));
     InputBlock { scale, pairs: cast([narrow(round(0), round(1)), narrow(round(2), round(3))]) }
 }
 

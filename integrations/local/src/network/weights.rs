@@ -24,7 +24,11 @@ impl Weights {
     }
 
     /// Calls `read` if there is a tensor of this name.
-    pub(crate) fn optional<'a, T>(&self, name: &'a str, read: impl FnOnce(&'a str) -> Result<T>) -> Result<Option<T>> {
+    pub(crate) fn optional<'a, T>(
+        &self,
+        name: &'a str,
+        read: impl FnOnce(&'a str) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.header.tensor_infos.contains_key(name).then(|| read(name)).transpose()
     }
 
@@ -40,7 +44,10 @@ impl Weights {
         let tensor = (self.header.tensor(&mut &self.file, name, &Device::Cpu))
             .with_context(|| format!("could not read the tensor {name}"))?;
         let found = tensor.shape().dims();
-        ensure!(found == shape, "the tensor {name} has shape {found:?}, but the configuration implies {shape:?}");
+        ensure!(
+            found == shape,
+            "the tensor {name} has shape {found:?}, but the configuration implies {shape:?}"
+        );
         Ok(tensor)
     }
 }

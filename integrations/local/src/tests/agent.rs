@@ -31,7 +31,10 @@ async fn concurrent_runs_each_return_a_typed_value_at_the_first_attempt() -> Res
     let (first, second) = tokio::try_join!(run(), run())?;
     assert_eq!(first.output, second.output);
     assert_eq!((first.usage.requests, second.usage.requests), (1, 1));
-    assert_eq!(first.usage.cached_tokens + second.usage.cached_tokens, first.usage.input_tokens - 1);
+    assert_eq!(
+        first.usage.cached_tokens + second.usage.cached_tokens,
+        first.usage.input_tokens - 1
+    );
     Ok(())
 }
 
@@ -59,7 +62,8 @@ async fn the_streamed_pieces_make_up_the_reply() -> Result<()> {
         }
     }
 
-    let (pieces, messages, mut settings) = (Pieces::default(), [Message::user("Hi")], Settings::default());
+    let (pieces, messages, mut settings) =
+        (Pieces::default(), [Message::user("Hi")], Settings::default());
     settings.max_tokens = Some(20);
     let request = Request::new("", &messages).with_settings(&settings).with_sink(&pieces);
     let response = model().await?.request(request).await?;

@@ -66,11 +66,18 @@ impl Fixture {
     }
 
     fn assert_intact(&self, snapshot: &Path) {
-        assert!(fs::read(snapshot.join(WEIGHTS)).unwrap() == fs::read(self.tiny.folder().join(WEIGHTS)).unwrap());
+        assert!(
+            fs::read(snapshot.join(WEIGHTS)).unwrap()
+                == fs::read(self.tiny.folder().join(WEIGHTS)).unwrap()
+        );
     }
 }
 
-async fn serve(folder: PathBuf, storage: Option<String>, state: Arc<Mutex<State>>) -> Result<String> {
+async fn serve(
+    folder: PathBuf,
+    storage: Option<String>,
+    state: Arc<Mutex<State>>,
+) -> Result<String> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = format!("http://{}", listener.local_addr()?);
     tokio::spawn(async move {
@@ -89,7 +96,10 @@ async fn serve(folder: PathBuf, storage: Option<String>, state: Arc<Mutex<State>
 
 fn respond(request: &str, folder: &Path, storage: Option<&str>, fault: Fault) -> Vec<u8> {
     let head = |status: u16, headers: &str, len: usize| {
-        format!("HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {len}\r\n{headers}\r\n").into_bytes()
+        format!(
+            "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {len}\r\n{headers}\r\n"
+        )
+        .into_bytes()
     };
     let name = request.split(' ').nth(1).unwrap().rsplit('/').next().unwrap();
     let Ok(mut body) = fs::read(folder.join(name)) else {
@@ -99,14 +109,23 @@ fn respond(request: &str, folder: &Path, storage: Option<&str>, fault: Fault) ->
         _ if fault == Fault::Refuses => return head(401, "", 0),
         Some(storage) if name == WEIGHTS => {
             let tag = Sha256::digest(&body);
-            return head(302, &format!("location: {storage}/stored/{name}\r\nx-linked-etag: \"{tag:x}\"\r\n"), 0);
+            return head(
+                302,
+                &format!("location: {storage}/stored/{name}\r\nx-linked-etag: \"{tag:x}\"\r\n"),
+                0,
+            );
         }
         _ => {}
     }
-    let range = request.lines().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
+    let range = request
+        .lines()
+        .find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
     let start = range.filter(|_| fault != Fault::IgnoresRanges).unwrap_or(0);
-    let mut response =
-        head(if start > 0 { 206 } else { 200 }, &format!("x-repo-commit: {COMMIT}\r\n"), body.len() - start);
+    let mut response = head(
+        if start > 0 { 206 } else { 200 },
+        &format!("x-repo-commit: {COMMIT}\r\n"),
+        body.len() - start,
+    );
     match fault {
         Fault::HangsUp if name == WEIGHTS => body.truncate(body.len() / 2),
         Fault::Corrupts if name == WEIGHTS => body[9000] ^= 1,
@@ -121,11 +140,15 @@ fn respond(request: &str, folder: &Path, storage: Option<&str>, fault: Fault) ->
 #[tokio::test]
 async fn a_model_is_fetched_once_into_the_standard_layout() -> Result<()> {
     let fixture = Fixture::start().await?;
-    let (snapshot, same) = tokio::try_join!(fixture.fetch(Fault::None), fixture.hub.fetch("acme/tiny"))?;
+    let (snapshot, same) =
+        tokio::try_join!(fixture.fetch(Fault::None), fixture.hub.fetch("acme/tiny"))?;
     assert_eq!(snapshot, fixture.hub.models_dir.join("models--acme--tiny/snapshots").join(COMMIT));
     assert_eq!(snapshot, same);
     assert_eq!(fixture.requests_with(&["GET /stored"]), 1);
-    assert_eq!(fixture.requests_with(&[" /acme/", "Bearer made-up"]), fixture.requests_with(&[" /acme/"]));
+    assert_eq!(
+        fixture.requests_with(&[" /acme/", "Bearer made-up"]),
+        fixture.requests_with(&[" /acme/"])
+    );
     assert_eq!(fixture.requests_with(&["/stored", "made-up"]), 0);
     load::engine(&snapshot, &fixture.hub.quantised_dir)?;
 
@@ -139,7 +162,10 @@ async fn an_interrupted_download_is_reported_and_continued() -> Result<()> {
     for next in [Fault::None, Fault::IgnoresRanges] {
         let fixture = Fixture::start().await?;
         let error = fixture.fetch(Fault::HangsUp).await.unwrap_err();
-        assert_mentions(&explain(error), "could not download acme/tiny: the transfer of model.safetensors failed");
+        assert_mentions(
+            &explain(error),
+            "could not download acme/tiny: the transfer of model.safetensors failed",
+        );
         fixture.assert_intact(&fixture.fetch(next).await?);
         assert_eq!(fixture.requests_with(&["GET /stored", "range: bytes="]), 1);
     }
@@ -149,7 +175,10 @@ async fn an_interrupted_download_is_reported_and_continued() -> Result<()> {
 #[tokio::test]
 async fn a_corrupt_download_is_discarded() -> Result<()> {
     let fixture = Fixture::start().await?;
-    assert_mentions(&explain(fixture.fetch(Fault::Corrupts).await.unwrap_err()), "does not match its checksum");
+    assert_mentions(
+        &explain(fixture.fetch(Fault::Corrupts).await.unwrap_err()),
+        "does not match its checksum",
+    );
     fixture.assert_intact(&fixture.fetch(Fault::None).await?);
     Ok(())
 }
@@ -171,6 +200,9 @@ async fn a_bad_name_a_refusal_and_a_missing_file_each_say_so() -> Result<()> {
     }
     assert_mentions(&explain(fixture.fetch(Fault::Refuses).await.unwrap_err()), "HF_TOKEN");
     fs::remove_file(fixture.tiny.folder().join(WEIGHTS))?;
-    assert_mentions(&explain(fixture.fetch(Fault::None).await.unwrap_err()), "has no model.safetensors");
+    assert_mentions(
+        &explain(fixture.fetch(Fault::None).await.unwrap_err()),
+        "has no model.safetensors",
+    );
     Ok(())
 }

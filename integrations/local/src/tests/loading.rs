@@ -50,11 +50,19 @@ fn a_configuration_that_does_not_fit_the_weights_is_an_error() {
 fn truncated_files_are_errors() -> Result<()> {
     let tiny = Tiny::llama();
     let gguf = tiny.gguf()?;
-    for (len, mention) in [(100_000, "could not read the tensor"), (100, "not a readable GGUF file")] {
+    for (len, mention) in
+        [(100_000, "could not read the tensor"), (100, "not a readable GGUF file")]
+    {
         fs::File::options().write(true).open(&gguf)?.set_len(len)?;
-        assert_mentions(&explain(load::engine(&gguf, &tiny.quantised_dir()).err().unwrap()), mention);
+        assert_mentions(
+            &explain(load::engine(&gguf, &tiny.quantised_dir()).err().unwrap()),
+            mention,
+        );
     }
-    fs::File::options().write(true).open(tiny.folder().join("model.safetensors"))?.set_len(100_000)?;
+    fs::File::options()
+        .write(true)
+        .open(tiny.folder().join("model.safetensors"))?
+        .set_len(100_000)?;
     assert_mentions(&explain(failure(&tiny)), "safetensors are damaged");
     Ok(())
 }
@@ -64,7 +72,9 @@ fn weights_are_quantised_once_and_again_when_they_change() -> Result<()> {
     let tiny = Tiny::llama();
     let copies = || -> Result<Vec<_>> {
         tiny.engine()?;
-        fs::read_dir(tiny.quantised_dir())?.map(|entry| Ok(entry?.metadata()?.modified()?)).collect()
+        fs::read_dir(tiny.quantised_dir())?
+            .map(|entry| Ok(entry?.metadata()?.modified()?))
+            .collect()
     };
     assert_eq!(copies()?, copies()?);
     let source = fs::File::options().write(true).open(tiny.folder().join("model.safetensors"))?;

@@ -18,7 +18,8 @@ fn tokens() -> Vec<u32> {
 #[track_caller]
 fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
     assert!(!expected.is_empty());
-    let distance = actual.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
+    let distance =
+        actual.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
     assert!(distance < tolerance, "off by {distance}: {actual:?} is not {expected:?}");
 }
 
@@ -61,7 +62,8 @@ async fn granite_gives_the_prompt_and_the_logits_of_transformers() -> Result<()>
         tokens: Vec<u32>,
         best: Vec<(usize, f32)>,
     }
-    let Case { model, messages, tools, tokens, best } = serde_json::from_str(include_str!("granite.json"))?;
+    let Case { model, messages, tools, tokens, best } =
+        serde_json::from_str(include_str!("granite.json"))?;
     let hub = crate::hub::Hub::from_env();
     let folder = hub.fetch(&model).await?;
     let conversation = crate::text::Conversation { messages, tools };
@@ -71,8 +73,10 @@ async fn granite_gives_the_prompt_and_the_logits_of_transformers() -> Result<()>
     let network = Network::load(parts.config, &parts.weights)?;
     let logits = network.logits(&network.read(&mut Sequence::default(), &tokens)?)?;
     // Our weights have 8 bits, and theirs 32. What counts is each token's distance from the best.
-    let (ours, theirs): (Vec<_>, Vec<_>) =
-        best.iter().map(|(token, logit)| (logits[*token] - logits[best[0].0], logit - best[0].1)).unzip();
+    let (ours, theirs): (Vec<_>, Vec<_>) = best
+        .iter()
+        .map(|(token, logit)| (logits[*token] - logits[best[0].0], logit - best[0].1))
+        .unzip();
     assert_close(&ours, &theirs, 0.5);
     Ok(())
 }

@@ -47,7 +47,8 @@ impl Tiny {
     pub(super) fn new(config: Value) -> Self {
         let tiny = Self { root: TempDir::new().unwrap(), config };
         fs::create_dir(tiny.folder()).unwrap();
-        let byte_level = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false});
+        let byte_level =
+            json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false});
         let control = |(id, content)| {
             json!({"id": id, "content": content, "special": true, "single_word": false,
                 "lstrip": false, "rstrip": false, "normalized": false})
@@ -63,7 +64,8 @@ impl Tiny {
             "decoder": byte_level,
             "model": {"type": "BPE", "vocab": tokens().into_iter().zip(0..).collect::<HashMap<_, u32>>(), "merges": MERGES},
         }));
-        candle_core::safetensors::save(&tiny.tensors(), tiny.folder().join("model.safetensors")).unwrap();
+        candle_core::safetensors::save(&tiny.tensors(), tiny.folder().join("model.safetensors"))
+            .unwrap();
         tiny
     }
 
@@ -85,7 +87,8 @@ impl Tiny {
 
     /// Changes one top-level key of one of the JSON files.
     pub(super) fn set(&self, name: &str, key: &str, value: Value) {
-        let mut content: Value = serde_json::from_slice(&fs::read(self.folder().join(name)).unwrap()).unwrap();
+        let mut content: Value =
+            serde_json::from_slice(&fs::read(self.folder().join(name)).unwrap()).unwrap();
         content[key] = value;
         self.write(name, &content);
     }
@@ -99,8 +102,10 @@ impl Tiny {
     }
 
     pub(super) fn tensors(&self) -> HashMap<String, Tensor> {
-        let (width, inner, head) = (self.size("hidden_size"), self.size("intermediate_size"), self.head_width());
-        let (queries, keys) = (self.size("num_attention_heads") * head, self.size("num_key_value_heads") * head);
+        let (width, inner, head) =
+            (self.size("hidden_size"), self.size("intermediate_size"), self.head_width());
+        let (queries, keys) =
+            (self.size("num_attention_heads") * head, self.size("num_key_value_heads") * head);
         let mut layer = vec![
             ("input_layernorm.weight", vec![width]),
             ("post_attention_layernorm.weight", vec![width]),
@@ -118,9 +123,10 @@ impl Tiny {
                 ("self_attn.k_proj.bias", vec![keys]),
                 ("self_attn.v_proj.bias", vec![keys]),
             ]),
-            Some("qwen3") => {
-                layer.extend([("self_attn.q_norm.weight", vec![head]), ("self_attn.k_norm.weight", vec![head])])
-            }
+            Some("qwen3") => layer.extend([
+                ("self_attn.q_norm.weight", vec![head]),
+                ("self_attn.k_norm.weight", vec![head]),
+            ]),
             Some("granitemoehybrid") => {
                 layer.retain(|(name, _)| !name.starts_with("mlp."));
                 layer.push(("shared_mlp.input_linear.weight", vec![2 * inner, width]));
@@ -137,7 +143,11 @@ impl Tiny {
             shapes.push(("lm_head.weight".to_owned(), vocabulary));
         }
         for index in 0..self.size("num_hidden_layers") {
-            shapes.extend(layer.iter().map(|(name, shape)| (format!("model.layers.{index}.{name}"), shape.clone())));
+            shapes.extend(
+                layer
+                    .iter()
+                    .map(|(name, shape)| (format!("model.layers.{index}.{name}"), shape.clone())),
+            );
         }
         shapes.into_iter().map(|(name, shape)| (name.clone(), weights(&name, shape))).collect()
     }
@@ -146,14 +156,19 @@ impl Tiny {
     pub(super) fn gguf(&self) -> Result<PathBuf> {
         use gguf_file::Value::{Array, F32, I32, String as Text, U32};
 
-        let architecture = self.config["model_type"].as_str().unwrap().trim_end_matches("moehybrid");
+        let architecture =
+            self.config["model_type"].as_str().unwrap().trim_end_matches("moehybrid");
         let (head, base) = (self.head_width(), self.config["rope_theta"].as_f64().unwrap() as f32);
         let mut tensors = Vec::new();
         for (name, mut tensor) in self.tensors() {
-            if matches!(architecture, "granite" | "llama") && (name.contains("q_proj") || name.contains("k_proj")) {
+            if matches!(architecture, "granite" | "llama")
+                && (name.contains("q_proj") || name.contains("k_proj"))
+            {
                 let (rows, columns) = tensor.dims2()?;
-                tensor =
-                    tensor.reshape((rows / head, 2, head / 2, columns))?.transpose(1, 2)?.reshape((rows, columns))?;
+                tensor = tensor
+                    .reshape((rows / head, 2, head / 2, columns))?
+                    .transpose(1, 2)?
+                    .reshape((rows, columns))?;
             }
             let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
             for (name, tensor) in quantise::in_gguf_layout(&name, tensor)? {
@@ -161,7 +176,11 @@ impl Tiny {
             }
         }
         let scaled = folder::config(&self.folder())?.rope.frequencies;
-        let divisors = Rope::new(head, base).frequencies.into_iter().zip(scaled).map(|(plain, scaled)| plain / scaled);
+        let divisors = Rope::new(head, base)
+            .frequencies
+            .into_iter()
+            .zip(scaled)
+            .map(|(plain, scaled)| plain / scaled);
         let divisors = Tensor::from_iter(divisors, &Device::Cpu)?;
         tensors.push(("rope_freqs.weight".into(), QTensor::quantize(&divisors, GgmlDType::F32)?));
 
@@ -195,8 +214,10 @@ impl Tiny {
         ] {
             metadata.extend(self.config[name].as_f64().map(|value| (key, F32(value as f32))));
         }
-        let metadata: Vec<_> =
-            metadata.into_iter().map(|(key, value)| (key.replace('*', architecture), value)).collect();
+        let metadata: Vec<_> = metadata
+            .into_iter()
+            .map(|(key, value)| (key.replace('*', architecture), value))
+            .collect();
 
         let path = self.root.path().join("model.gguf");
         gguf_file::write(&mut fs::File::create(&path)?, &borrowed(&metadata), &borrowed(&tensors))?;

@@ -7,7 +7,8 @@ use super::{ChatTemplate, Conversation, Vocabulary};
 const NAME: &str = "probe_name";
 const ARGUMENTS: &str = r#"{"probe_key": 1}"#;
 
-/// What stands around a call's name and its JSON arguments. For Granite and Qwen, with `^` between the fields:
+/// What stands around a call's name and its JSON arguments. For Granite and Qwen, with `^` between
+/// the fields:
 ///
 /// `<tool_call>^\n{"name": "^get_order^", "arguments": ^{"id": 7}^}\n^</tool_call>`
 pub(crate) struct CallSyntax {
@@ -31,19 +32,23 @@ pub(crate) fn takes_tools(template: &ChatTemplate) -> bool {
 }
 
 impl CallSyntax {
-    /// `None` if calls begin with no token of their own, or hold no JSON. They are then read from the text, unconstrained.
+    /// `None` if calls begin with no token of their own, or hold no JSON. They are then read from
+    /// the text, unconstrained.
     pub(crate) fn of(template: &ChatTemplate, vocabulary: &Vocabulary) -> Option<Self> {
         let mut conversation = probe();
-        let call =
-            json!({"id": "probe0000", "type": "function", "function": {"name": NAME, "arguments": {"probe_key": 1}}});
-        conversation.messages.push(json!({"role": "assistant", "content": "", "tool_calls": [call]}));
+        let call = json!({"id": "probe0000", "type": "function", "function": {"name": NAME, "arguments": {"probe_key": 1}}});
+        conversation
+            .messages
+            .push(json!({"role": "assistant", "content": "", "tool_calls": [call]}));
         let rendered = template.render(&conversation, false).ok()?;
         let (before, rest) = rendered.rsplit_once(NAME)?;
         let (before_arguments, after) = rest.split_once(ARGUMENTS)?;
         let (opening, place) = vocabulary.controls_in(before).last()?;
         let opening_text = &before[place.clone()];
-        let end = vocabulary.controls_in(after).next().map_or(after.len(), |(_, place)| place.start);
-        let is_plain = !before_arguments.is_empty() && vocabulary.controls_in(before_arguments).next().is_none();
+        let end =
+            vocabulary.controls_in(after).next().map_or(after.len(), |(_, place)| place.start);
+        let is_plain = !before_arguments.is_empty()
+            && vocabulary.controls_in(before_arguments).next().is_none();
         (is_plain && opening_text.to_lowercase().contains("call")).then(|| Self {
             opening,
             opening_text: opening_text.to_owned(),

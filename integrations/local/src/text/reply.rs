@@ -17,7 +17,8 @@ impl<'a> ReplyText<'a> {
 
     pub(crate) fn push(&mut self, bytes: &[u8]) -> String {
         self.held.extend(bytes);
-        let stops = self.stop_sequences.iter().map(String::as_bytes).filter(|stop| !stop.is_empty());
+        let stops =
+            self.stop_sequences.iter().map(String::as_bytes).filter(|stop| !stop.is_empty());
         let held = &self.held;
         let find = |matches: fn(&[u8], &[u8]) -> bool| {
             (0..held.len()).find(|&start| stops.clone().any(|stop| matches(&held[start..], stop)))

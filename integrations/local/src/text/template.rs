@@ -24,9 +24,15 @@ pub(crate) struct Conversation {
 pub(crate) struct ChatTemplate(Environment<'static>);
 
 impl ChatTemplate {
-    pub(crate) fn new(source: Option<String>, start_token: Option<String>, end_token: Option<String>) -> Result<Self> {
+    pub(crate) fn new(
+        source: Option<String>,
+        start_token: Option<String>,
+        end_token: Option<String>,
+    ) -> Result<Self> {
         let source = source.ok_or_else(|| {
-            LoadError::Unsupported("the model has no chat template; use its instruction-tuned version".into())
+            LoadError::Unsupported(
+                "the model has no chat template; use its instruction-tuned version".into(),
+            )
         })?;
         let mut jinja = Environment::new();
         jinja.set_trim_blocks(true);
@@ -45,10 +51,17 @@ impl ChatTemplate {
     }
 
     /// The tokens that lead up to the assistant's next turn.
-    pub(crate) fn prompt(&self, conversation: &Conversation, vocabulary: &Vocabulary) -> Result<Vec<u32>> {
-        let escape_all = |values: &[Value]| values.iter().map(|value| escaped(value, vocabulary)).collect();
-        let escaped =
-            Conversation { messages: escape_all(&conversation.messages), tools: escape_all(&conversation.tools) };
+    pub(crate) fn prompt(
+        &self,
+        conversation: &Conversation,
+        vocabulary: &Vocabulary,
+    ) -> Result<Vec<u32>> {
+        let escape_all =
+            |values: &[Value]| values.iter().map(|value| escaped(value, vocabulary)).collect();
+        let escaped = Conversation {
+            messages: escape_all(&conversation.messages),
+            tools: escape_all(&conversation.tools),
+        };
         vocabulary.encode_prompt(&self.render(&escaped, true)?)
     }
 
@@ -58,7 +71,8 @@ impl ChatTemplate {
         add_generation_prompt: bool,
     ) -> Result<String> {
         let tools = (!tools.is_empty()).then_some(tools);
-        let rendered = self.0.get_template(NAME)?.render(context! { messages, tools, add_generation_prompt });
+        let rendered =
+            self.0.get_template(NAME)?.render(context! { messages, tools, add_generation_prompt });
         rendered.context("the chat template refused the conversation")
     }
 }
@@ -68,19 +82,23 @@ fn escaped(value: &Value, vocabulary: &Vocabulary) -> Value {
     match value {
         Value::String(text) => vocabulary.escape(text).into(),
         Value::Array(items) => items.iter().map(|item| escaped(item, vocabulary)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, value)| (vocabulary.escape(key), escaped(value, vocabulary))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| (vocabulary.escape(key), escaped(value, vocabulary)))
+            .collect(),
         other => other.clone(),
     }
 }
 
-/// Python's `json.dumps`, which models saw in training. Jinja's own filter has no spaces, and escapes for HTML.
+/// Python's `json.dumps`, which models saw in training. Jinja's own filter has no spaces, and
+/// escapes for HTML.
 fn to_json(value: minijinja::Value, options: Kwargs) -> Result<String, Error> {
     let mut json = Vec::new();
     let written = match options.get::<Option<usize>>("indent")? {
-        Some(width) => value
-            .serialize(&mut Serializer::with_formatter(&mut json, PrettyFormatter::with_indent(&vec![b' '; width]))),
+        Some(width) => value.serialize(&mut Serializer::with_formatter(
+            &mut json,
+            PrettyFormatter::with_indent(&vec![b' '; width]),
+        )),
         None => value.serialize(&mut Serializer::with_formatter(&mut json, Spaced)),
     };
     written.map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))?;
@@ -90,11 +108,19 @@ fn to_json(value: minijinja::Value, options: Kwargs) -> Result<String, Error> {
 struct Spaced;
 
 impl Formatter for Spaced {
-    fn begin_array_value<W: ?Sized + io::Write>(&mut self, writer: &mut W, is_first: bool) -> io::Result<()> {
+    fn begin_array_value<W: ?Sized + io::Write>(
+        &mut self,
+        writer: &mut W,
+        is_first: bool,
+    ) -> io::Result<()> {
         writer.write_all(if is_first { b"" } else { b", " })
     }
 
-    fn begin_object_key<W: ?Sized + io::Write>(&mut self, writer: &mut W, is_first: bool) -> io::Result<()> {
+    fn begin_object_key<W: ?Sized + io::Write>(
+        &mut self,
+        writer: &mut W,
+        is_first: bool,
+    ) -> io::Result<()> {
         self.begin_array_value(writer, is_first)
     }
 

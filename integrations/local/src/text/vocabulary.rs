@@ -62,7 +62,9 @@ impl Vocabulary {
     }
 
     pub(crate) fn unsupported() -> LoadError {
-        LoadError::Unsupported("the model's tokenizer is not supported; only byte-level BPE is".into())
+        LoadError::Unsupported(
+            "the model's tokenizer is not supported; only byte-level BPE is".into(),
+        )
     }
 
     pub(crate) fn is_end(&self, token: u32) -> bool {
@@ -96,7 +98,9 @@ impl Vocabulary {
 
     /// Each control token in `text`, and where it stands.
     pub(super) fn controls_in(&self, text: &str) -> impl Iterator<Item = (u32, Range<usize>)> {
-        self.control_finder.find_iter(text).map(|found| (self.controls[found.pattern().as_usize()].id, found.range()))
+        self.control_finder
+            .find_iter(text)
+            .map(|found| (self.controls[found.pattern().as_usize()].id, found.range()))
     }
 
     pub(super) fn encode_prompt(&self, prompt: &str) -> Result<Vec<u32>> {
@@ -125,7 +129,8 @@ impl TokenizerEnv for Vocabulary {
     fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<u32> {
         self.trie.tokenize_with_greedy_fallback(bytes, |text| {
             // A tokenizer that normalises would respell text that the grammar needs exactly.
-            let exact = self.encode(text).ok().filter(|tokens| self.trie.decode(tokens) == text.as_bytes());
+            let exact =
+                self.encode(text).ok().filter(|tokens| self.trie.decode(tokens) == text.as_bytes());
             exact.unwrap_or_else(|| self.trie.greedy_tokenize(text.as_bytes()))
         })
     }

@@ -42,8 +42,14 @@ async fn a_model_that_pools_in_another_way_is_refused() {
     std::fs::create_dir(folder.path().join("1_Pooling")).unwrap();
     write("config.json", r#"{"model_type": "bert", "hidden_act": "gelu"}"#);
     write("modules.json", "[]");
-    write("1_Pooling/config.json", r#"{"pooling_mode_cls_token": true, "pooling_mode_mean_tokens": false}"#);
-    assert!(matches!(LocalEmbedder::from_path(folder.path()).await, Err(LoadError::Unsupported(_))));
+    write(
+        "1_Pooling/config.json",
+        r#"{"pooling_mode_cls_token": true, "pooling_mode_mean_tokens": false}"#,
+    );
+    assert!(matches!(
+        LocalEmbedder::from_path(folder.path()).await,
+        Err(LoadError::Unsupported(_))
+    ));
 
     write("1_Pooling/config.json", r#"{"pooling_mode_mean_tokens": true}"#);
     assert!(matches!(LocalEmbedder::from_path(folder.path()).await, Err(LoadError::Files { .. })));

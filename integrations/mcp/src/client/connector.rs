@@ -24,10 +24,14 @@ pub struct StdioConnector {
 
 impl StdioConnector {
     pub(super) fn new(program: OsString, args: Vec<OsString>) -> Self {
-        Self { process: Process { program, args, env: Vec::new(), folder: None }, timeout: DEFAULT_TIMEOUT }
+        Self {
+            process: Process { program, args, env: Vec::new(), folder: None },
+            timeout: DEFAULT_TIMEOUT,
+        }
     }
 
-    /// Sets an environment variable. The server inherits only basics such as `PATH` and `HOME`, and so no keys.
+    /// Sets an environment variable. The server inherits only basics such as `PATH` and `HOME`, and
+    /// so no keys.
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.process.env.push((name.into(), value.into()));
         self
@@ -83,16 +87,27 @@ impl HttpConnector {
     pub async fn connect(self) -> Result<McpClient, Error> {
         let url = Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
-            Error::new(ErrorKind::Config, "the MCP server's URL is invalid; write it as http://127.0.0.1:8000/mcp")
+            Error::new(
+                ErrorKind::Config,
+                "the MCP server's URL is invalid; write it as http://127.0.0.1:8000/mcp",
+            )
         })?;
-        let headers = self.headers.iter().map(|(name, value)| secret_header(name, value)).collect::<Result<_, _>>()?;
+        let headers = self
+            .headers
+            .iter()
+            .map(|(name, value)| secret_header(name, value))
+            .collect::<Result<_, _>>()?;
         McpClient::connect(Endpoint::Http { url, headers }, self.timeout).await
     }
 }
 
 fn secret_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
-    let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-        return Err(Error::new(ErrorKind::Config, format!("the header `{name}` has a character that HTTP forbids")));
+    let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value))
+    else {
+        return Err(Error::new(
+            ErrorKind::Config,
+            format!("the header `{name}` has a character that HTTP forbids"),
+        ));
     };
     value.set_sensitive(true);
     Ok((name, value))
@@ -101,7 +116,9 @@ fn secret_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), E
 // Arguments, variables, URLs and headers can all hold keys.
 impl fmt::Debug for StdioConnector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StdioConnector").field("program", &self.process.program).finish_non_exhaustive()
+        f.debug_struct("StdioConnector")
+            .field("program", &self.process.program)
+            .finish_non_exhaustive()
     }
 }
 

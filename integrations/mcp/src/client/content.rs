@@ -6,7 +6,9 @@ use typed_agent::{Content, Media, ToolOutput};
 pub(super) fn output_of(result: CallToolResult) -> ToolOutput {
     // Servers usually repeat their structured content as text.
     let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
-    let mut texts = Vec::from_iter(result.structured_content.as_ref().filter(|_| !has_text).map(ToString::to_string));
+    let mut texts = Vec::from_iter(
+        result.structured_content.as_ref().filter(|_| !has_text).map(ToString::to_string),
+    );
     let mut output = ToolOutput::default();
     for content in result.content.into_iter().map(content_of) {
         match content {

@@ -20,7 +20,8 @@ use tokio_util::task::AbortOnDropHandle;
 use tools::Session;
 use typed_agent::{Error, ErrorKind, Tool, Toolset};
 
-/// A connection to an MCP server. Clones share it, and it closes once they and their toolsets are dropped.
+/// A connection to an MCP server. Clones share it, and it closes once they and their toolsets are
+/// dropped.
 ///
 /// ```no_run
 /// use typed_agent::{Agent, Tool};
@@ -43,8 +44,12 @@ struct Connection {
 }
 
 impl McpClient {
-    /// Prepares to start a server as a child process, and to talk to it over its standard input and output.
-    pub fn stdio(program: impl Into<OsString>, args: impl IntoIterator<Item: Into<OsString>>) -> StdioConnector {
+    /// Prepares to start a server as a child process, and to talk to it over its standard input and
+    /// output.
+    pub fn stdio(
+        program: impl Into<OsString>,
+        args: impl IntoIterator<Item: Into<OsString>>,
+    ) -> StdioConnector {
         StdioConnector::new(program.into(), args.into_iter().map(Into::into).collect())
     }
 
@@ -59,13 +64,17 @@ impl McpClient {
         Ok(Self(Arc::new(Connection { endpoint, timeout, session: Mutex::new(session) })))
     }
 
-    /// The server's tools, for an agent with any deps. The list is fetched again before each model request.
+    /// The server's tools, for an agent with any deps. The list is fetched again before each model
+    /// request.
     pub fn toolset<D: ?Sized + 'static>(&self) -> Toolset<D> {
         let connection = self.0.clone();
         let tools = Toolset::dynamic(move |_| {
             let connection = connection.clone();
-            let listing = async move { within(connection.timeout, &connection.endpoint, connection.tools()).await };
-            // In a task of its own, so that a run which waits for its reader holds no lock that other runs need.
+            let listing = async move {
+                within(connection.timeout, &connection.endpoint, connection.tools()).await
+            };
+            // In a task of its own, so that a run which waits for its reader holds no lock that
+            // other runs need.
             async move { Ok(AbortOnDropHandle::new(tokio::spawn(listing)).await??) }
         });
         tools.project(|_| &())
@@ -102,7 +111,9 @@ async fn within<T>(
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
     tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| {
-        let message = format!("the MCP server `{endpoint}` did not answer within its `timeout` of {timeout:?}");
+        let message = format!(
+            "the MCP server `{endpoint}` did not answer within its `timeout` of {timeout:?}"
+        );
         Err(Error::new(ErrorKind::Timeout, message))
     })
 }

@@ -8,7 +8,8 @@ use reqwest::Url;
 
 /// A value shorter than this is a setting, such as `v=2`, and would match all over a message.
 const SHORTEST_SECRET: usize = 4;
-/// Any part of a secret that is this long is hidden, since a server may cut or escape what it quotes.
+/// Any part of a secret that is this long is hidden, since a server may cut or escape what it
+/// quotes.
 const PART: usize = 8;
 /// Some servers take their key in the path, beside words such as `mcp`.
 const SHORTEST_KEY_IN_PATH: usize = 16;
@@ -46,7 +47,11 @@ impl Secrets {
     pub fn redact(&self, text: &str) -> String {
         let mut is_secret = vec![false; text.len()];
         for length in SHORTEST_SECRET..=PART {
-            let found = text.as_bytes().windows(length).enumerate().filter(|(_, part)| self.parts.contains(*part));
+            let found = text
+                .as_bytes()
+                .windows(length)
+                .enumerate()
+                .filter(|(_, part)| self.parts.contains(*part));
             found.for_each(|(start, _)| is_secret[start..start + length].fill(true));
         }
         let mut redacted = String::new();

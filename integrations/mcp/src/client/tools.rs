@@ -25,7 +25,8 @@ pub(super) struct Session {
 
 impl Session {
     pub async fn open(endpoint: &Arc<Endpoint>) -> Result<Arc<Self>, Error> {
-        let caller = Arc::new(Caller { service: endpoint.open().await?, endpoint: endpoint.clone() });
+        let caller =
+            Arc::new(Caller { service: endpoint.open().await?, endpoint: endpoint.clone() });
         Ok(Arc::new(Self { caller, known: Mutex::default() }))
     }
 
@@ -41,7 +42,8 @@ impl Session {
     }
 
     async fn convert_all(&self, listed: &[Listed]) -> Vec<Tool> {
-        // A tool whose name is legal has first claim on it. The others' claims do not depend on the list's order.
+        // A tool whose name is legal has first claim on it. The others' claims do not depend on the
+        // list's order.
         let mut listed: Vec<_> = listed.iter().collect();
         listed.sort_by_key(|tool| (legal_name(&tool.name) != tool.name).then(|| tool.name.clone()));
         let (mut tools, mut taken) = (Vec::new(), HashSet::new());
@@ -51,7 +53,8 @@ impl Session {
                 // The name starts with a digit, or is reserved.
                 name = free_name(&format!("_{name}"), &taken);
             }
-            let mut tool = self.tool(listed, &name, description(listed), listed.schema_as_json_value());
+            let mut tool =
+                self.tool(listed, &name, description(listed), listed.schema_as_json_value());
             if let Err(error) = check(&tool).await {
                 tracing::warn!(server = %self.caller.endpoint, %error, "only the MCP server checks this tool");
                 tool = self.unchecked_tool(listed, &name);
@@ -65,17 +68,25 @@ impl Session {
     /// Takes any object, and shows the model the schema as text.
     fn unchecked_tool(&self, listed: &Listed, name: &str) -> Tool {
         let (description, schema) = (description(listed), listed.schema_as_json_value());
-        let description = format!("{description}\n\nIts arguments follow this JSON Schema: {schema}");
+        let description =
+            format!("{description}\n\nIts arguments follow this JSON Schema: {schema}");
         self.tool(listed, name, &description, json!({"type": "object"}))
     }
 
     fn tool(&self, listed: &Listed, name: &str, description: &str, schema: Value) -> Tool {
         let (caller, remote_name) = (self.caller.clone(), listed.name.clone());
-        let reads_text = listed.meta.as_ref().is_some_and(|meta| meta.contains_key(extension::ARGUMENTS));
-        Tool::from_schema(name, description, schema, move |_: RunContext, arguments: Box<RawValue>| {
-            let (caller, request) = (caller.clone(), request(&remote_name, arguments.get(), reads_text));
-            async move { caller.call(request?).await }
-        })
+        let reads_text =
+            listed.meta.as_ref().is_some_and(|meta| meta.contains_key(extension::ARGUMENTS));
+        Tool::from_schema(
+            name,
+            description,
+            schema,
+            move |_: RunContext, arguments: Box<RawValue>| {
+                let (caller, request) =
+                    (caller.clone(), request(&remote_name, arguments.get(), reads_text));
+                async move { caller.call(request?).await }
+            },
+        )
     }
 }
 
@@ -85,7 +96,11 @@ async fn check(tool: &Tool) -> Result<(), Error> {
 
 fn description(listed: &Listed) -> &str {
     let texts = [listed.description.as_deref(), listed.title.as_deref(), Some(&listed.name)];
-    texts.into_iter().flatten().find(|text| !text.trim().is_empty()).unwrap_or("A tool without a name.")
+    texts
+        .into_iter()
+        .flatten()
+        .find(|text| !text.trim().is_empty())
+        .unwrap_or("A tool without a name.")
 }
 
 fn legal_name(name: &str) -> String {
@@ -94,7 +109,12 @@ fn legal_name(name: &str) -> String {
 
 /// The ASCII `name`, cut to length, and numbered if it is taken.
 fn free_name(name: &str, taken: &HashSet<String>) -> String {
-    let with = |suffix: String| format!("{}{suffix}", &name[..name.len().min(MAX_NAME - suffix.len())]);
-    let suffixes = std::iter::once(String::new()).chain((2_u64..).map(|number| format!("_{number}")));
-    suffixes.map(with).find(|name| !taken.contains(name)).expect("only finitely many names are taken")
+    let with =
+        |suffix: String| format!("{}{suffix}", &name[..name.len().min(MAX_NAME - suffix.len())]);
+    let suffixes =
+        std::iter::once(String::new()).chain((2_u64..).map(|number| format!("_{number}")));
+    suffixes
+        .map(with)
+        .find(|name| !taken.contains(name))
+        .expect("only finitely many names are taken")
 }

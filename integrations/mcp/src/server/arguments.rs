@@ -1,6 +1,7 @@
 //! Brings a call's arguments to its tool as the client wrote them.
 //!
-//! rmcp reads every number into an `f64`. So before it sees a call, a copy of the arguments' text goes into `_meta`.
+//! rmcp reads every number into an `f64`. So before it sees a call, a copy of the arguments' text
+//! goes into `_meta`.
 
 use std::collections::BTreeMap;
 use std::io::Cursor;
@@ -21,11 +22,13 @@ use crate::{extension, numbers};
 
 type RawObject = BTreeMap<String, Box<RawValue>>;
 
-/// The arguments as JSON text. A copy counts only if it agrees with them, since they are what a proxy has checked.
+/// The arguments as JSON text. A copy counts only if it agrees with them, since they are what a
+/// proxy has checked.
 pub(super) fn text(arguments: JsonObject, meta: &JsonObject) -> String {
     let arguments = Value::Object(arguments);
     let copy = meta.get(extension::ARGUMENTS).and_then(Value::as_str);
-    let copy = copy.filter(|copy| serde_json::from_str::<Value>(copy).is_ok_and(|read| read == arguments));
+    let copy =
+        copy.filter(|copy| serde_json::from_str::<Value>(copy).is_ok_and(|read| read == arguments));
     copy.map_or_else(|| arguments.to_string(), str::to_owned)
 }
 
@@ -33,9 +36,11 @@ pub(super) fn text(arguments: JsonObject, meta: &JsonObject) -> String {
 fn with_copy(message: &[u8]) -> Option<Vec<u8>> {
     let object = |json: &RawValue| serde_json::from_str::<RawObject>(json.get()).ok();
     let mut message: RawObject =
-        serde_json::from_slice(message.strip_prefix("\u{feff}".as_bytes()).unwrap_or(message)).ok()?;
+        serde_json::from_slice(message.strip_prefix("\u{feff}".as_bytes()).unwrap_or(message))
+            .ok()?;
     let mut params = object(message.get("params")?)?;
-    let arguments = params.get("arguments").filter(|arguments| numbers::any_rewritten(arguments.get()))?;
+    let arguments =
+        params.get("arguments").filter(|arguments| numbers::any_rewritten(arguments.get()))?;
     let copy = to_raw_value(arguments.get()).ok()?;
 
     let mut meta = params.get("_meta").and_then(|meta| object(meta)).unwrap_or_default();

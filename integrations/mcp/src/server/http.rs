@@ -19,7 +19,8 @@ use super::{Handler, arguments, broken};
 
 const PATH: &str = "/mcp";
 
-/// Where a server listens, and whom it answers. Requests from web pages, which carry an `Origin`, are always refused.
+/// Where a server listens, and whom it answers. Requests from web pages, which carry an `Origin`,
+/// are always refused.
 #[derive(Clone)]
 #[must_use]
 pub struct HttpOptions {
@@ -39,16 +40,22 @@ impl HttpOptions {
     /// This port on 127.0.0.1, or any free one for 0.
     /// Go on with [`bearer_token`](Self::bearer_token) or [`without_token`](Self::without_token).
     pub fn port(port: u16) -> Self {
-        Self { address: (Ipv4Addr::LOCALHOST, port).into(), hosts: Vec::new(), access: Access::Undecided }
+        Self {
+            address: (Ipv4Addr::LOCALHOST, port).into(),
+            hosts: Vec::new(),
+            access: Access::Undecided,
+        }
     }
 
-    /// Listens on another address. The server has no TLS, so put a proxy in front of one that others can reach.
+    /// Listens on another address. The server has no TLS, so put a proxy in front of one that
+    /// others can reach.
     pub fn address(mut self, address: impl Into<IpAddr>) -> Self {
         self.address.set_ip(address.into());
         self
     }
 
-    /// Also answers requests whose `Host` is this name. Loopback names and the listening address always pass.
+    /// Also answers requests whose `Host` is this name. Loopback names and the listening address
+    /// always pass.
     pub fn allow_host(mut self, host: impl Into<String>) -> Self {
         self.hosts.push(host.into());
         self
@@ -59,7 +66,8 @@ impl HttpOptions {
         Self { access: Access::Token(token.into()), ..self }
     }
 
-    /// Answers every program that can reach the address. On 127.0.0.1, that includes those of other users.
+    /// Answers every program that can reach the address. On 127.0.0.1, that includes those of other
+    /// users.
     pub fn without_token(self) -> Self {
         Self { access: Access::Open, ..self }
     }
@@ -103,9 +111,16 @@ impl McpListener {
         let mut config = StreamableHttpServerConfig::default().enforce_origin_validation();
         config.allowed_hosts.extend(hosts.into_iter().chain([address.to_string()]));
         // The limit is for the body as it was sent, without the copy of its arguments.
-        let body_limit = DefaultBodyLimit::max(std::mem::replace(&mut config.max_request_body_bytes, usize::MAX));
+        let body_limit = DefaultBodyLimit::max(std::mem::replace(
+            &mut config.max_request_body_bytes,
+            usize::MAX,
+        ));
         let sessions = Arc::new(LocalSessionManager::default());
-        let service = StreamableHttpService::new(move || Ok(Handler(server.clone())), sessions, config.clone());
+        let service = StreamableHttpService::new(
+            move || Ok(Handler(server.clone())),
+            sessions,
+            config.clone(),
+        );
         let mut router = Router::new().route_service(PATH, service);
         router = router.layer(middleware::from_fn(arguments::copy_in_body)).layer(body_limit);
         if let Some(token) = token {
@@ -123,15 +138,22 @@ impl McpListener {
     pub async fn serve(self) -> Result<(), Error> {
         let stop = self.config.cancellation_token;
         let _stop_on_drop = stop.clone().drop_guard();
-        axum::serve(self.socket, self.router).with_graceful_shutdown(stop.cancelled_owned()).await.map_err(broken)
+        axum::serve(self.socket, self.router)
+            .with_graceful_shutdown(stop.cancelled_owned())
+            .await
+            .map_err(broken)
     }
 }
 
 async fn require_token(State(token): State<String>, request: Request, next: Next) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
     match given {
         Some((scheme, given))
-            if scheme.eq_ignore_ascii_case("bearer") && given.as_bytes().ct_eq(token.as_bytes()).into() =>
+            if scheme.eq_ignore_ascii_case("bearer")
+                && given.as_bytes().ct_eq(token.as_bytes()).into() =>
         {
             next.run(request).await
         }

@@ -52,10 +52,21 @@ impl McpServer {
 
 impl<D: Send + Sync + 'static> McpServer<D> {
     /// A server whose tools get these deps, which all clients share.
-    pub fn with_deps(name: impl Into<String>, version: impl Into<String>, deps: impl IntoDeps<D>) -> Self {
+    pub fn with_deps(
+        name: impl Into<String>,
+        version: impl Into<String>,
+        deps: impl IntoDeps<D>,
+    ) -> Self {
         let capabilities = ServerCapabilities::builder().enable_tools().build();
-        let config = ServerConfig::new(capabilities).with_server_info(Implementation::new(name, version));
-        Self { config, deps: deps.into_deps(), tools: Toolset::new(), approver: None, reveals_errors: false }
+        let config =
+            ServerConfig::new(capabilities).with_server_info(Implementation::new(name, version));
+        Self {
+            config,
+            deps: deps.into_deps(),
+            tools: Toolset::new(),
+            approver: None,
+            reveals_errors: false,
+        }
     }
 
     /// Adds a tool, a toolset, or an agent's [`as_tool`](typed_agent::Agent::as_tool).
@@ -68,23 +79,28 @@ impl<D: Send + Sync + 'static> McpServer<D> {
         Self { config: self.config.with_instructions(text), ..self }
     }
 
-    /// Decides on each call that needs approval, given the tool's name and the arguments as the client sent them.
-    /// A number with more digits than a `Value` holds is given as a string.
+    /// Decides on each call that needs approval, given the tool's name and the arguments as the
+    /// client sent them. A number with more digits than a `Value` holds is given as a string.
     ///
     /// Without an approver, every such call is refused.
     pub fn approver<F>(self, approve: impl Fn(String, Value) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = bool> + Send + 'static,
     {
-        Self { approver: Some(Box::new(move |name, arguments| Box::pin(approve(name, arguments)))), ..self }
+        Self {
+            approver: Some(Box::new(move |name, arguments| Box::pin(approve(name, arguments)))),
+            ..self
+        }
     }
 
-    /// Tells clients why a tool failed. By default they read only a `ModelRetry`, and other errors go to `tracing`.
+    /// Tells clients why a tool failed. By default they read only a `ModelRetry`, and other errors
+    /// go to `tracing`.
     pub fn reveal_errors(self) -> Self {
         Self { reveals_errors: true, ..self }
     }
 
-    /// Serves one client on standard input and output, until it leaves. Nothing else may print to standard output.
+    /// Serves one client on standard input and output, until it leaves. Nothing else may print to
+    /// standard output.
     pub async fn serve_stdio(self) -> Result<(), Error> {
         let (input, output) = rmcp::transport::stdio();
         match self.into_handler().await?.serve((arguments::copy_in_lines(input), output)).await {
@@ -117,6 +133,8 @@ fn broken(error: impl std::error::Error + Send + Sync + 'static) -> Error {
 
 impl<D> fmt::Debug for McpServer<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpServer").field("name", &self.config.server_info.name).finish_non_exhaustive()
+        f.debug_struct("McpServer")
+            .field("name", &self.config.server_info.name)
+            .finish_non_exhaustive()
     }
 }

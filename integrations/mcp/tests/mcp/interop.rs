@@ -32,7 +32,9 @@ async fn listening(command: &mut Command) -> (Child, String) {
 async fn use_the_reference_server(client: McpClient) {
     let names = names(&client).await;
     // These have an `enum`, a `format` and defaults among them.
-    for name in ["echo", "get-annotated-message", "gzip-file-as-resource", "trigger-long-running-operation"] {
+    for name in
+        ["echo", "get-annotated-message", "gzip-file-as-resource", "trigger-long-running-operation"]
+    {
         assert!(names.iter().any(|listed| listed == name), "{name} is not in {names:?}");
     }
     let calls = [
@@ -49,21 +51,30 @@ async fn use_the_reference_server(client: McpClient) {
         assert!(told.contains(expected), "{expected} is not in {told}");
     }
     // The schema allows this number, and the server does not.
-    let error = call(&client, "get-resource-reference", json!({"resourceId": -1})).await.unwrap_err();
+    let error =
+        call(&client, "get-resource-reference", json!({"resourceId": -1})).await.unwrap_err();
     assert!(error.failure_message().unwrap().contains("resourceId"), "{error}");
 }
 
 #[tokio::test]
 #[ignore = "needs .ci/interop"]
 async fn the_reference_server_works_over_stdio() {
-    let client = McpClient::stdio("node", [&installed("TEST_MCP_EVERYTHING"), "stdio"]).connect().await.unwrap();
+    let client = McpClient::stdio("node", [&installed("TEST_MCP_EVERYTHING"), "stdio"])
+        .connect()
+        .await
+        .unwrap();
     use_the_reference_server(client).await;
 }
 
 #[tokio::test]
 #[ignore = "needs .ci/interop"]
 async fn the_reference_server_works_over_http() {
-    let args = ["--require", &format!("{HERE}/loopback.cjs"), &installed("TEST_MCP_EVERYTHING"), "streamableHttp"];
+    let args = [
+        "--require",
+        &format!("{HERE}/loopback.cjs"),
+        &installed("TEST_MCP_EVERYTHING"),
+        "streamableHttp",
+    ];
     let (_server, url) = listening(Command::new("node").args(args)).await;
     use_the_reference_server(McpClient::http(url).connect().await.unwrap()).await;
 }
@@ -78,7 +89,11 @@ async fn use_the_python_client(server: impl AsRef<OsStr>, mode: &str, version: &
         ["read_note", {"number": 1}],
     ]);
     let mut python = Command::new(installed("TEST_MCP_PYTHON"));
-    python.arg(format!("{HERE}/python_client.py")).arg(server).args([mode, &calls.to_string()]).kill_on_drop(true);
+    python
+        .arg(format!("{HERE}/python_client.py"))
+        .arg(server)
+        .args([mode, &calls.to_string()])
+        .kill_on_drop(true);
     let output = soon(python.env("MCP_TOKEN", "sesame").output()).await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 
@@ -87,11 +102,23 @@ async fn use_the_python_client(server: impl AsRef<OsStr>, mode: &str, version: &
     let tools = report["tools"].as_object().unwrap();
     assert_eq!(tools.keys().collect::<Vec<_>>(), ["add_note", "read_note", "erase_notes"]);
     assert_eq!(tools["add_note"]["description"], "Saves a note, and returns its number.");
-    assert_eq!(tools["add_note"]["schema"]["properties"]["text"]["description"], "What to remember.");
-    let expected = [(false, "1"), (true, "invalid"), (true, "no note 2"), (true, "approval"), (false, "fünf 😀")];
+    assert_eq!(
+        tools["add_note"]["schema"]["properties"]["text"]["description"],
+        "What to remember."
+    );
+    let expected = [
+        (false, "1"),
+        (true, "invalid"),
+        (true, "no note 2"),
+        (true, "approval"),
+        (false, "fünf 😀"),
+    ];
     for (index, (is_error, text)) in expected.into_iter().enumerate() {
         let result = &report["results"][index];
-        assert!(result["is_error"] == is_error && result["text"].as_str().unwrap().contains(text), "{result}");
+        assert!(
+            result["is_error"] == is_error && result["text"].as_str().unwrap().contains(text),
+            "{result}"
+        );
     }
 }
 
@@ -109,7 +136,8 @@ async fn the_python_client_works_over_stdio() {
 #[ignore = "needs .ci/interop"]
 async fn the_python_client_works_over_http() {
     for (mode, version) in MODES {
-        let (_server, url) = listening(Command::new(notes_server()).arg("0").env("MCP_TOKEN", "sesame")).await;
+        let (_server, url) =
+            listening(Command::new(notes_server()).arg("0").env("MCP_TOKEN", "sesame")).await;
         use_the_python_client(url, mode, version).await;
     }
 }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, PaginatedRequestParams,
-    ProtocolVersion, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -17,7 +17,8 @@ use tokio::sync::Notify;
 use typed_agent_mcp::McpClient;
 
 /// The protocol without sessions, and the last one with them.
-pub const VERSIONS: [ProtocolVersion; 2] = [ProtocolVersion::LATEST, ProtocolVersion::LATEST_WITH_INITIALIZE];
+pub const VERSIONS: [ProtocolVersion; 2] =
+    [ProtocolVersion::LATEST, ProtocolVersion::LATEST_WITH_INITIALIZE];
 
 pub struct Behaviour {
     version: ProtocolVersion,
@@ -46,9 +47,11 @@ impl ServerHandler for Behaviour {
         request: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let start = request.and_then(|request| request.cursor).map_or(0, |cursor| cursor.parse().unwrap());
+        let start =
+            request.and_then(|request| request.cursor).map_or(0, |cursor| cursor.parse().unwrap());
         let tools = self.tools.lock().unwrap();
-        let mut page = ListToolsResult::with_all_items(tools.iter().skip(start).take(2).cloned().collect());
+        let mut page =
+            ListToolsResult::with_all_items(tools.iter().skip(start).take(2).cloned().collect());
         page.next_cursor = (start + 2 < tools.len()).then(|| (start + 2).to_string());
         Ok(page.with_ttl_ms(3_600_000))
     }
@@ -63,10 +66,14 @@ impl ServerHandler for Behaviour {
         let given = request.arguments.as_ref().and_then(|arguments| arguments.get("say")?.as_str());
         let say = |default: &str| given.unwrap_or(default).to_owned();
         match &*request.name {
-            "fail" => result = CallToolResult::error(vec![ContentBlock::text(say("No such city."))]),
+            "fail" => {
+                result = CallToolResult::error(vec![ContentBlock::text(say("No such city."))])
+            }
             "reject" => return Err(ErrorData::invalid_params(say("Give a city."), None)),
             "crash" => return Err(ErrorData::internal_error(say("The disk is full."), None)),
-            "unlock" => *self.tools.lock().unwrap() = vec![listed("unlocked", json!({"type": "object"}))],
+            "unlock" => {
+                *self.tools.lock().unwrap() = vec![listed("unlocked", json!({"type": "object"}))]
+            }
             "structured" => result.structured_content = request.arguments.map(Value::Object),
             "hang" => {
                 self.hanging.notify_one();
@@ -88,7 +95,8 @@ pub struct Mock {
 
 impl Mock {
     pub async fn start(version: ProtocolVersion, names: &[&str]) -> Self {
-        let tools = Mutex::new(names.iter().map(|name| listed(name, json!({"type": "object"}))).collect());
+        let tools =
+            Mutex::new(names.iter().map(|name| listed(name, json!({"type": "object"}))).collect());
         let (calls, hanging, cancelled) = Default::default();
         let behaviour = Arc::new(Behaviour { version, tools, calls, hanging, cancelled });
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
@@ -99,7 +107,10 @@ impl Mock {
             let service = StreamableHttpService::new(move || Ok(shared.clone()), sessions, config);
             let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url = format!("http://{}/mcp?key=sesame", socket.local_addr().unwrap());
-            tokio::spawn(axum::serve(socket, axum::Router::new().route_service("/mcp", service)).into_future());
+            tokio::spawn(
+                axum::serve(socket, axum::Router::new().route_service("/mcp", service))
+                    .into_future(),
+            );
             url
         });
         let client = McpClient::http(url.await.unwrap()).connect().await.unwrap();

@@ -14,7 +14,12 @@ use crate::support::{call, names, notes_server, soon, tool};
 /// Starts the example through a shell that writes its process id and environment into `folder`.
 async fn watched(folder: &Path) -> McpClient {
     let args = ["-c".into(), r#"echo $$ >pid; env >env; exec "$0""#.into(), notes_server()];
-    McpClient::stdio("sh", args).current_dir(folder).env("NOTES_KEY", "given").connect().await.unwrap()
+    McpClient::stdio("sh", args)
+        .current_dir(folder)
+        .env("NOTES_KEY", "given")
+        .connect()
+        .await
+        .unwrap()
 }
 
 fn signal(folder: &Path, signal: &str) -> bool {
@@ -79,15 +84,21 @@ async fn the_server_inherits_only_basic_variables() {
     let folder = tempfile::tempdir().unwrap();
     watched(folder.path()).await;
     let env = std::fs::read_to_string(folder.path().join("env")).unwrap();
-    assert!(env.contains("NOTES_KEY=given") && env.contains("PATH=") && !env.contains("CARGO_PKG_NAME"));
+    assert!(
+        env.contains("NOTES_KEY=given") && env.contains("PATH=") && !env.contains("CARGO_PKG_NAME")
+    );
 }
 
 #[tokio::test]
 async fn a_program_that_is_missing_or_no_server_is_named_in_the_error() {
-    for (program, kind) in [("/no/such/server", ErrorKind::Config), ("true", ErrorKind::Connection)] {
+    for (program, kind) in [("/no/such/server", ErrorKind::Config), ("true", ErrorKind::Connection)]
+    {
         let error = McpClient::stdio(program, ["--key=sesame"]).connect().await.unwrap_err();
         assert_eq!(error.kind(), kind);
-        assert!(error.to_string().contains(program) && !error.to_string().contains("sesame"), "{error}");
+        assert!(
+            error.to_string().contains(program) && !error.to_string().contains("sesame"),
+            "{error}"
+        );
     }
 }
 

@@ -13,8 +13,12 @@ use crate::support::call;
 /// Answers every request with its address and credentials, plain and as JSON with escaped slashes.
 async fn echoing(status: StatusCode, content_type: &'static str) -> std::net::SocketAddr {
     let echo = move |request: Request| async move {
-        let headers = request.headers().iter().filter(|(name, _)| ["authorization", "x-key"].contains(&name.as_str()));
-        let values: Vec<_> = headers.filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next()).collect();
+        let headers = request
+            .headers()
+            .iter()
+            .filter(|(name, _)| ["authorization", "x-key"].contains(&name.as_str()));
+        let values: Vec<_> =
+            headers.filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next()).collect();
         let seen = format!("refused {values:?} at {}", request.uri());
         (status, [("content-type", content_type)], format!("{seen} {}", seen.replace('/', r"\/")))
     };
@@ -56,7 +60,9 @@ async fn credentials_that_a_failed_call_quotes_are_hidden() {
     // The mock's URL has the key `sesame`.
     let mock = Mock::start(ProtocolVersion::LATEST, &["fail", "reject", "crash"]).await;
     for name in ["fail", "reject", "crash"] {
-        let error = call(&mock.client, name, json!({"say": "The key sesame has expired."})).await.unwrap_err();
+        let error = call(&mock.client, name, json!({"say": "The key sesame has expired."}))
+            .await
+            .unwrap_err();
         assert!(error.to_string().contains("The key [redacted] has expired."), "{error}");
     }
 }
@@ -67,7 +73,11 @@ async fn a_variable_that_a_child_process_quotes_is_hidden() {
     let script = r#"id=0; while read -r line; do
         echo '{"jsonrpc":"2.0","id":'$id',"error":{"code":-32603,"message":"refused '$KEY'"}}'; id=$((id + 1))
     done"#;
-    let error = McpClient::stdio("sh", ["-c", script]).env("KEY", "open-sesame").connect().await.unwrap_err();
+    let error = McpClient::stdio("sh", ["-c", script])
+        .env("KEY", "open-sesame")
+        .connect()
+        .await
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Connection);
     assert!(error.to_string().contains("refused [redacted]"), "{error}");
 }

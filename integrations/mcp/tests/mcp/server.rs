@@ -50,7 +50,13 @@ async fn without_an_approver_only_calls_that_need_no_approval_run() {
     let client = client_of(shop(&till)).await;
     assert_eq!(call(&client, "refund", json!({"amount": 5})).await.unwrap(), "5");
     for (name, arguments) in [("refund", json!({"amount": 50})), ("tip", json!({}))] {
-        assert!(call(&client, name, arguments).await.unwrap_err().to_string().contains("needs an approval"));
+        assert!(
+            call(&client, name, arguments)
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("needs an approval")
+        );
     }
     assert_eq!(till.paid.load(SeqCst), 5);
 }
@@ -58,7 +64,8 @@ async fn without_an_approver_only_calls_that_need_no_approval_run() {
 #[tokio::test]
 async fn the_approver_decides_on_each_call() {
     let till = Arc::default();
-    let server = shop(&till).approver(|name, arguments| async move { name == "refund" && arguments["amount"] == 20 });
+    let server = shop(&till)
+        .approver(|name, arguments| async move { name == "refund" && arguments["amount"] == 20 });
     let client = client_of(server).await;
     assert_eq!(call(&client, "refund", json!({"amount": 20})).await.unwrap(), "20");
     call(&client, "refund", json!({"amount": 30})).await.unwrap_err();
@@ -67,9 +74,12 @@ async fn the_approver_decides_on_each_call() {
 
 #[tokio::test]
 async fn an_agent_is_served_as_a_tool() {
-    let model = FunctionModel::new(|request| Ok(Response::text(request.messages()[0].text().to_uppercase())));
+    let model = FunctionModel::new(|request| {
+        Ok(Response::text(request.messages()[0].text().to_uppercase()))
+    });
     let agent: Agent = Agent::builder().model(model).build().unwrap();
-    let client = client_of(McpServer::new("crier", "1").tool(agent.as_tool("shout", "Shouts."))).await;
+    let client =
+        client_of(McpServer::new("crier", "1").tool(agent.as_tool("shout", "Shouts."))).await;
     assert_eq!(call(&client, "shout", json!({"prompt": "hello"})).await.unwrap(), "HELLO");
 }
 
@@ -78,7 +88,10 @@ async fn a_served_agent_cannot_make_a_call_that_needs_approval() {
     let till = Arc::default();
     let model = ScriptedModel::new([Response::call("refund", json!({"amount": 50}))]);
     let agent = Agent::<Till>::builder().model(model).tool(refund {}).build().unwrap();
-    let client = client_of(shop(&till).tool(agent.as_tool("help", "Helps.")).approver(|_, _| async { true })).await;
+    let client = client_of(
+        shop(&till).tool(agent.as_tool("help", "Helps.")).approver(|_, _| async { true }),
+    )
+    .await;
     let error = call(&client, "help", json!({"prompt": "Refund me."})).await.unwrap_err();
     assert!(error.to_string().contains("needs an approval"), "{error}");
     assert_eq!(till.paid.load(SeqCst), 0);
@@ -94,8 +107,11 @@ fn pay_and_fail(ctx: &RunContext<Till>, panics: bool) -> anyhow::Result<()> {
 
 #[tokio::test]
 async fn a_call_that_fails_after_its_effect_is_not_made_again() {
-    let small_then_large = [1, 50].map(|amount| Response::call("refund", json!({ "amount": amount })));
-    let model = FunctionModel::new(move |request| Ok(small_then_large[request.messages().len() / 2].clone()));
+    let small_then_large =
+        [1, 50].map(|amount| Response::call("refund", json!({ "amount": amount })));
+    let model = FunctionModel::new(move |request| {
+        Ok(small_then_large[request.messages().len() / 2].clone())
+    });
     let pausing = Agent::<Till>::builder().model(model).tool(refund {}).build().unwrap();
     let calls = [
         ("pay_and_fail", json!({"panics": false})),
@@ -104,7 +120,9 @@ async fn a_call_that_fails_after_its_effect_is_not_made_again() {
     ];
     for call in calls {
         let till = Arc::default();
-        let client = client_of(shop(&till).tool(pay_and_fail {}).tool(pausing.as_tool("help", "Helps."))).await;
+        let client =
+            client_of(shop(&till).tool(pay_and_fail {}).tool(pausing.as_tool("help", "Helps.")))
+                .await;
         let agent = calling(client.toolset(), [call.clone(), call.clone(), call.clone(), call]);
         let failed = agent.run("Go.").await.unwrap_err();
         assert_eq!(till.paid.load(SeqCst), 1, "{failed}");
@@ -123,9 +141,14 @@ async fn a_call_that_times_out_on_either_side_is_not_made_again() {
             ctx.deps.paid.fetch_add(1, SeqCst);
             std::future::pending::<Result<(), ToolError>>()
         };
-        let pay = Tool::from_schema("pay", "Pays.", json!({"type": "object"}), pay).timeout(at_server);
-        let tools = client_of(shop(&till).tool(pay)).await.toolset().map(move |tool| tool.timeout(at_client));
-        let error = calling(tools, [("pay", json!({})), ("pay", json!({}))]).run("Go.").await.unwrap_err();
+        let pay =
+            Tool::from_schema("pay", "Pays.", json!({"type": "object"}), pay).timeout(at_server);
+        let tools = client_of(shop(&till).tool(pay))
+            .await
+            .toolset()
+            .map(move |tool| tool.timeout(at_client));
+        let error =
+            calling(tools, [("pay", json!({})), ("pay", json!({}))]).run("Go.").await.unwrap_err();
         assert_eq!(error.state().unwrap().pending()[0].waiting, Waiting::Interrupted);
         assert!(till.paid.load(SeqCst) <= 1);
     }
@@ -136,35 +159,51 @@ async fn slow_calls_hold_up_no_other() {
     const SLOW: usize = 100;
     // No call returns before all have arrived.
     let barrier = Arc::new(tokio::sync::Barrier::new(SLOW));
-    let meet = Tool::from_schema("meet", "Waits.", json!({"type": "object"}), move |_, _: serde_json::Value| {
-        let barrier = barrier.clone();
-        async move { Ok(barrier.wait().await.is_leader()) }
-    });
+    let meet = Tool::from_schema(
+        "meet",
+        "Waits.",
+        json!({"type": "object"}),
+        move |_, _: serde_json::Value| {
+            let barrier = barrier.clone();
+            async move { Ok(barrier.wait().await.is_leader()) }
+        },
+    );
     let client = client_of(McpServer::new("slow", "1").tool(meet)).await;
-    soon(futures_util::future::try_join_all((0..SLOW).map(|_| call(&client, "meet", "{}")))).await.unwrap();
+    soon(futures_util::future::try_join_all((0..SLOW).map(|_| call(&client, "meet", "{}"))))
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
 async fn the_cause_of_a_failure_is_revealed_only_on_request() {
     let server = || McpServer::new("database", "1").tool(query {});
     for (server, is_revealed) in [(server(), false), (server().reveal_errors(), true)] {
-        let error = call(&client_of(server).await, "query", json!({})).await.unwrap_err().to_string();
-        assert!(error.contains("`query` failed") && error.contains("sesame") == is_revealed, "{error}");
+        let error =
+            call(&client_of(server).await, "query", json!({})).await.unwrap_err().to_string();
+        assert!(
+            error.contains("`query` failed") && error.contains("sesame") == is_revealed,
+            "{error}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_cancelled_call_stops_its_tool() {
     let (running, mut started) = mpsc::unbounded_channel();
-    let wait = Tool::from_schema("wait", "Waits.", json!({"type": "object"}), move |_, _: serde_json::Value| {
-        let (alive, dropped) = tokio::sync::oneshot::channel::<()>();
-        running.send(dropped).unwrap();
-        async move {
-            let _alive = alive;
-            std::future::pending::<()>().await;
-            Ok(())
-        }
-    });
+    let wait = Tool::from_schema(
+        "wait",
+        "Waits.",
+        json!({"type": "object"}),
+        move |_, _: serde_json::Value| {
+            let (alive, dropped) = tokio::sync::oneshot::channel::<()>();
+            running.send(dropped).unwrap();
+            async move {
+                let _alive = alive;
+                std::future::pending::<()>().await;
+                Ok(())
+            }
+        },
+    );
     let client = client_of(McpServer::new("slow", "1").tool(wait)).await;
     let dropped = tokio::select! {
         result = call(&client, "wait", json!({})) => panic!("{result:?}"),
@@ -176,7 +215,9 @@ async fn a_cancelled_call_stops_its_tool() {
 #[tokio::test]
 async fn mistakes_are_reported_before_serving() {
     let twice = McpServer::new("twice", "1").tool(query {}).tool(query {});
-    assert!(twice.listen(open()).await.unwrap_err().to_string().contains("two tools are named `query`"));
+    assert!(
+        twice.listen(open()).await.unwrap_err().to_string().contains("two tools are named `query`")
+    );
     let empty = McpServer::new("open", "1").listen(HttpOptions::port(0).bearer_token(""));
     assert_eq!(empty.await.unwrap_err().kind(), ErrorKind::Config);
 }
@@ -184,12 +225,16 @@ async fn mistakes_are_reported_before_serving() {
 #[tokio::test]
 async fn a_server_has_no_token_only_by_choice() {
     let error = McpServer::new("open", "1").listen(HttpOptions::port(0)).await.unwrap_err();
-    assert!(error.kind() == ErrorKind::Config && error.to_string().contains("without_token"), "{error}");
+    assert!(
+        error.kind() == ErrorKind::Config && error.to_string().contains("without_token"),
+        "{error}"
+    );
 }
 
 #[tokio::test]
 async fn a_token_is_required_once_set() {
-    let url = serve(McpServer::new("locked", "1"), HttpOptions::port(0).bearer_token("sesame")).await;
+    let url =
+        serve(McpServer::new("locked", "1"), HttpOptions::port(0).bearer_token("sesame")).await;
     for connector in [McpClient::http(&url), McpClient::http(&url).bearer_token("barley")] {
         let error = connector.connect().await.unwrap_err().to_string();
         assert!(error.contains("`bearer_token`") && !error.contains("barley"), "{error}");
@@ -202,7 +247,11 @@ async fn it_listens_on_loopback_and_refuses_web_pages_and_unknown_hosts() {
     let url = serve(McpServer::new("local", "1"), open().allow_host("tools.test")).await;
     assert!(url.starts_with("http://127.0.0.1:"));
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    let cases = [("origin", "http://page.test", true), ("host", "page.test", true), ("host", "tools.test", false)];
+    let cases = [
+        ("origin", "http://page.test", true),
+        ("host", "page.test", true),
+        ("host", "tools.test", false),
+    ];
     for (header, value, is_refused) in cases {
         let status = client.post(&url).header(header, value).send().await.unwrap().status();
         assert_eq!(status == 403, is_refused, "{header}: {value} gave {status}");
@@ -212,12 +261,18 @@ async fn it_listens_on_loopback_and_refuses_web_pages_and_unknown_hosts() {
 #[tokio::test]
 async fn attachments_data_and_plain_failures_cross_unchanged() {
     fn chart() -> typed_agent::ToolOutput {
-        typed_agent::ToolOutput::json(json!({"points": 2})).image("image/png", b"PNG").file("application/pdf", b"PDF")
+        typed_agent::ToolOutput::json(json!({"points": 2}))
+            .image("image/png", b"PNG")
+            .file("application/pdf", b"PDF")
     }
     /// Draws.
     #[tool]
     fn draw(name: &str) -> Result<typed_agent::ToolOutput, ToolError> {
-        if name == "sales" { Ok(chart()) } else { Err(ToolError::failed("There is no such chart.")) }
+        if name == "sales" {
+            Ok(chart())
+        } else {
+            Err(ToolError::failed("There is no such chart."))
+        }
     }
     let client = client_of(McpServer::new("charts", "1").tool(draw {})).await;
     let draw = crate::support::tool(&client, "draw").await;

@@ -27,7 +27,11 @@ pub async fn tool(client: &McpClient, name: &str) -> Tool {
     tools(client).await.into_iter().find(|tool| tool.spec().name() == name).expect(name)
 }
 
-pub async fn call(client: &McpClient, name: &str, arguments: impl ToString) -> Result<String, ToolError> {
+pub async fn call(
+    client: &McpClient,
+    name: &str,
+    arguments: impl ToString,
+) -> Result<String, ToolError> {
     tool(client, name).await.call(RunContext::new(()), arguments.to_string()).await
 }
 
@@ -56,10 +60,16 @@ pub fn calling<const N: usize>(tools: impl IntoToolset<()>, calls: [(&str, Value
 /// What the tools answered in a successful run.
 pub async fn results(agent: &Agent) -> Vec<String> {
     let run = agent.run("Go.").await.unwrap();
-    run.messages.iter().flat_map(|message| message.results()).map(|result| result.content.clone()).collect()
+    run.messages
+        .iter()
+        .flat_map(|message| message.results())
+        .map(|result| result.content.clone())
+        .collect()
 }
 
 /// Fails a test that would otherwise hang.
 pub async fn soon<T>(work: impl IntoFuture<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(60), work).await.expect("it did not happen within a minute")
+    tokio::time::timeout(Duration::from_secs(60), work)
+        .await
+        .expect("it did not happen within a minute")
 }

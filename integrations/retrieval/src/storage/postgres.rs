@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use futures_util::TryFutureExt;
-use sqlx::{AssertSqlSafe, PgConnection, PgPool, PgTransaction, Result, query, query_as, query_scalar};
+use sqlx::{
+    AssertSqlSafe, PgConnection, PgPool, PgTransaction, Result, query, query_as, query_scalar,
+};
 
 use super::{Entry, Pending, Storage, VectorKind, failure};
 use crate::Hit;
@@ -15,7 +17,8 @@ const MOST_INDEXED_DIMENSIONS: usize = 2000;
 pub(crate) struct Postgres(pub PgPool);
 
 impl Postgres {
-    /// Writers of one index take turns, so that two cannot create it or add one document at once. Searches go on.
+    /// Writers of one index take turns, so that two cannot create it or add one document at once.
+    /// Searches go on.
     async fn begin_writing(&self) -> Result<PgTransaction<'static>> {
         let mut transaction = self.0.begin().await?;
         let lock = "SELECT pg_advisory_xact_lock(hashtext('typed-agent-retrieval'), hashtext(current_schema()))";
@@ -43,13 +46,19 @@ impl Storage for Postgres {
             if is_created(&mut transaction).await? {
                 return Ok(());
             }
-            let mut schema = include_str!("postgres.sql").replace("{dimensions}", &kind.dimensions.to_string());
+            let mut schema =
+                include_str!("postgres.sql").replace("{dimensions}", &kind.dimensions.to_string());
             if kind.dimensions <= MOST_INDEXED_DIMENSIONS {
-                schema += "CREATE INDEX ON retrieval_passages USING hnsw (embedding vector_cosine_ops);";
+                schema +=
+                    "CREATE INDEX ON retrieval_passages USING hnsw (embedding vector_cosine_ops);";
             }
             sqlx::raw_sql(AssertSqlSafe(schema)).execute(&mut *transaction).await?;
             let insert = query("INSERT INTO retrieval_settings VALUES ($1, $2)");
-            insert.bind(kind.embedder).bind(kind.dimensions as i32).execute(&mut *transaction).await?;
+            insert
+                .bind(kind.embedder)
+                .bind(kind.dimensions as i32)
+                .execute(&mut *transaction)
+                .await?;
             transaction.commit().await
         })
     }
@@ -59,20 +68,21 @@ impl Storage for Postgres {
     }
 
     fn digests(&self, sources: Vec<String>) -> Pending<'_, HashMap<String, Digest>> {
-        let select = query_as("SELECT source, digest FROM retrieval_documents WHERE source = ANY($1)");
+        let select =
+            query_as("SELECT source, digest FROM retrieval_documents WHERE source = ANY($1)");
         pending(select.bind(sources).fetch_all(&self.0).map_ok(HashMap::from_iter))
     }
 
     fn vectors(&self, digests: Vec<Digest>) -> Pending<'_, HashMap<Digest, Vec<f32>>> {
-        let sql =
-            "SELECT DISTINCT ON (digest) digest, embedding::real[] FROM retrieval_passages WHERE digest = ANY($1)";
+        let sql = "SELECT DISTINCT ON (digest) digest, embedding::real[] FROM retrieval_passages WHERE digest = ANY($1)";
         pending(query_as(sql).bind(digests).fetch_all(&self.0).map_ok(HashMap::from_iter))
     }
 
     fn write(&self, entries: Vec<Entry>) -> Pending<'_, ()> {
         pending(async move {
             let mut transaction = self.begin_writing().await?;
-            delete(&mut transaction, entries.iter().map(|entry| entry.source.clone()).collect()).await?;
+            delete(&mut transaction, entries.iter().map(|entry| entry.source.clone()).collect())
+                .await?;
             for entry in &entries {
                 insert(&mut transaction, entry).await?;
             }
@@ -99,9 +109,13 @@ impl Storage for Postgres {
             let mut transaction = self.0.begin().await?;
             // The index gives no more rows than this, and finds better ones with room to spare.
             let breadth = (limit * 2).min(1000).to_string();
-            query("SELECT set_config('hnsw.ef_search', $1, true)").bind(breadth).execute(&mut *transaction).await?;
+            query("SELECT set_config('hnsw.ef_search', $1, true)")
+                .bind(breadth)
+                .execute(&mut *transaction)
+                .await?;
             let sql = "SELECT source, section, text FROM retrieval_passages ORDER BY embedding <=> $1::vector LIMIT $2";
-            let rows = query_as(sql).bind(vector).bind(limit as i64).fetch_all(&mut *transaction).await?;
+            let rows =
+                query_as(sql).bind(vector).bind(limit as i64).fetch_all(&mut *transaction).await?;
             transaction.commit().await.map(|()| hits(rows))
         })
     }

@@ -22,11 +22,16 @@ pub(crate) struct Sqlite(Arc<Mutex<Connection>>);
 
 impl Sqlite {
     pub async fn open(path: &Path) -> Result<Self, Error> {
-        // SQLite reads some relative paths, such as `:memory:`, as a database that is lost on closing.
+        // SQLite reads some relative paths, such as `:memory:`, as a database that is lost on
+        // closing.
         let path = std::path::absolute(path).map_err(failure)?;
         let connection = off_runtime(move || {
-            connect(&path)
-                .map_err(|error| Error::new(ErrorKind::Storage, format!("could not open {}: {error}", path.display())))
+            connect(&path).map_err(|error| {
+                Error::new(
+                    ErrorKind::Storage,
+                    format!("could not open {}: {error}", path.display()),
+                )
+            })
         });
         Ok(Self(Arc::new(Mutex::new(connection.await?))))
     }
@@ -46,7 +51,8 @@ impl Sqlite {
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Pending<'_, T> {
         self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)
         })
@@ -72,17 +78,27 @@ fn connect(path: &Path) -> Result<Connection, Box<dyn std::error::Error>> {
 /// To this connection alone, so that the program's other databases are left as they are.
 #[expect(unsafe_code)]
 fn add_vector_functions(connection: &Connection) -> Result<()> {
-    type Init = unsafe extern "C" fn(*mut ffi::sqlite3, *mut *mut c_char, *const ffi::sqlite3_api_routines) -> c_int;
+    type Init = unsafe extern "C" fn(
+        *mut ffi::sqlite3,
+        *mut *mut c_char,
+        *const ffi::sqlite3_api_routines,
+    ) -> c_int;
     let mut message = ptr::null_mut();
-    // SAFETY: The crate declares the function without its parameters, which are those of every SQLite extension.
-    // It is linked statically, and so does not read the table of routines. The connection is open.
+    // SAFETY: The crate declares the function without its parameters, which are those of every
+    // SQLite extension. It is linked statically, and so does not read the table of routines. The
+    // connection is open.
     let code = unsafe {
-        let init = std::mem::transmute::<*const (), Init>(sqlite_vec::sqlite3_vec_init as *const ());
+        let init =
+            std::mem::transmute::<*const (), Init>(sqlite_vec::sqlite3_vec_init as *const ());
         let code = init(connection.handle(), &mut message, ptr::null());
         ffi::sqlite3_free(message.cast());
         code
     };
-    if code == ffi::SQLITE_OK { Ok(()) } else { Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None)) }
+    if code == ffi::SQLITE_OK {
+        Ok(())
+    } else {
+        Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None))
+    }
 }
 
 impl Storage for Sqlite {
@@ -92,7 +108,10 @@ impl Storage for Sqlite {
                 return Ok(None);
             }
             connection.query_one("SELECT embedder, dimensions FROM retrieval_settings", [], |row| {
-                Ok(Some(VectorKind { embedder: row.get(0)?, dimensions: row.get::<_, u32>(1)? as usize }))
+                Ok(Some(VectorKind {
+                    embedder: row.get(0)?,
+                    dimensions: row.get::<_, u32>(1)? as usize,
+                }))
             })
         })
     }
@@ -110,13 +129,17 @@ impl Storage for Sqlite {
 
     fn sources(&self) -> Pending<'_, Vec<String>> {
         self.with(|connection| {
-            connection.prepare("SELECT source FROM retrieval_documents")?.query_map([], |row| row.get(0))?.collect()
+            connection
+                .prepare("SELECT source FROM retrieval_documents")?
+                .query_map([], |row| row.get(0))?
+                .collect()
         })
     }
 
     fn digests(&self, sources: Vec<String>) -> Pending<'_, HashMap<String, Digest>> {
         self.with(|connection| {
-            let mut select = connection.prepare("SELECT digest FROM retrieval_documents WHERE source = ?")?;
+            let mut select =
+                connection.prepare("SELECT digest FROM retrieval_documents WHERE source = ?")?;
             let mut digests = HashMap::new();
             for source in sources {
                 if let Some(digest) = select.query_row([&source], |row| row.get(0)).optional()? {
@@ -144,15 +167,23 @@ impl Storage for Sqlite {
     fn write(&self, entries: Vec<Entry>) -> Pending<'_, ()> {
         self.in_transaction(move |connection| {
             delete(connection, entries.iter().map(|entry| &entry.source))?;
-            let mut add_document = connection.prepare("INSERT INTO retrieval_documents VALUES (?, ?)")?;
-            let mut add_passage = connection.prepare("INSERT INTO retrieval_passages VALUES (NULL, ?, ?, ?, ?)")?;
-            let mut add_vector = connection.prepare("INSERT INTO retrieval_vectors VALUES (?, ?)")?;
-            let mut add_words =
-                connection.prepare("INSERT INTO retrieval_words (rowid, section, text) VALUES (?, ?, ?)")?;
+            let mut add_document =
+                connection.prepare("INSERT INTO retrieval_documents VALUES (?, ?)")?;
+            let mut add_passage =
+                connection.prepare("INSERT INTO retrieval_passages VALUES (NULL, ?, ?, ?, ?)")?;
+            let mut add_vector =
+                connection.prepare("INSERT INTO retrieval_vectors VALUES (?, ?)")?;
+            let mut add_words = connection
+                .prepare("INSERT INTO retrieval_words (rowid, section, text) VALUES (?, ?, ?)")?;
             for Entry { source, digest, passages } in &entries {
                 add_document.execute(params![source, digest])?;
                 for passage in passages {
-                    let id = add_passage.insert(params![source, passage.section, passage.text, passage.digest])?;
+                    let id = add_passage.insert(params![
+                        source,
+                        passage.section,
+                        passage.text,
+                        passage.digest
+                    ])?;
                     add_vector.execute(params![id, as_bytes(&passage.vector)])?;
                     add_words.execute(params![id, passage.section, passage.text])?;
                 }
@@ -175,7 +206,9 @@ impl Storage for Sqlite {
         // A vector of zeros has no direction, and so no distance.
         let best = "SELECT id, vec_distance_cosine(vector, ?) AS place FROM retrieval_vectors \
             ORDER BY place NULLS LAST LIMIT ?";
-        self.with(move |connection| hits(connection, best, params![as_bytes(&vector), limit as i64]))
+        self.with(move |connection| {
+            hits(connection, best, params![as_bytes(&vector), limit as i64])
+        })
     }
 }
 
@@ -194,7 +227,9 @@ fn hits(connection: &Connection, best: &str, parameters: impl Params) -> Result<
     let sql = format!(
         "SELECT source, section, text FROM ({best}) JOIN retrieval_passages USING (id) ORDER BY place NULLS LAST, id"
     );
-    let hit = |row: &rusqlite::Row<'_>| Ok(Hit { source: row.get(0)?, section: row.get(1)?, text: row.get(2)? });
+    let hit = |row: &rusqlite::Row<'_>| {
+        Ok(Hit { source: row.get(0)?, section: row.get(1)?, text: row.get(2)? })
+    };
     connection.prepare(&sql)?.query_map(parameters, hit)?.collect()
 }
 

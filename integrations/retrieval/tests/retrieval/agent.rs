@@ -49,7 +49,8 @@ async fn only_what_this_conversation_retrieved_can_be_cited() {
     ];
     let later_runs = [cite(&["leave.md"]), cite(&[]), cite(&["leave.md"])];
     let model = ScriptedModel::new(first_run.into_iter().chain(later_runs));
-    let agent = Librarian::builder().model(model).tool(Search::new(index).limit(1)).build().unwrap();
+    let agent =
+        Librarian::builder().model(model).tool(Search::new(index).limit(1)).build().unwrap();
 
     let first = agent.run("How much vacation?").await.unwrap();
     assert_eq!(first.output.sources, ["leave.md"]);
@@ -58,7 +59,10 @@ async fn only_what_this_conversation_retrieved_can_be_cited() {
     assert!(first.messages.iter().any(|message| message.text().contains(correction)));
 
     assert!(agent.run("How much vacation?").await.unwrap().output.sources.is_empty());
-    assert_eq!(agent.run("Say that again.").history(first.messages).await.unwrap().usage.requests, 1);
+    assert_eq!(
+        agent.run("Say that again.").history(first.messages).await.unwrap().usage.requests,
+        1
+    );
 }
 
 #[tokio::test]
@@ -80,7 +84,13 @@ impl Index for Wiki {
 
 #[tokio::test]
 async fn an_index_of_ones_own_works_under_a_prefix() {
-    let model = ScriptedModel::new([Response::call("wiki_search_documents", r#"{"query": "a"}"#), cite(&["wiki/a"])]);
-    let agent = Librarian::builder().model(model).tool(Search::new(Wiki).into_toolset().prefixed("wiki")).build();
+    let model = ScriptedModel::new([
+        Response::call("wiki_search_documents", r#"{"query": "a"}"#),
+        cite(&["wiki/a"]),
+    ]);
+    let agent = Librarian::builder()
+        .model(model)
+        .tool(Search::new(Wiki).into_toolset().prefixed("wiki"))
+        .build();
     assert_eq!(agent.unwrap().run("Go").await.unwrap().output.sources, ["wiki/a"]);
 }

@@ -38,7 +38,10 @@ on_both_databases! {
 async fn passages_are_found_by_meaning_and_by_keyword(place: Place) {
     let index = place.with_handbook(&Topics::default()).await;
     let hit = index.search("vacation", 1).await.unwrap().remove(0);
-    assert_eq!([hit.source, hit.section, hit.text], ["leave.md", "Leave > Summer", "You get 30 days of holiday."]);
+    assert_eq!(
+        [hit.source, hit.section, hit.text],
+        ["leave.md", "Leave > Summer", "You get 30 days of holiday."]
+    );
     // The embedder is no help with these, and for the last it points elsewhere.
     for query in ["What is XK-42?", "printer jams", "computer XK-42"] {
         assert_eq!(sources(&index, query, 1).await, ["codes.txt"], "{query}");
@@ -56,7 +59,10 @@ async fn only_what_changed_is_embedded_again(place: Place) {
     documents[0].text = documents[0].text.replace("nine", "ten").replace('\n', "\r\n");
     documents[1].source = "renamed.md".into();
     let changes = index.sync(documents).await.unwrap();
-    assert_eq!([changes.written, changes.unchanged, changes.removed, changes.embedded], [2, 1, 1, 1]);
+    assert_eq!(
+        [changes.written, changes.unchanged, changes.removed, changes.embedded],
+        [2, 1, 1, 1]
+    );
     assert_eq!(embedder.take_embedded(), ["Leave > Illness\n\nCall by ten."]);
     assert_eq!(sources(&index, "computer", 1).await, ["renamed.md"]);
 }
@@ -73,9 +79,22 @@ async fn old_text_is_not_found(place: Place) {
 
 async fn a_query_is_only_text(place: Place) {
     let index = place.with_handbook(&Topics::default()).await;
-    for syntax in ["\"", "NOT", "-", "(*", "text: ^", "'); DROP TABLE retrieval_passages; --", "\0", "\\ & !", "東京"]
-    {
-        assert_eq!(sources(&index, &format!("{syntax} printers"), 1).await, ["codes.txt"], "{syntax}");
+    for syntax in [
+        "\"",
+        "NOT",
+        "-",
+        "(*",
+        "text: ^",
+        "'); DROP TABLE retrieval_passages; --",
+        "\0",
+        "\\ & !",
+        "東京",
+    ] {
+        assert_eq!(
+            sources(&index, &format!("{syntax} printers"), 1).await,
+            ["codes.txt"],
+            "{syntax}"
+        );
         index.search(syntax, 1).await.unwrap();
     }
     assert!(sources(&index, " ", 9).await.is_empty());
@@ -117,7 +136,11 @@ async fn other_vectors_are_refused(place: Place) {
     let error = place.open(Fixed("test:other", vec![vec![1.0; 3]])).await.unwrap_err();
     assert!(error.to_string().contains("made with test:topics"));
 
-    let faults = [(vec![vec![1.0; 2]], "of 2 numbers"), (vec![], "0 vectors"), (vec![vec![f32::NAN; 3]], "not finite")];
+    let faults = [
+        (vec![vec![1.0; 2]], "of 2 numbers"),
+        (vec![], "0 vectors"),
+        (vec![vec![f32::NAN; 3]], "not finite"),
+    ];
     for (vectors, message) in faults {
         let index = place.open(Fixed("test:topics", vectors)).await.unwrap();
         let error = index.insert([Document::new("new", "Text")]).await.unwrap_err();
@@ -133,16 +156,22 @@ async fn several_writers_share_an_index(place: Place) {
 }
 
 async fn no_text_is_lost_in_splitting(place: Place) {
-    let words = |prefix: &str| (0..5000).map(|number| format!("{prefix}{number}é ")).collect::<String>();
+    let words =
+        |prefix: &str| (0..5000).map(|number| format!("{prefix}{number}é ")).collect::<String>();
     let code = "```sh\n# comment\n```";
-    let text = format!("---\ntitle: front\n---\n{}\n# Top\n{code}\n## {}\nbody\n## Bare", words("a"), words("b"));
+    let text = format!(
+        "---\ntitle: front\n---\n{}\n# Top\n{code}\n## {}\nbody\n## Bare",
+        words("a"),
+        words("b")
+    );
     let index = place.open(Topics::default()).await.unwrap();
     index.sync([Document::new("long.md", &text), Document::new("empty.md", "")]).await.unwrap();
 
     let hits = index.search("anything", 999).await.unwrap();
     assert!(hits.iter().all(|hit| hit.text.chars().count() <= 1000));
     assert!(hits.iter().any(|hit| hit.section == "Top" && hit.text == code));
-    let found: std::collections::HashSet<_> = hits.iter().flat_map(|hit| hit.text.split_whitespace()).collect();
+    let found: std::collections::HashSet<_> =
+        hits.iter().flat_map(|hit| hit.text.split_whitespace()).collect();
     for word in text.split_whitespace().filter(|word| *word != "Top") {
         assert!(found.contains(&word), "{word}");
     }

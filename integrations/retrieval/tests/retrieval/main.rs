@@ -1,4 +1,5 @@
-//! The retrieval crate, through its public API. `.ci/evals` also runs the tests that need PostgreSQL.
+//! The retrieval crate, through its public API. `.ci/evals` also runs the tests that need
+//! PostgreSQL.
 
 mod agent;
 mod folder;

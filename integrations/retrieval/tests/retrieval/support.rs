@@ -5,7 +5,8 @@ use typed_agent::embedding::{AnyEmbedder, Embedder, Purpose};
 use typed_agent::{Error, ErrorKind};
 use typed_agent_retrieval::{Document, DocumentIndex, Index};
 
-/// Knows two topics by their words, fails on `poison`, and remembers the passages that it was given.
+/// Knows two topics by their words, fails on `poison`, and remembers the passages that it was
+/// given.
 #[derive(Clone, Default)]
 pub struct Topics(Arc<Mutex<Vec<String>>>);
 
@@ -28,7 +29,8 @@ impl Embedder for Topics {
             self.0.lock().unwrap().extend_from_slice(texts);
         }
         let vector = |text: &String| {
-            let is_about = |words: [&str; 2]| f32::from(words.iter().any(|word| text.contains(word)));
+            let is_about =
+                |words: [&str; 2]| f32::from(words.iter().any(|word| text.contains(word)));
             vec![is_about(["holiday", "vacation"]), is_about(["laptop", "computer"]), 0.1]
         };
         Ok(texts.iter().map(vector).collect())
@@ -51,16 +53,22 @@ impl Place {
     pub async fn postgres() -> Self {
         use sqlx::{AssertSqlSafe, PgPool, postgres::PgConnectOptions};
 
-        let options: PgConnectOptions = std::env::var("TEST_PGVECTOR_URL").unwrap().parse().unwrap();
+        let options: PgConnectOptions =
+            std::env::var("TEST_PGVECTOR_URL").unwrap().parse().unwrap();
         let database = format!("test_{}", fastrand::u64(..));
         let server = PgPool::connect_with(options.clone()).await.unwrap();
-        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {database}"))).execute(&server).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {database}")))
+            .execute(&server)
+            .await
+            .unwrap();
         Self::Postgres(PgPool::connect_with(options.database(&database)).await.unwrap())
     }
 
     pub async fn open(&self, embedder: impl Into<AnyEmbedder>) -> Result<DocumentIndex, Error> {
         match self {
-            Self::Sqlite(folder) => DocumentIndex::sqlite(folder.path().join("index.db"), embedder).await,
+            Self::Sqlite(folder) => {
+                DocumentIndex::sqlite(folder.path().join("index.db"), embedder).await
+            }
             #[cfg(feature = "postgres")]
             Self::Postgres(pool) => DocumentIndex::postgres(pool.clone(), embedder).await,
         }
@@ -76,7 +84,10 @@ impl Place {
 
 pub fn handbook() -> Vec<Document> {
     vec![
-        Document::new("leave.md", "# Leave\n\n## Summer\n\nYou get 30 days of holiday.\n\n## Illness\n\nCall by nine."),
+        Document::new(
+            "leave.md",
+            "# Leave\n\n## Summer\n\nYou get 30 days of holiday.\n\n## Illness\n\nCall by nine.",
+        ),
         Document::new("it/kit.md", "Your laptop is replaced every third year."),
         Document::new("codes.txt", "The error XK-42 means that printers jammed."),
     ]

@@ -16,7 +16,8 @@ impl Database {
     pub async fn postgres(url: String) -> Result<Self, StoreError> {
         let url = Url::parse(&url).map_err(StoreError::database)?;
         let mut options = PgConnectOptions::from_url(&url).map_err(StoreError::database)?;
-        let must_verify = parameter(&url, &["sslmode", "ssl-mode"]).is_none() && !is_local(&url, &options);
+        let must_verify =
+            parameter(&url, &["sslmode", "ssl-mode"]).is_none() && !is_local(&url, &options);
         if must_verify {
             options = options.ssl_mode(PgSslMode::VerifyFull);
         }
@@ -33,7 +34,10 @@ impl Database {
 
 /// As for sqlx, the last one counts.
 fn parameter(url: &Url, names: &[&str]) -> Option<String> {
-    url.query_pairs().filter(|(name, _)| names.contains(&&**name)).last().map(|(_, value)| value.into_owned())
+    url.query_pairs()
+        .filter(|(name, _)| names.contains(&&**name))
+        .last()
+        .map(|(_, value)| value.into_owned())
 }
 
 fn is_local(url: &Url, options: &PgConnectOptions) -> bool {
@@ -46,7 +50,8 @@ fn is_local(url: &Url, options: &PgConnectOptions) -> bool {
 
 fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
+    host.eq_ignore_ascii_case("localhost")
+        || address.is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
 fn is_tls_failure(error: &sqlx::Error) -> bool {

@@ -12,9 +12,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 impl Database {
     pub async fn sqlite(path: PathBuf) -> Result<Self, StoreError> {
-        // SQLite reads some relative paths, such as `:memory:`, as a database that is lost on closing.
+        // SQLite reads some relative paths, such as `:memory:`, as a database that is lost on
+        // closing.
         let path = std::path::absolute(path).map_err(StoreError::database)?;
-        create_private(&path).map_err(|error| StoreError::Database(format!("{path:?}: {error}").into()))?;
+        create_private(&path)
+            .map_err(|error| StoreError::Database(format!("{path:?}: {error}").into()))?;
         let options = SqliteConnectOptions::new()
             .filename(path)
             .journal_mode(SqliteJournalMode::Wal)
@@ -23,7 +25,8 @@ impl Database {
             .busy_timeout(LONGEST_WAIT);
         let deadline = Instant::now() + LONGEST_WAIT;
         let pool = loop {
-            // SQLite has one writer at a time, and the pool's queue is fairer than its busy handler.
+            // SQLite has one writer at a time, and the pool's queue is fairer than its busy
+            // handler.
             match SqlitePoolOptions::new().max_connections(1).connect_with(options.clone()).await {
                 // The switch of a new file to WAL does not wait for its lock.
                 Err(error) if is_busy(&error) && Instant::now() < deadline => {
@@ -33,7 +36,8 @@ impl Database {
             }
         };
         // sqlx takes no lock for migrations on SQLite.
-        let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await.map_err(StoreError::database)?;
+        let mut transaction =
+            pool.begin_with("BEGIN IMMEDIATE").await.map_err(StoreError::database)?;
         migrate(&mut *transaction, MIGRATIONS).await?;
         transaction.commit().await.map_err(StoreError::database)?;
         Ok(Self::Sqlite(pool))
@@ -48,7 +52,8 @@ fn is_busy(error: &sqlx::Error) -> bool {
 
 /// SQLite would let every user of the machine read a new file.
 fn create_private(path: &Path) -> std::io::Result<()> {
-    // Closing a file drops the process's locks on it, so no other thread may get that far meanwhile.
+    // Closing a file drops the process's locks on it, so no other thread may get that far
+    // meanwhile.
     static CREATING: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _alone = CREATING.lock();
     let mut options = std::fs::File::options();

@@ -14,7 +14,10 @@ pub async fn each_message_is_stored_once(place: Place) -> Result<()> {
     let mut expected = Vec::new();
     for number in 0..10 {
         let prompt = format!("prompt {number}");
-        expected.extend([Message::user(&prompt), Message::assistant(say(&store, "chat", &prompt).await?)]);
+        expected.extend([
+            Message::user(&prompt),
+            Message::assistant(say(&store, "chat", &prompt).await?),
+        ]);
     }
     assert_eq!(place.open().await?.conversation("chat").await?.messages(), expected);
     assert_eq!(place.bodies().await?.concat().matches("Heard: prompt 0").count(), 1);
@@ -22,12 +25,14 @@ pub async fn each_message_is_stored_once(place: Place) -> Result<()> {
 }
 
 pub async fn a_rewritten_history_is_stored_as_its_change(place: Place) -> Result<()> {
-    let calls =
-        |turns: std::ops::Range<u32>| turns.map(|turn| Response::call("note", format!(r#"{{"n":"<{turn}>"}}"#)));
+    let calls = |turns: std::ops::Range<u32>| {
+        turns.map(|turn| Response::call("note", format!(r#"{{"n":"<{turn}>"}}"#)))
+    };
     let agent = |model: &ScriptedModel| {
-        let note = Tool::new("note", "Notes.", |_, _: std::collections::HashMap<String, String>| async {
-            Ok::<_, ToolError>("noted ".repeat(20))
-        });
+        let note =
+            Tool::new("note", "Notes.", |_, _: std::collections::HashMap<String, String>| async {
+                Ok::<_, ToolError>("noted ".repeat(20))
+            });
         Agent::<()>::builder().model(model.clone()).tool(note).hook(KeepTokens(300)).build()
     };
     let store = place.open().await?;
@@ -38,7 +43,11 @@ pub async fn a_rewritten_history_is_stored_as_its_change(place: Place) -> Result
 
     let sent = after.requests().remove(0).messages;
     assert_eq!(sent, before.requests().pop().unwrap().messages);
-    assert!(sent.len() < 20 && sent[0] == Message::user("Go.") && sent[sent.len() - 2].calls().count() == 1);
+    assert!(
+        sent.len() < 20
+            && sent[0] == Message::user("Go.")
+            && sent[sent.len() - 2].calls().count() == 1
+    );
     let stored = place.bodies().await?.concat();
     assert!((0..30).all(|turn| stored.matches(&format!("<{turn}>")).count() == 1));
     Ok(())
@@ -49,7 +58,10 @@ pub async fn text_stays_text(place: Place) -> Result<()> {
     let id = "O'Brien \"$1\" %_ \\ ; -- 🦀";
     let prompt = format!("{id} \0 \\u0000 \u{feff}");
     let reply = say(&store, id, &prompt).await?;
-    assert_eq!(store.conversation(id).await?.messages(), [Message::user(prompt), Message::assistant(reply)]);
+    assert_eq!(
+        store.conversation(id).await?.messages(),
+        [Message::user(prompt), Message::assistant(reply)]
+    );
     assert_eq!(store.conversations(None, 9).await?[0].id, id);
     for id in ["", "a\0b", &"x".repeat(513)] {
         assert!(matches!(store.conversation(id).await, Err(StoreError::InvalidId)));
@@ -63,7 +75,9 @@ pub async fn the_second_of_two_writers_gets_a_conflict(place: Place) -> Result<(
     for round in 1..=2 {
         let late = store.conversation("chat").await?;
         say(&store, "chat", "early").await?;
-        assert!(is_conflict(&late.start(clerk().run_with("late", Till::default()))?.await.unwrap_err()));
+        assert!(is_conflict(
+            &late.start(clerk().run_with("late", Till::default()))?.await.unwrap_err()
+        ));
         let exchange = vec![Message::user("early"), Message::assistant("Heard: early")];
         assert_eq!(store.conversation("chat").await?.messages(), vec![exchange; round].concat());
     }
@@ -77,13 +91,29 @@ pub async fn racing_processes_spend_an_approval_once(place: Place) -> Result<()>
     let load_all = || try_join_all(stores.iter().map(|store| store.conversation("chat")));
 
     let mut deciders = load_all().await?;
-    let decided = join_all(deciders.iter_mut().map(|loaded| loaded.decide(&call, Decision::Approve))).await;
-    assert_eq!(decided.iter().filter(|result| result.as_ref().is_err_and(|error| is_conflict(error))).count(), 5);
+    let decided =
+        join_all(deciders.iter_mut().map(|loaded| loaded.decide(&call, Decision::Approve))).await;
+    assert_eq!(
+        decided
+            .iter()
+            .filter(|result| result.as_ref().is_err_and(|error| is_conflict(error)))
+            .count(),
+        5
+    );
 
     let (agent, till) = (clerk(), Till::default());
-    let runs = load_all().await?.into_iter().map(|loaded| loaded.resume(&agent, till.clone()).unwrap().into_future());
+    let runs = load_all()
+        .await?
+        .into_iter()
+        .map(|loaded| loaded.resume(&agent, till.clone()).unwrap().into_future());
     let ended = join_all(runs).await;
-    assert_eq!(ended.iter().filter(|result| result.as_ref().is_err_and(|error| is_conflict(error))).count(), 5);
+    assert_eq!(
+        ended
+            .iter()
+            .filter(|result| result.as_ref().is_err_and(|error| is_conflict(error)))
+            .count(),
+        5
+    );
     assert_eq!(till.paid(), [500]);
 
     let again = stores[0].conversation("chat").await?.resume(&agent, till.clone())?.await?;
@@ -95,17 +125,24 @@ pub async fn a_repeated_approval_does_not_run_a_started_call(place: Place) -> Re
     let store = place.open().await?;
     let call = ask_for_refund(&store, "chat").await?;
     let mut conversation = store.conversation("chat").await?;
-    assert!(matches!(conversation.recover(&call, Decision::Approve).await, Err(StoreError::NotWaiting(_))));
+    assert!(matches!(
+        conversation.recover(&call, Decision::Approve).await,
+        Err(StoreError::NotWaiting(_))
+    ));
     conversation.decide(&call, Decision::Approve).await?;
-    let broken = Tool::new("refund", "Fails.", |_, _: std::collections::HashMap<String, u32>| async {
-        Err::<(), _>(ToolError::from(std::io::Error::other("the line broke")))
-    });
+    let broken =
+        Tool::new("refund", "Fails.", |_, _: std::collections::HashMap<String, u32>| async {
+            Err::<(), _>(ToolError::from(std::io::Error::other("the line broke")))
+        });
     let failing = Agent::<()>::builder().model(ScriptedModel::new([])).tool(broken).build()?;
     conversation.resume(&failing, ())?.await.unwrap_err();
 
     let mut conversation = store.conversation("chat").await?;
     assert_eq!(conversation.pending()[0].waiting, Waiting::Interrupted);
-    assert!(matches!(conversation.decide(&call, Decision::Approve).await, Err(StoreError::NotWaiting(_))));
+    assert!(matches!(
+        conversation.decide(&call, Decision::Approve).await,
+        Err(StoreError::NotWaiting(_))
+    ));
     conversation.recover(&call, Decision::Edit(r#"{"cents": 300}"#.into())).await?;
     assert_eq!(conversation.resume(&clerk(), Till::default())?.await?.output, "Heard: paid 300");
     Ok(())
@@ -113,16 +150,28 @@ pub async fn a_repeated_approval_does_not_run_a_started_call(place: Place) -> Re
 
 pub async fn an_unfinished_run_is_given_up_only_on_request(place: Place) -> Result<()> {
     let store = place.open().await?;
-    assert!(matches!(store.conversation("chat").await?.resume(&clerk(), Till::default()), Err(StoreError::NoRun(_))));
+    assert!(matches!(
+        store.conversation("chat").await?.resume(&clerk(), Till::default()),
+        Err(StoreError::NoRun(_))
+    ));
     ask_for_refund(&store, "chat").await?;
     let refused = say(&store, "chat", "Never mind.").await.unwrap_err();
     assert!(matches!(StoreError::of(&refused), Some(StoreError::Unfinished(_))));
 
     let till = Till::default();
-    let run = store.conversation("chat").await?.abandon().start(clerk().run_with("Never mind.", till.clone()))?.await?;
+    let run = store
+        .conversation("chat")
+        .await?
+        .abandon()
+        .start(clerk().run_with("Never mind.", till.clone()))?
+        .await?;
     let conversation = store.conversation("chat").await?;
     assert_eq!(conversation.messages(), run.messages);
-    assert!(run.messages[2].results()[0].is_error && conversation.pending().is_empty() && till.paid().is_empty());
+    assert!(
+        run.messages[2].results()[0].is_error
+            && conversation.pending().is_empty()
+            && till.paid().is_empty()
+    );
     Ok(())
 }
 
@@ -143,7 +192,9 @@ pub async fn conversations_are_listed_and_deleted(place: Place) -> Result<()> {
     Ok(())
 }
 
-pub async fn a_writer_of_a_deleted_conversation_cannot_reach_its_successor(place: Place) -> Result<()> {
+pub async fn a_writer_of_a_deleted_conversation_cannot_reach_its_successor(
+    place: Place,
+) -> Result<()> {
     let store = place.open().await?;
     let call = ask_for_refund(&store, "chat").await?;
     let mut stale = store.conversation("chat").await?;

@@ -123,7 +123,10 @@ fn department(world: &World) -> Agent<World, Vec<String>> {
         })
     });
     let reception = Reception::builder().model(model);
-    reception.target(Manager, move |manager| manager.tool(buyer.as_tool("buy", "Buys."))).build().unwrap()
+    reception
+        .target(Manager, move |manager| manager.tool(buyer.as_tool("buy", "Buys.")))
+        .build()
+        .unwrap()
 }
 
 fn shopping(world: &World) -> Workflow<Basket, World> {
@@ -135,24 +138,46 @@ fn shopping(world: &World) -> Workflow<Basket, World> {
 async fn child() -> Result<()> {
     let Ok(job) = std::env::var("TEST_CHILD_JOB") else { return Ok(()) };
     let (url, id, last_event): (String, String, usize) = serde_json::from_str(&job)?;
-    let (store, world) = (open(&url).await?, World { last_event: Some(last_event), ..World::default() });
+    let (store, world) =
+        (open(&url).await?, World { last_event: Some(last_event), ..World::default() });
     if id.starts_with("refund") {
         world.note(ask_for_refund(&store, &id).await?);
     } else if id.starts_with("workflow") {
-        store.workflow(&id).await?.start(shopping(&world).run_with("Buy.", Basket::default(), world.clone())).await?;
+        store
+            .workflow(&id)
+            .await?
+            .start(shopping(&world).run_with("Buy.", Basket::default(), world.clone()))
+            .await?;
     } else if id.starts_with("team") {
-        store.conversation(&id).await?.start(department(&world).run_with("Buy.", world.clone()))?.await?;
+        store
+            .conversation(&id)
+            .await?
+            .start(department(&world).run_with("Buy.", world.clone()))?
+            .await?;
     } else {
-        store.conversation(&id).await?.start(buyer(&world).run_with("Buy.", world.clone()))?.await?;
+        store
+            .conversation(&id)
+            .await?
+            .start(buyer(&world).run_with("Buy.", world.clone()))?
+            .await?;
     }
     wait_to_be_killed()
 }
 
-/// Kills a child at its event number `point`, or `delay` later, on its way to the next. Returns all its events.
-fn kill_child(place: &Place, id: &str, point: usize, delay: Option<Duration>) -> Result<Vec<String>> {
+/// Kills a child at its event number `point`, or `delay` later, on its way to the next. Returns all
+/// its events.
+fn kill_child(
+    place: &Place,
+    id: &str,
+    point: usize,
+    delay: Option<Duration>,
+) -> Result<Vec<String>> {
     let mut child = Command::new(std::env::current_exe()?)
         .args(["crash::child", "--exact", "--ignored", "--nocapture"])
-        .env("TEST_CHILD_JOB", json!([place.url, id, point + usize::from(delay.is_some())]).to_string())
+        .env(
+            "TEST_CHILD_JOB",
+            json!([place.url, id, point + usize::from(delay.is_some())]).to_string(),
+        )
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()?;
@@ -183,13 +208,19 @@ pub async fn a_run_killed_at_50_points_resumes_to_the_same_output(place: Place) 
     let expected = buyer(&calm).run_with("Buy.", calm.clone()).await?;
     // Each event is a point, and so is a moment after it, while the store is being written.
     let mut random = fastrand::Rng::with_seed(9);
-    let mut points: Vec<_> = (1..=calm.events().len()).flat_map(|point| [(point, false), (point, true)]).collect();
+    let mut points: Vec<_> =
+        (1..=calm.events().len()).flat_map(|point| [(point, false), (point, true)]).collect();
     random.shuffle(&mut points);
     let mut recoveries = HashSet::new();
 
     for (trial, &(point, is_late)) in points[..50].iter().enumerate() {
         let id = format!("trial-{trial}");
-        let before = kill_child(&place, &id, point, is_late.then(|| Duration::from_micros(random.u64(..3000))))?;
+        let before = kill_child(
+            &place,
+            &id,
+            point,
+            is_late.then(|| Duration::from_micros(random.u64(..3000))),
+        )?;
         let context = format!("trial {trial}, killed after {before:?}");
         let store = place.open().await?;
         let mut conversation = store.conversation(&id).await?;
@@ -199,14 +230,21 @@ pub async fn a_run_killed_at_50_points_resumes_to_the_same_output(place: Place) 
         // Nothing is lost: all that the child had acted on is stored.
         let last_ask = all(&before, "ask").count() - 1;
         let has_begun_calls = !before.last().unwrap().starts_with("ask");
-        assert!(replies >= last_ask + usize::from(has_begun_calls) && recorded.len() >= 2 * last_ask, "{context}");
+        assert!(
+            replies >= last_ask + usize::from(has_begun_calls) && recorded.len() >= 2 * last_ask,
+            "{context}"
+        );
 
         let world = World::default();
         let agent = buyer(&world);
         if let Some(pending) = conversation.pending().pop() {
             let unasked = conversation.resume(&agent, world.clone())?.await.unwrap_err();
             assert_eq!(unasked.kind(), ErrorKind::Paused, "{context}");
-            assert_eq!((pending.waiting, &*pending.call.name), (Waiting::Interrupted, "charge"), "{context}");
+            assert_eq!(
+                (pending.waiting, &*pending.call.name),
+                (Waiting::Interrupted, "charge"),
+                "{context}"
+            );
             assert!(world.events().iter().all(|event| event.contains(" look-")), "{context}");
             // The caller asks the outside world whether the charge went through.
             let receipt = format!("charge-{}", replies - 1);
@@ -217,16 +255,26 @@ pub async fn a_run_killed_at_50_points_resumes_to_the_same_output(place: Place) 
             conversation.recover(&pending.call.id, decision).await?;
         }
         let run = conversation.resume(&agent, world.clone())?.await?;
-        assert_eq!((&run.output, &run.messages, run.usage), (&expected.output, &expected.messages, expected.usage));
+        assert_eq!(
+            (&run.output, &run.messages, run.usage),
+            (&expected.output, &expected.messages, expected.usage)
+        );
         assert_eq!(store.conversation(&id).await?.messages(), expected.messages, "{context}");
 
         // Nothing that was recorded is repeated.
         let after = world.events();
         assert!(all(&after, "ask").eq((replies..=TURNS).map(|turn| turn.to_string())), "{context}");
-        assert!(all(&after, "done").all(|done| recorded.iter().all(|result| result != done)), "{context}");
+        assert!(
+            all(&after, "done").all(|done| recorded.iter().all(|result| result != done)),
+            "{context}"
+        );
         assert_charged_once(&[before, after].concat());
     }
-    assert_eq!(recoveries.len(), 2, "the points must fall both before and after a charge took effect");
+    assert_eq!(
+        recoveries.len(),
+        2,
+        "the points must fall both before and after a charge took effect"
+    );
     Ok(())
 }
 
@@ -239,7 +287,10 @@ pub async fn a_team_killed_at_every_event_repeats_nothing_inside(place: Place) -
         let before = kill_child(&place, &id, point, None)?;
         let mut conversation = store.conversation(&id).await?;
         if let Some(pending) = conversation.pending().pop() {
-            assert_eq!((pending.waiting, &pending.path[..]), (Waiting::Interrupted, &["buy".to_owned()][..]));
+            assert_eq!(
+                (pending.waiting, &pending.path[..]),
+                (Waiting::Interrupted, &["buy".to_owned()][..])
+            );
             let receipt = format!("charge-{}", pending.arguments::<serde_json::Value>()?["item"]);
             let is_done = all(&before, "done").any(|done| done == receipt);
             let decision = if is_done { Decision::Supply(receipt) } else { Decision::Approve };
@@ -247,10 +298,17 @@ pub async fn a_team_killed_at_every_event_repeats_nothing_inside(place: Place) -
         }
         let world = World::default();
         let run = conversation.resume(&department(&world), world.clone())?.await?;
-        assert_eq!((&run.output, &*run.agent, run.usage), (&expected.output, "Manager", expected.usage), "{before:?}");
+        assert_eq!(
+            (&run.output, &*run.agent, run.usage),
+            (&expected.output, "Manager", expected.usage),
+            "{before:?}"
+        );
         let events = [before, world.events()].concat();
         // Only the request that was under way may be sent again.
-        assert!(all(&events, "ask").count() + all(&events, "lead").count() <= expected.usage.requests as usize + 1);
+        assert!(
+            all(&events, "ask").count() + all(&events, "lead").count()
+                <= expected.usage.requests as usize + 1
+        );
         assert_charged_once(&events);
     }
     Ok(())
@@ -269,35 +327,52 @@ pub async fn a_killed_workflow_goes_on_inside_its_agent(place: Place) -> Result<
         let mut stored = store.workflow(&id).await?;
         if stored.paused().count() > 0 {
             let unasked = stored.resume(&workflow, world.clone())?.await.err().unwrap();
-            assert!(unasked.kind() == ErrorKind::Paused && world.events().iter().all(|event| event.contains(" look-")));
+            assert!(
+                unasked.kind() == ErrorKind::Paused
+                    && world.events().iter().all(|event| event.contains(" look-"))
+            );
             stored = store.workflow(&id).await?;
         }
         for (_, run) in stored.paused() {
             let is_done = all(&before, "done").any(|done| done == "charge-1");
-            let decision = if is_done { Decision::Supply("charge-1".into()) } else { Decision::Approve };
+            let decision =
+                if is_done { Decision::Supply("charge-1".into()) } else { Decision::Approve };
             run.decide(&run.pending()[0].call.id, decision)?;
         }
         let done = stored.resume(&workflow, world.clone())?.await?;
-        assert_eq!((done.state.bought.as_ref(), done.usage), (Some(&expected.output), expected.usage), "{before:?}");
+        assert_eq!(
+            (done.state.bought.as_ref(), done.usage),
+            (Some(&expected.output), expected.usage),
+            "{before:?}"
+        );
         assert!(all(&world.events(), "ask").all(|turn| turn != "0"));
         assert_charged_once(&[before, world.events()].concat());
     }
     Ok(())
 }
 
-pub async fn a_refund_waits_across_a_restart_and_a_denial_reaches_the_model(place: Place) -> Result<()> {
+pub async fn a_refund_waits_across_a_restart_and_a_denial_reaches_the_model(
+    place: Place,
+) -> Result<()> {
     let cases = [
         ("refund-1", Decision::Approve, "Heard: paid 500", vec![500]),
-        ("refund-2", Decision::Deny("Too late.".into()), "Heard: The call was denied: Too late.", vec![]),
+        (
+            "refund-2",
+            Decision::Deny("Too late.".into()),
+            "Heard: The call was denied: Too late.",
+            vec![],
+        ),
     ];
     for (id, decision, reply, paid) in cases {
         let call = kill_child(&place, id, 1, None)?.remove(0);
         let (store, till) = (place.open().await?, Till::default());
-        let undecided = store.conversation(id).await?.resume(&clerk(), till.clone())?.await.unwrap_err();
+        let undecided =
+            store.conversation(id).await?.resume(&clerk(), till.clone())?.await.unwrap_err();
         assert!(undecided.kind() == ErrorKind::Paused && till.paid().is_empty());
 
         store.conversation(id).await?.decide(&call, decision).await?;
-        let run = place.open().await?.conversation(id).await?.resume(&clerk(), till.clone())?.await?;
+        let run =
+            place.open().await?.conversation(id).await?.resume(&clerk(), till.clone())?.await?;
         assert_eq!((&*run.output, till.paid()), (reply, paid));
     }
     Ok(())

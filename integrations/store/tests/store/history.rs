@@ -18,14 +18,16 @@ fn exchange(prompt: &str) -> Vec<Message> {
 
 pub async fn a_summary_is_stored_with_its_conversation(place: Place) -> Result<()> {
     let store = place.open().await?;
-    let (model, writer) = (clerk_model(), FunctionModel::new(|_| Ok(Response::text("They talked."))));
+    let (model, writer) =
+        (clerk_model(), FunctionModel::new(|_| Ok(Response::text("They talked."))));
     // A new agent each time remembers nothing, as in a new process.
     let agent = || {
         let summarise = Summarise::new(writer.clone(), 300)?;
         Agent::<Till>::builder().model(model.clone()).tool(refund {}).hook(summarise).build()
     };
     for turn in 0..60 {
-        let run = agent()?.run_with(format!("Here is the note with the number <{turn}>."), Till::default());
+        let run = agent()?
+            .run_with(format!("Here is the note with the number <{turn}>."), Till::default());
         store.conversation("chat").await?.abandon().start(run)?.await?;
         if turn % 20 == 15 {
             let run = agent()?.run_with("Refund me.", Till::default());
@@ -57,16 +59,26 @@ pub async fn a_summary_is_stored_with_its_conversation(place: Place) -> Result<(
     Ok(())
 }
 
-pub async fn a_hook_of_ones_own_sees_the_whole_conversation_in_each_run(place: Place) -> Result<()> {
+pub async fn a_hook_of_ones_own_sees_the_whole_conversation_in_each_run(
+    place: Place,
+) -> Result<()> {
     struct Count;
     impl Hook for Count {
-        async fn rewrite_history(&self, _: &RunContext, all: &[Message]) -> Result<Option<Vec<Message>>, ToolError> {
+        async fn rewrite_history(
+            &self,
+            _: &RunContext,
+            all: &[Message],
+        ) -> Result<Option<Vec<Message>>, ToolError> {
             Ok(Some(vec![Message::user(all.len().to_string())]))
         }
     }
-    let (store, agent) = (place.open().await?, Agent::<()>::builder().model(clerk_model()).hook(Count).build()?);
+    let (store, agent) =
+        (place.open().await?, Agent::<()>::builder().model(clerk_model()).hook(Count).build()?);
     for expected in ["Heard: 1", "Heard: 3", "Heard: 5"] {
-        assert_eq!(store.conversation("chat").await?.start(agent.run("Hello."))?.await?.output, expected);
+        assert_eq!(
+            store.conversation("chat").await?.start(agent.run("Hello."))?.await?.output,
+            expected
+        );
     }
     Ok(())
 }
@@ -85,7 +97,10 @@ pub async fn a_given_history_adds_to_the_stored_one(place: Place) -> Result<()> 
     load().await?.start(run("j").history(exchange("a")))?.await?;
 
     let edited = [exchange("a"), exchange("x")].concat();
-    assert_eq!(load().await?.start(run("y"))?.history(edited).await.unwrap_err().kind(), ErrorKind::Config);
+    assert_eq!(
+        load().await?.start(run("y"))?.history(edited).await.unwrap_err().kind(),
+        ErrorKind::Config
+    );
     let expected = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"].map(exchange).concat();
     assert_eq!(load().await?.messages(), expected);
     Ok(())
@@ -106,6 +121,9 @@ pub async fn another_journal_gets_the_records_too(place: Place) -> Result<()> {
     store.conversation("chat").await?.start(run("b"))?.journal(audit.clone()).await?;
     say(&store, "chat", "c").await?;
     assert_eq!(*audit.0.lock().unwrap(), [0, 1, 2, 0, 1, 2]);
-    assert_eq!(store.conversation("chat").await?.messages(), ["a", "b", "c"].map(exchange).concat());
+    assert_eq!(
+        store.conversation("chat").await?.messages(),
+        ["a", "b", "c"].map(exchange).concat()
+    );
     Ok(())
 }

@@ -68,7 +68,8 @@ pub async fn tools_read_the_store_while_results_are_saved(place: Place) -> Resul
         let store = shared.clone();
         async move { Ok(store.conversation("chat").await?.messages().len()) }
     });
-    let quick = Tool::new("quick", "Returns at once.", |_, _: HashMap<String, u32>| async { Ok(()) });
+    let quick =
+        Tool::new("quick", "Returns at once.", |_, _: HashMap<String, u32>| async { Ok(()) });
     let mut calls = Response::default();
     calls.parts = vec![Part::call("recall", "{}"); STALLED];
     calls.parts.push(Part::call("quick", "{}"));

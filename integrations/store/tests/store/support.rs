@@ -27,8 +27,13 @@ impl Place {
     pub async fn postgres(test: &str) -> Result<Self> {
         let server = std::env::var("TEST_POSTGRES_URL")?;
         let schema = format!("test_{:x}", crc32fast::hash(test.as_bytes()));
-        let place = Self { url: format!("{server}?options[search_path]={schema}"), folder: TempDir::new()? };
-        place.execute(&format!("DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}")).await?;
+        let place = Self {
+            url: format!("{server}?options[search_path]={schema}"),
+            folder: TempDir::new()?,
+        };
+        place
+            .execute(&format!("DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}"))
+            .await?;
         Ok(place)
     }
 
@@ -52,7 +57,8 @@ impl Place {
 
     /// The body of every record.
     pub async fn bodies(&self) -> Result<Vec<String>> {
-        let query = sqlx::query_scalar("SELECT body FROM typed_agent_records ORDER BY log, position");
+        let query =
+            sqlx::query_scalar("SELECT body FROM typed_agent_records ORDER BY log, position");
         Ok(query.fetch_all(&mut self.connect().await?).await?)
     }
 }
@@ -91,9 +97,11 @@ struct Clerk;
 
 /// Calls `refund` if asked to, and otherwise repeats the last message.
 pub fn clerk_model() -> FunctionModel {
-    FunctionModel::new(|request| match request.messages().last().map(Message::text).unwrap_or_default() {
-        text if text == "Refund me." => Ok(Response::call("refund", json!({ "cents": 500 }))),
-        text => Ok(Response::text(format!("Heard: {text}"))),
+    FunctionModel::new(|request| {
+        match request.messages().last().map(Message::text).unwrap_or_default() {
+            text if text == "Refund me." => Ok(Response::call("refund", json!({ "cents": 500 }))),
+            text => Ok(Response::text(format!("Heard: {text}"))),
+        }
     })
 }
 
@@ -102,7 +110,12 @@ pub fn clerk() -> Agent<Till> {
 }
 
 pub async fn say(store: &Store, id: &str, prompt: &str) -> Result<String, typed_agent::Error> {
-    Ok(store.conversation(id).await?.start(clerk().run_with(prompt, Till::default()))?.await?.output)
+    Ok(store
+        .conversation(id)
+        .await?
+        .start(clerk().run_with(prompt, Till::default()))?
+        .await?
+        .output)
 }
 
 /// Leaves a conversation waiting for approval, and returns the call's id.

@@ -1,4 +1,5 @@
-//! When PostgreSQL must prove who it is. `hostaddr` keeps every connection on loopback, whatever the host is called.
+//! When PostgreSQL must prove who it is. `hostaddr` keeps every connection on loopback, whatever
+//! the host is called.
 
 use anyhow::Result;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -11,8 +12,10 @@ use crate::support::say;
 async fn signs_in_without_tls(host: &str, parameters: &str) -> Result<bool> {
     const TLS_REQUEST: [u8; 8] = [0, 0, 0, 8, 4, 210, 22, 47];
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let url =
-        format!("postgres://ada:sesame@{host}:{}/shop?hostaddr=127.0.0.1{parameters}", listener.local_addr()?.port());
+    let url = format!(
+        "postgres://ada:sesame@{host}:{}/shop?hostaddr=127.0.0.1{parameters}",
+        listener.local_addr()?.port()
+    );
     let server = async {
         let (mut socket, _) = listener.accept().await?;
         let mut start = [0; 8];
@@ -43,7 +46,11 @@ async fn only_loopback_or_the_url_allows_a_plain_connection() -> Result<()> {
         ("[::1]", "", true),
     ];
     for (host, parameters, is_allowed) in cases {
-        assert_eq!(signs_in_without_tls(host, parameters).await?, is_allowed, "{host} {parameters}");
+        assert_eq!(
+            signs_in_without_tls(host, parameters).await?,
+            is_allowed,
+            "{host} {parameters}"
+        );
     }
     Ok(())
 }
@@ -54,14 +61,22 @@ async fn only_loopback_or_the_url_allows_a_plain_connection() -> Result<()> {
 async fn the_certificate_and_its_name_are_verified_unless_the_url_says_otherwise() -> Result<()> {
     let server = std::env::var("TEST_POSTGRES_URL")?;
     let trusted = format!("&sslrootcert={}", std::env::var("TEST_POSTGRES_AUTHORITY")?);
-    let url = |host: &str, parameters: &str| format!("{server}?host={host}&hostaddr=127.0.0.1{parameters}");
+    let url = |host: &str, parameters: &str| {
+        format!("{server}?host={host}&hostaddr=127.0.0.1{parameters}")
+    };
 
     for refused in [url("db.test", ""), url("other.test", &trusted)] {
         let error = Store::postgres(&refused).await.unwrap_err().to_string();
-        assert!(error.contains("invalid peer certificate") && error.contains("sslrootcert"), "{error}");
+        assert!(
+            error.contains("invalid peer certificate") && error.contains("sslrootcert"),
+            "{error}"
+        );
     }
     for accepted in [url("db.test", &trusted), url("other.test", "&sslmode=require")] {
-        assert_eq!(say(&Store::postgres(&accepted).await?, "tls", "Hello.").await?, "Heard: Hello.");
+        assert_eq!(
+            say(&Store::postgres(&accepted).await?, "tls", "Hello.").await?,
+            "Heard: Hello."
+        );
     }
     Ok(())
 }

@@ -45,10 +45,14 @@ pub async fn a_workflow_resumes_once_after_its_finished_steps(place: Place) -> R
     assert!(is_conflict(&store.workflow("case").await?.start(run()).await.err().unwrap()));
 
     let store = place.open().await?;
-    let (first, second) = (load_approved(&store, "case").await?, load_approved(&store, "case").await?);
+    let (first, second) =
+        (load_approved(&store, "case").await?, load_approved(&store, "case").await?);
     let done = first.resume(&workflow, till.clone())?.await?;
     assert!(is_conflict(&second.resume(&workflow, till.clone())?.await.err().unwrap()));
-    assert_eq!((done.state.ticket, done.state.reply.as_deref()), (paused.state().ticket, Some("Heard: paid 500")));
+    assert_eq!(
+        (done.state.ticket, done.state.reply.as_deref()),
+        (paused.state().ticket, Some("Heard: paid 500"))
+    );
     assert_eq!(till.paid(), [500]);
 
     assert_eq!(store.workflows(None, 9).await?[0].id, "case");
@@ -72,7 +76,11 @@ struct Garden;
 
 pub async fn a_deeply_nested_value_is_read_back(place: Place) -> Result<()> {
     let (store, workflow) = (place.open().await?, Garden::build()?);
-    let done = store.workflow("tree").await?.start(workflow.run("Grow.", Outline::default())).await?;
-    assert_eq!(store.workflow("tree").await?.resume(&workflow, ())?.await?.state.tree, done.state.tree);
+    let done =
+        store.workflow("tree").await?.start(workflow.run("Grow.", Outline::default())).await?;
+    assert_eq!(
+        store.workflow("tree").await?.resume(&workflow, ())?.await?.state.tree,
+        done.state.tree
+    );
     Ok(())
 }

@@ -55,18 +55,27 @@ impl Cluster {
         format!("{}-{name}", self.queue)
     }
 
-    pub async fn start(&self, name: &str, request: RunRequest) -> Result<RunHandle, typed_agent::Error> {
+    pub async fn start(
+        &self,
+        name: &str,
+        request: RunRequest,
+    ) -> Result<RunHandle, typed_agent::Error> {
         AgentClient::new(self.client.clone(), &self.queue).start(&self.id(name), request).await
     }
 
     pub fn history(&self, name: &str) -> WorkflowHistory {
-        self.client.get_workflow_handle::<UntypedWorkflow>(self.id(name)).fetch_history(Default::default())
+        self.client
+            .get_workflow_handle::<UntypedWorkflow>(self.id(name))
+            .fetch_history(Default::default())
     }
 
     /// The history as it is on the wire, as far as that is text.
     pub async fn history_bytes(&self, name: &str) -> Result<String> {
         let events = self.history(name).into_events().await?;
-        Ok(String::from_utf8_lossy(&events.iter().flat_map(prost::Message::encode_to_vec).collect::<Vec<_>>()).into())
+        Ok(String::from_utf8_lossy(
+            &events.iter().flat_map(prost::Message::encode_to_vec).collect::<Vec<_>>(),
+        )
+        .into())
     }
 
     /// How often `text` occurs in what the workers have noted.

@@ -1,4 +1,5 @@
-//! Runs on a real Temporal server, which `.ci/durable` starts, with each worker in a process of its own.
+//! Runs on a real Temporal server, which `.ci/durable` starts, with each worker in a process of its
+//! own.
 
 mod cluster;
 mod worker;
@@ -28,7 +29,8 @@ async fn next_pending(run: &RunHandle) -> Result<PendingCall> {
     .await
 }
 
-/// Waits for a purchase, and settles its interrupted charge by what the world shows. Says whether there was one.
+/// Waits for a purchase, and settles its interrupted charge by what the world shows. Says whether
+/// there was one.
 async fn supervise(cluster: &Cluster, run: &RunHandle, customer: u32) -> Result<bool> {
     let mut was_interrupted = false;
     loop {
@@ -52,7 +54,11 @@ async fn supervise(cluster: &Cluster, run: &RunHandle, customer: u32) -> Result<
         assert_eq!((pending.waiting, &*pending.call.name), (Waiting::Interrupted, "charge"));
         assert!(run.decide(&pending.call.id, Decision::Approve).await.is_err());
         let is_done = cluster.count(&format!("did charge {customer}\n")) > 0;
-        run.recover(&pending.call.id, if is_done { Decision::Supply("7".into()) } else { Decision::Approve }).await?;
+        run.recover(
+            &pending.call.id,
+            if is_done { Decision::Supply("7".into()) } else { Decision::Approve },
+        )
+        .await?;
         was_interrupted = true;
     }
 }
@@ -64,11 +70,14 @@ async fn two_workers_share_100_runs_and_one_is_killed() -> Result<()> {
     let (doomed, _survivor) = (cluster.worker(DOOMED).await?, cluster.worker("survivor").await?);
     let mut runs = Vec::new();
     for customer in 0..100 {
-        let request = RunRequest::new("Buyer", "Buy.").context(customer)?.heartbeat_timeout(Duration::from_secs(10));
+        let request = RunRequest::new("Buyer", "Buy.")
+            .context(customer)?
+            .heartbeat_timeout(Duration::from_secs(10));
         runs.push((cluster.start(&customer.to_string(), request).await?, customer));
     }
     let signs = ["doomed stuck charge", "doomed stuck look", "survivor did"];
-    eventually(async || Ok(signs.iter().all(|sign| cluster.count(sign) >= 5).then_some(()))).await?;
+    eventually(async || Ok(signs.iter().all(|sign| cluster.count(sign) >= 5).then_some(())))
+        .await?;
     drop(doomed);
 
     let all = try_join_all(runs.iter().map(|(run, customer)| supervise(&cluster, run, *customer)));
@@ -95,14 +104,21 @@ async fn a_refund_waits_across_a_restart_and_a_denial_reaches_the_model() -> Res
     drop(first);
 
     let _second = cluster.worker("second").await?;
-    denied.decide(&next_pending(&denied).await?.call.id, Decision::Deny("Too late.".into())).await?;
+    denied
+        .decide(&next_pending(&denied).await?.call.id, Decision::Deny("Too late.".into()))
+        .await?;
     assert_eq!(denied.result::<String>().await?.output, "Heard: The call was denied: Too late.");
     assert_eq!(cluster.count("did refund"), 0);
 
     let call = next_pending(&approved).await?.call.id;
-    assert_eq!(approved.decide("other", Decision::Approve).await.unwrap_err().kind(), ErrorKind::Config);
-    let (one, other) =
-        tokio::join!(approved.decide(&call, Decision::Approve), approved.decide(&call, Decision::Approve));
+    assert_eq!(
+        approved.decide("other", Decision::Approve).await.unwrap_err().kind(),
+        ErrorKind::Config
+    );
+    let (one, other) = tokio::join!(
+        approved.decide(&call, Decision::Approve),
+        approved.decide(&call, Decision::Approve)
+    );
     assert!(one.is_ok() != other.is_ok());
     assert_eq!(approved.result::<String>().await?.output, "Heard: paid 500");
     assert_eq!(cluster.count("did refund 500"), 1);
@@ -118,15 +134,21 @@ async fn a_run_of_200_turns_outgrows_a_payload_and_its_history_stays_linear() ->
     const PAGE: usize = 16_000;
     let cluster = Cluster::new().await?;
     let _worker = cluster.worker("only").await?;
-    let run = cluster.start("long", RunRequest::new("Reader", json!({ "bytes": PAGE }).to_string())).await?;
+    let run = cluster
+        .start("long", RunRequest::new("Reader", json!({ "bytes": PAGE }).to_string()))
+        .await?;
     let finished = run.result::<usize>().await?;
     assert_eq!((finished.output, finished.usage.requests), (200 * PAGE, 201));
     assert_eq!(run.messages().await?.len(), 1 + 2 * 201);
 
     let handle = cluster.client.get_workflow_handle::<UntypedWorkflow>(cluster.id("long"));
-    let info = handle.describe(Default::default()).await?.raw().workflow_execution_info.clone().unwrap();
+    let info =
+        handle.describe(Default::default()).await?.raw().workflow_execution_info.clone().unwrap();
     println!("{} events, {} bytes", info.history_length, info.history_size_bytes);
-    assert!((200 * PAGE..300 * PAGE).contains(&(info.history_size_bytes as usize)) && info.history_length < 3000);
+    assert!(
+        (200 * PAGE..300 * PAGE).contains(&(info.history_size_bytes as usize))
+            && info.history_length < 3000
+    );
     Ok(())
 }
 
@@ -137,8 +159,16 @@ async fn errors_keep_their_kind_and_a_broken_connection_is_retried() -> Result<(
     let _worker = cluster.worker("only").await?;
     let failures = [
         (RunRequest::new("Clerk", r#"read {"bytes": 0}"#), ErrorKind::Tool, "nothing to read"),
-        (RunRequest::new("Clerk", r#"read {"bytes": 3000000}"#), ErrorKind::TooLarge, "limit on Temporal"),
-        (RunRequest::new("Reader", r#"{"bytes": 1500000}"#), ErrorKind::LimitExceeded, "32 MiB of records"),
+        (
+            RunRequest::new("Clerk", r#"read {"bytes": 3000000}"#),
+            ErrorKind::TooLarge,
+            "limit on Temporal",
+        ),
+        (
+            RunRequest::new("Reader", r#"{"bytes": 1500000}"#),
+            ErrorKind::LimitExceeded,
+            "32 MiB of records",
+        ),
         (RunRequest::new("Nobody", "Hello.").attempts(0), ErrorKind::Config, "no agent `Nobody`"),
         (RunRequest::new("Buyer", "Buy.").attempts(1), ErrorKind::Config, "context does not fit"),
     ];
@@ -153,7 +183,8 @@ async fn errors_keep_their_kind_and_a_broken_connection_is_retried() -> Result<(
     assert_eq!(cluster.start("huge", huge).await.unwrap_err().kind(), ErrorKind::TooLarge);
 
     let history = vec![Message::user("Hi.\0"), Message::assistant("Hello.")];
-    let request = RunRequest::new("Clerk", "break once").history(history.clone()).step_timeout(Duration::MAX);
+    let request =
+        RunRequest::new("Clerk", "break once").history(history.clone()).step_timeout(Duration::MAX);
     let run = cluster.start("retried", request.clone()).await?;
     assert_eq!(run.result::<String>().await?.output, "Heard: break once");
     assert_eq!(run.messages().await?[..2], history);
@@ -172,7 +203,8 @@ async fn errors_keep_their_kind_and_a_broken_connection_is_retried() -> Result<(
 async fn a_run_in_a_newer_format_is_left_for_a_newer_worker() -> Result<()> {
     let cluster = Cluster::new().await?;
     let _worker = cluster.worker("only").await?;
-    let input = RawValue::from_value(&json!({ "version": 99, "body": {} }), &PayloadConverter::default());
+    let input =
+        RawValue::from_value(&json!({ "version": 99, "body": {} }), &PayloadConverter::default());
     let options = WorkflowStartOptions::new(&cluster.queue, cluster.id("newer")).build();
     cluster.client.start_workflow(UntypedWorkflow::new("typed_agent.run"), input, options).await?;
     let history = eventually(async || {
@@ -180,7 +212,10 @@ async fn a_run_in_a_newer_format_is_left_for_a_newer_worker() -> Result<()> {
         Ok(history.contains("stored in format 99").then_some(history))
     });
     let history = history.await?;
-    assert!(history.contains("WorkflowTaskFailed") && !history.contains("WorkflowExecutionFailed"), "{history}");
+    assert!(
+        history.contains("WorkflowTaskFailed") && !history.contains("WorkflowExecutionFailed"),
+        "{history}"
+    );
     Ok(())
 }
 
@@ -197,7 +232,10 @@ async fn a_hand_off_and_an_inner_run_outlive_their_worker() -> Result<()> {
     let _second = cluster.worker("second").await?;
     run.decide(&next_pending(&run).await?.call.id, Decision::Approve).await?;
     let done = run.result::<String>().await?;
-    assert_eq!((&*done.output, done.usage.requests, cluster.count("did refund 500")), ("Heard: paid 500", 5, 1));
+    assert_eq!(
+        (&*done.output, done.usage.requests, cluster.count("did refund 500")),
+        ("Heard: paid 500", 5, 1)
+    );
 
     let unlucky = cluster.start("unlucky", RunRequest::new("Reception", "break once")).await?;
     assert_eq!(unlucky.result::<String>().await?.output, "Heard: break once");
@@ -206,9 +244,11 @@ async fn a_hand_off_and_an_inner_run_outlive_their_worker() -> Result<()> {
 
 #[test]
 fn two_agents_of_one_name_are_refused() -> Result<()> {
-    let agent: Agent = Agent::builder().name("twin").model(typed_agent::testing::AutoModel::new()).build()?;
+    let agent: Agent =
+        Agent::builder().name("twin").model(typed_agent::testing::AutoModel::new()).build()?;
     let mut options = temporalio_sdk::WorkerOptions::new("unused").build();
-    let error = Agents::new().agent(agent.clone(), ()).agent(agent, ()).register(&mut options).unwrap_err();
+    let error =
+        Agents::new().agent(agent.clone(), ()).agent(agent, ()).register(&mut options).unwrap_err();
     assert!(error.to_string().contains("two agents are named `twin`"));
     Ok(())
 }

@@ -107,7 +107,10 @@ fn department() -> Result<typed_agent::Agent<Deps>> {
         })
     });
     let clerk = Clerk::builder().model(clerk_model()).build()?.as_tool("clerk", "Serves.");
-    Ok(Reception::builder().model(model).target(Manager, move |manager| manager.tool(clerk.clone())).build()?)
+    Ok(Reception::builder()
+        .model(model)
+        .target(Manager, move |manager| manager.tool(clerk.clone()))
+        .build()?)
 }
 
 fn results<'a>(request: &Request<'a>) -> Vec<&'a str> {
@@ -115,14 +118,18 @@ fn results<'a>(request: &Request<'a>) -> Vec<&'a str> {
 }
 
 fn buy(request: Request<'_>) -> Result<Response, Error> {
-    let numbers: Vec<u32> = results(&request).iter().map(|result| result.parse().unwrap()).collect();
+    let numbers: Vec<u32> =
+        results(&request).iter().map(|result| result.parse().unwrap()).collect();
     Ok(match numbers[..] {
-        [] => Response::call("look", json!({ "item": 2 })).and_call("charge", json!({ "cents": 7 })),
+        [] => {
+            Response::call("look", json!({ "item": 2 })).and_call("charge", json!({ "cents": 7 }))
+        }
         _ => Response::output(json!({ "value": numbers })),
     })
 }
 
-/// Makes the call that the prompt spells out, then repeats the result. Its connection breaks on request, once.
+/// Makes the call that the prompt spells out, then repeats the result. Its connection breaks on
+/// request, once.
 fn clerk_model() -> FunctionModel {
     let breaks = AtomicUsize::new(0);
     FunctionModel::new(move |request| {
@@ -177,9 +184,10 @@ async fn child() -> Result<()> {
         .agent(Clerk::builder().model(clerk_model()).build()?, deps(0))
         .agent(department()?, deps(0))
         .agent(Reader::builder().model(Bookworm).build()?, ())
-        .agent_with(Buyer::builder().model(FunctionModel::new(buy)).build()?, move |customer: u32| {
-            std::future::ready(Ok(deps(customer)))
-        })
+        .agent_with(
+            Buyer::builder().model(FunctionModel::new(buy)).build()?,
+            move |customer: u32| std::future::ready(Ok(deps(customer))),
+        )
         .register(&mut options)?;
     let runtime = Runtime::from_current_tokio(Default::default())?;
     let mut worker = Worker::new(&runtime, connect().await?, options)?;

@@ -1,4 +1,5 @@
-//! Finds the values that a small model has made up: ids, amounts and names that occur nowhere in the conversation.
+//! Finds the values that a small model has made up: ids, amounts and names that occur nowhere in
+//! the conversation.
 //!
 //! Asked to "delete the file", such a model does not ask which. It deletes `/home/user/report.pdf`.
 
@@ -19,8 +20,8 @@ const NOT_RUN: &str = "Not run. The user did not give the ";
 const LONGEST_NAME: usize = 4;
 /// Words that stand in for a value, alone or with the parameter's own name.
 const FILLERS: [&str; 22] = [
-    "a", "an", "the", "this", "that", "my", "your", "their", "some", "id", "name", "number", "to", "of", "unknown",
-    "none", "null", "not", "found", "n", "error", "example",
+    "a", "an", "the", "this", "that", "my", "your", "their", "some", "id", "name", "number", "to",
+    "of", "unknown", "none", "null", "not", "found", "n", "error", "example",
 ];
 
 pub(super) struct Invented {
@@ -60,7 +61,8 @@ pub(super) fn is_refusal(result: &ToolResult) -> bool {
 
 /// The fields of an output that are made up.
 ///
-/// A required field may be a judgement or a count, so it is looked at only where a tool's facts are missing.
+/// A required field may be a judgement or a count, so it is looked at only where a tool's facts are
+/// missing.
 pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Vec<Invented> {
     let Some(mut sources) = Sources::of(turn) else { return Vec::new() };
     let required = match turn.functions.is_empty() {
@@ -69,20 +71,27 @@ pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) ->
         _ => Depth::Nothing,
     };
     // What the model has said in prose is its own answer, which the output only puts in order.
-    let remarks = turn.since_prompt().iter().filter(|message| matches!(message, Message::Assistant { .. }));
-    remarks.map(Message::as_text).filter(|text| super::is_prose(text)).for_each(|text| sources.add(&text));
-    let mut check = Check { sources: &sources, tool: "", required, optional: Depth::Names, found: Vec::new() };
+    let remarks =
+        turn.since_prompt().iter().filter(|message| matches!(message, Message::Assistant { .. }));
+    remarks
+        .map(Message::as_text)
+        .filter(|text| super::is_prose(text))
+        .for_each(|text| sources.add(&text));
+    let mut check =
+        Check { sources: &sources, tool: "", required, optional: Depth::Names, found: Vec::new() };
     check.fields(value, output.schema());
     check.found
 }
 
-/// Whether the user's message has a word of the tool's name or description, or of the call's arguments.
+/// Whether the user's message has a word of the tool's name or description, or of the call's
+/// arguments.
 pub(super) fn is_about_prompt(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let Some(sources) = Sources::of_users(turn) else { return true };
     let spec = turn.functions.iter().find(|spec| spec.name() == call.name);
     let texts = [&*call.name, spec.map_or("", |spec| spec.description()), &call.arguments];
-    let is_telling =
-        |word: &String| !FILLERS.contains(&&**word) && (word.len() > 2 || word.starts_with(char::is_numeric));
+    let is_telling = |word: &String| {
+        !FILLERS.contains(&&**word) && (word.len() > 2 || word.starts_with(char::is_numeric))
+    };
     texts.into_iter().flat_map(words).filter(is_telling).any(|word| sources.has_word(&word))
 }
 
@@ -112,14 +121,20 @@ struct Check<'a> {
 
 impl Check<'_> {
     fn fields(&mut self, object: &Json<'_>, schema: &Value) {
-        // Beside an amount that was given, a zero says that there is none of something else, such as a starting speed.
-        let number =
-            |value: &Json<'_>| if let Json::Number(digits) = value { digits.parse::<f64>().ok() } else { None };
+        // Beside an amount that was given, a zero says that there is none of something else, such
+        // as a starting speed.
+        let number = |value: &Json<'_>| {
+            if let Json::Number(digits) = value { digits.parse::<f64>().ok() } else { None }
+        };
         let mut amounts = object.entries().iter().filter_map(|(_, value)| number(value));
-        let takes_zero = !self.tool.is_empty() && amounts.any(|amount| amount > 1.0 && self.sources.has_number(amount));
-        for (name, value) in object.entries().iter().filter(|(_, value)| !(takes_zero && number(value) == Some(0.0))) {
+        let takes_zero = !self.tool.is_empty()
+            && amounts.any(|amount| amount > 1.0 && self.sources.has_number(amount));
+        for (name, value) in
+            object.entries().iter().filter(|(_, value)| !(takes_zero && number(value) == Some(0.0)))
+        {
             let variants = || std::iter::once(schema).chain(list(schema, "anyOf"));
-            let Some((owner, field)) = variants().find_map(|owner| Some((owner, owner["properties"].get(&**name)?)))
+            let Some((owner, field)) =
+                variants().find_map(|owner| Some((owner, owner["properties"].get(&**name)?)))
             else {
                 continue;
             };
@@ -131,17 +146,30 @@ impl Check<'_> {
         }
     }
 
-    fn is_invented(&mut self, value: &Json<'_>, name: &str, field: &Value, is_required: bool) -> bool {
+    fn is_invented(
+        &mut self,
+        value: &Json<'_>,
+        name: &str,
+        field: &Value,
+        is_required: bool,
+    ) -> bool {
         let depth = if is_required { self.required } else { self.optional };
-        let is_choice = std::iter::once(field).chain(list(field, "anyOf")).any(|variant| variant.get("enum").is_some());
-        let is_default = field.get("default").is_some_and(|default| *default.to_string() == value.to_string());
+        let is_choice = std::iter::once(field)
+            .chain(list(field, "anyOf"))
+            .any(|variant| variant.get("enum").is_some());
+        let is_default =
+            field.get("default").is_some_and(|default| *default.to_string() == value.to_string());
         let described = || Sources::described_in(field);
         match value {
             Json::Array(items) => {
-                let schema = std::iter::once(field).chain(list(field, "anyOf")).find_map(|list| list.get("items"));
-                // Items are often worked out, such as the coefficients of a formula, so one that occurs will do.
-                let invented =
-                    items.iter().filter(|item| self.is_invented(item, name, schema.unwrap_or(field), is_required));
+                let schema = std::iter::once(field)
+                    .chain(list(field, "anyOf"))
+                    .find_map(|list| list.get("items"));
+                // Items are often worked out, such as the coefficients of a formula, so one that
+                // occurs will do.
+                let invented = items.iter().filter(|item| {
+                    self.is_invented(item, name, schema.unwrap_or(field), is_required)
+                });
                 !items.is_empty() && invented.count() == items.len()
             }
             Json::Object(entries) => {
@@ -152,14 +180,18 @@ impl Check<'_> {
                     return true;
                 }
                 // Inside an optional object, a required field may be a judgement too.
-                self.found.extend(inner.found.into_iter().filter(|found| is_required || !found.is_required));
+                self.found.extend(
+                    inner.found.into_iter().filter(|found| is_required || !found.is_required),
+                );
                 false
             }
             _ if depth == Depth::Nothing || is_choice || is_default => false,
             Json::Number(digits) => {
                 let number = digits.parse().unwrap_or(f64::NAN);
-                let is_neutral = !is_required && self.optional == Depth::Ids && (number == 0.0 || number == 1.0);
-                let is_given = self.sources.has_number(number) || self.sources.names_code(digits, field);
+                let is_neutral =
+                    !is_required && self.optional == Depth::Ids && (number == 0.0 || number == 1.0);
+                let is_given =
+                    self.sources.has_number(number) || self.sources.names_code(digits, field);
                 !is_neutral && !is_given && !described().has_number(number)
             }
             Json::String(text) => self.is_invented_text(text, name, depth, &described()),
@@ -170,13 +202,16 @@ impl Check<'_> {
     fn is_invented_text(&self, text: &str, name: &str, depth: Depth, described: &Sources) -> bool {
         let (pieces, own): (Vec<_>, Vec<_>) = (words(text).collect(), words(name).collect());
         let is_filler = |word: &String| FILLERS.contains(&&**word) || own.contains(word);
-        let is_known = |word: &&String| self.sources.has_word(word) || (described.has_word(word) && !is_filler(word));
+        let is_known = |word: &&String| {
+            self.sources.has_word(word) || (described.has_word(word) && !is_filler(word))
+        };
         let telling: Vec<_> = pieces.iter().filter(|word| !is_filler(word)).collect();
-        let is_id =
-            !text.contains(char::is_whitespace) && text.contains(|c: char| c.is_ascii_digit() || "/_@.".contains(c));
+        let is_id = !text.contains(char::is_whitespace)
+            && text.contains(|c: char| c.is_ascii_digit() || "/_@.".contains(c));
         if telling.is_empty() {
             // `A` or `+` can be meant, but nobody's order is called `order_id`.
-            let is_symbol = !text.is_empty() && text.chars().count() <= 2 && self.sources.has_text(text);
+            let is_symbol =
+                !text.is_empty() && text.chars().count() <= 2 && self.sources.has_text(text);
             let is_punctuation = pieces.is_empty() && !text.is_empty();
             return depth == Depth::Names && !is_symbol && !is_punctuation;
         }
@@ -184,10 +219,13 @@ impl Check<'_> {
             let (digits, letters): (Vec<&String>, Vec<_>) =
                 telling.iter().partition(|word| word.starts_with(char::is_numeric));
             // The `file` of `file.txt` only repeats the request to `delete_file`.
-            let letters: Vec<_> =
-                letters.into_iter().filter(|word| words(self.tool).all(|own| own != **word)).collect();
+            let letters: Vec<_> = letters
+                .into_iter()
+                .filter(|word| words(self.tool).all(|own| own != **word))
+                .collect();
             let known_letters = letters.iter().copied().filter(is_known).count();
-            let has_digits = digits.iter().all(|word| is_known(word) || word.bytes().all(|digit| digit == b'0'));
+            let has_digits =
+                digits.iter().all(|word| is_known(word) || word.bytes().all(|digit| digit == b'0'));
             return !has_digits || (digits.is_empty() && known_letters * 2 < letters.len());
         }
         // Codes such as `USD` and `fr` are seldom spelt out by the user.

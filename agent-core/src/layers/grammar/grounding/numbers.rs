@@ -26,12 +26,13 @@ const SMALL: [&str; 20] = [
     "eighteen",
     "nineteen",
 ];
-const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
+const TENS: [&str; 8] =
+    ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
 const SCALES: [(&str, f64); 5] =
     [("dozen", 12.0), ("hundred", 100.0), ("thousand", 1e3), ("million", 1e6), ("billion", 1e9)];
 const ORDINALS: [&str; 12] = [
-    "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh",
-    "twelfth",
+    "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth",
+    "eleventh", "twelfth",
 ];
 const MONTHS: [&str; 12] = [
     "january",
@@ -92,18 +93,25 @@ impl Numbers {
     /// Whether `number` is one of these, or a quantity in another unit. Signs are not compared.
     pub fn gives(&self, number: f64) -> bool {
         let is_it = |known: f64| (known - number.abs()).abs() <= known * 1e-12;
-        let in_any_unit = |known: &f64| FACTORS.iter().any(|factor| is_it(known * factor) || is_it(known / factor));
-        self.quantities.iter().chain(&self.others).any(|known| is_it(*known)) || self.quantities.iter().any(in_any_unit)
+        let in_any_unit = |known: &f64| {
+            FACTORS.iter().any(|factor| is_it(known * factor) || is_it(known / factor))
+        };
+        self.quantities.iter().chain(&self.others).any(|known| is_it(*known))
+            || self.quantities.iter().any(in_any_unit)
     }
 
     fn add_digits(&mut self, mut text: &str) {
         while let Some(start) = text.find(|c: char| c.is_ascii_digit()) {
             let (before, rest) = text.split_at(start);
-            let end = rest.find(|c: char| !c.is_ascii_digit() && !",.'".contains(c)).unwrap_or(rest.len());
+            let end = rest
+                .find(|c: char| !c.is_ascii_digit() && !",.'".contains(c))
+                .unwrap_or(rest.len());
             let written = rest[..end].trim_end_matches([',', '.', '\'']);
             text = &rest[written.len()..];
             let exponent = text.strip_prefix(['e', 'E']).map_or("", |rest| {
-                &rest[..rest.find(|c: char| !c.is_ascii_digit() && !"+-".contains(c)).unwrap_or(rest.len())]
+                &rest[..rest
+                    .find(|c: char| !c.is_ascii_digit() && !"+-".contains(c))
+                    .unwrap_or(rest.len())]
             });
             // A comma may group thousands, mark the decimals, or part two numbers.
             let readings = [
@@ -113,27 +121,36 @@ impl Numbers {
                 if before.ends_with('.') { format!(".{written}") } else { String::new() },
             ];
             let readings = readings.iter().map(String::as_str).chain(written.split(','));
-            let is_in_id = before.trim_end_matches(['-', '_', '#']).ends_with(|c: char| c.is_ascii_alphabetic());
+            let is_in_id = before
+                .trim_end_matches(['-', '_', '#'])
+                .ends_with(|c: char| c.is_ascii_alphabetic());
             let list = if is_in_id { &mut self.others } else { &mut self.quantities };
             list.extend(readings.filter_map(|reading| reading.parse::<f64>().ok()));
         }
     }
 
     fn add_words(&mut self, text: &str) {
-        let place = |list: &[&str], word: &str| list.iter().position(|known| *known == word).map(|place| place as f64);
-        // "two hundred and five thousand" has `group` 205 before its last word, and then `total` 205,000.
+        let place = |list: &[&str], word: &str| {
+            list.iter().position(|known| *known == word).map(|place| place as f64)
+        };
+        // "two hundred and five thousand" has `group` 205 before its last word, and then `total`
+        // 205,000.
         let (mut total, mut group) = (0.0, 0.0_f64);
         let mut digits = Vec::new();
         for word in words(text) {
             let month = MONTHS.iter().position(|month| *month == word || month[..3] == word);
             self.others.extend(month.map(|place| place as f64 + 1.0));
-            self.others.extend(IMPLIED.iter().filter(|(known, _)| *known == word).map(|(_, number)| number));
+            self.others.extend(
+                IMPLIED.iter().filter(|(known, _)| *known == word).map(|(_, number)| number),
+            );
             if word == "pm" {
                 self.others.extend(digits.iter().rev().take(2).map(|hour| hour + 12.0));
             }
             digits.extend(word.parse::<f64>().ok().filter(|_| word.starts_with(char::is_numeric)));
             let ordinal = place(&ORDINALS, &word).map(|place| place + 1.0);
-            let addend = place(&SMALL, &word).or(place(&TENS, &word).map(|place| 20.0 + 10.0 * place)).or(ordinal);
+            let addend = place(&SMALL, &word)
+                .or(place(&TENS, &word).map(|place| 20.0 + 10.0 * place))
+                .or(ordinal);
             match (addend, SCALES.iter().find(|(known, _)| *known == word)) {
                 (Some(addend), _) => {
                     self.quantities.push(addend);

@@ -21,7 +21,8 @@ pub(super) struct Sources {
 }
 
 impl Sources {
-    /// The instructions, and the conversation without what the model has written since the user last spoke.
+    /// The instructions, and the conversation without what the model has written since the user
+    /// last spoke.
     ///
     /// `None` if it has an attachment, in which any value may stand.
     pub fn of(turn: &Turn<'_>) -> Option<Self> {
@@ -32,7 +33,9 @@ impl Sources {
         for (place, message) in messages.iter().enumerate() {
             match message {
                 Message::User { .. } => {}
-                Message::Tool { results } => results.iter().for_each(|result| sources.add(&result.content)),
+                Message::Tool { results } => {
+                    results.iter().for_each(|result| sources.add(&result.content))
+                }
                 _ if place < earlier => sources.add(&message.as_text()),
                 _ => {}
             }
@@ -55,7 +58,11 @@ impl Sources {
     /// A parameter's description, which may list its codes or its default.
     pub fn described_in(field: &Value) -> Self {
         let description = field["description"].as_str().unwrap_or_default().to_lowercase();
-        let end = EXAMPLE_MARKS.iter().filter_map(|mark| description.find(mark)).min().unwrap_or(description.len());
+        let end = EXAMPLE_MARKS
+            .iter()
+            .filter_map(|mark| description.find(mark))
+            .min()
+            .unwrap_or(description.len());
         let mut sources = Self::default();
         sources.add(&description[..end]);
         sources.add(description[end..].split_once("default").unwrap_or_default().1);
@@ -74,18 +81,22 @@ impl Sources {
 
     pub fn has_word(&self, word: &str) -> bool {
         if word.starts_with(|c: char| c.is_ascii_digit()) {
-            return self.stems.contains(word) || word.parse().is_ok_and(|number| self.has_number(number));
+            return self.stems.contains(word)
+                || word.parse().is_ok_and(|number| self.has_number(number));
         }
         // Some scripts have no spaces, so their words are found only inside the text.
         self.stems.contains(&stem(word.to_owned())) || (!word.is_ascii() && self.has_text(word))
     }
 
-    /// Whether the description explains `code` by a word that was said, as in `1 for mail, 2 for phone`.
+    /// Whether the description explains `code` by a word that was said, as in
+    /// `1 for mail, 2 for phone`.
     pub fn names_code(&self, code: &str, field: &Value) -> bool {
         let description = field["description"].as_str().unwrap_or_default();
-        let entries: Vec<Vec<_>> = description.split([',', ';', '.']).map(|entry| words(entry).collect()).collect();
-        let is_telling =
-            |word: &&String| word.len() > STEM && entries.iter().filter(|entry| entry.contains(word)).count() == 1;
+        let entries: Vec<Vec<_>> =
+            description.split([',', ';', '.']).map(|entry| words(entry).collect()).collect();
+        let is_telling = |word: &&String| {
+            word.len() > STEM && entries.iter().filter(|entry| entry.contains(word)).count() == 1
+        };
         let mut own = entries.iter().filter(|entry| entry.iter().take(2).any(|word| word == code));
         own.any(|entry| entry.iter().filter(is_telling).any(|word| self.has_word(word)))
     }
@@ -104,7 +115,11 @@ impl Sources {
 }
 
 fn stem(word: String) -> String {
-    if word.starts_with(char::is_numeric) { word } else { word.trim_end_matches('s').chars().take(STEM).collect() }
+    if word.starts_with(char::is_numeric) {
+        word
+    } else {
+        word.trim_end_matches('s').chars().take(STEM).collect()
+    }
 }
 
 /// The runs of letters and the runs of digits, in lower case.
@@ -113,7 +128,9 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
         let is_number = rest.chars().next()?.is_numeric();
-        let end = rest.find(|c: char| !c.is_alphanumeric() || c.is_numeric() != is_number).unwrap_or(rest.len());
+        let end = rest
+            .find(|c: char| !c.is_alphanumeric() || c.is_numeric() != is_number)
+            .unwrap_or(rest.len());
         let word = rest[..end].to_lowercase();
         rest = &rest[end..];
         Some(word)
