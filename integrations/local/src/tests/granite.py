@@ -13,5 +13,7 @@ prompt = tokenizer.apply_chat_template(case["messages"], case["tools"], add_gene
 case["tokens"] = tokenizer.encode(prompt, add_special_tokens=False)
 model = AutoModelForCausalLM.from_pretrained(case["model"], dtype=torch.float32)
 best = model(torch.tensor([case["tokens"]])).logits[0, -1].topk(8)
-case["best"] = [[token, round(logit, 3)] for token, logit in zip(best.indices.tolist(), best.values.tolist(), strict=True)]
+case["best"] = [
+    [token, round(logit, 3)] for token, logit in zip(best.indices.tolist(), best.values.tolist(), strict=True)
+]
 path.write_text(json.dumps(case) + "\n")
