@@ -96,6 +96,29 @@ async fn a_call_with_a_made_up_value_is_not_run() {
 }
 
 #[tokio::test]
+async fn an_id_is_copied_and_not_composed() {
+    /// Cancels a ticket.
+    #[tool]
+    async fn cancel(ticket_id: String) -> String {
+        ticket_id
+    }
+    let cases = [
+        ("Cancel my old ticket.", "old_ticket", false),
+        ("Cancel the late train.", "late_train", false),
+        ("Cancel one of my tickets.", "ticket1", false),
+        ("Cancel ticket 1.", "ticket-1", true),
+        ("Cancel late_train.", "late_train", true),
+    ];
+    for (prompt, id, is_run) in cases {
+        let replies = [Response::call("cancel", json!({"ticket_id": id})), Response::text("Done.")];
+        let model = Grammar::small(ScriptedModel::new(replies)).unwrap();
+        let agent: Agent = Agent::builder().model(model).tool(cancel {}).build().unwrap();
+        let run = agent.run(prompt).await.unwrap();
+        assert_eq!(results(&run.messages)[0] == id, is_run, "{prompt}");
+    }
+}
+
+#[tokio::test]
 async fn a_typed_run_without_facts_fails_honestly() {
     #[derive(Debug, serde::Deserialize, JsonSchema)]
     struct Order {

@@ -13,11 +13,14 @@ use super::Turn;
 use crate::decode::{Json, parse_whole};
 use crate::model::{Finish, Response, ToolSpec};
 use crate::schema::{is_nullable, is_required, list};
+use crate::text::snake_case;
 use crate::{Message, ToolCall, ToolResult};
 
 const NOT_RUN: &str = "Not run. The user did not give the ";
 /// Longer text is the model's to write, such as the body of a message.
 const LONGEST_NAME: usize = 4;
+/// Words in a parameter's name that say that it takes an id.
+const ID_WORDS: [&str; 6] = ["id", "ids", "uuid", "sku", "ref", "reference"];
 /// Words that stand in for a value, alone or with the parameter's own name.
 const FILLERS: [&str; 22] = [
     "a", "an", "the", "this", "that", "my", "your", "their", "some", "id", "name", "number", "to",
@@ -214,6 +217,17 @@ impl Check<'_> {
                 !text.is_empty() && text.chars().count() <= 2 && self.sources.has_text(text);
             let is_punctuation = pieces.is_empty() && !text.is_empty();
             return depth == Depth::Names && !is_symbol && !is_punctuation;
+        }
+        // An id is copied, and not put together from the user's words, as `lost_card` is.
+        let wants_id = words(&snake_case(name)).any(|word| ID_WORDS.contains(&&*word));
+        if wants_id && !text.contains(char::is_numeric) {
+            return !self.sources.has_text(text) && !described.has_text(text);
+        }
+        // "A room" and "one of the rooms" do not name `room1`.
+        let is_first_of_kind =
+            matches!(&pieces[..], [word, number] if word.len() > 2 && number.parse() == Ok(1));
+        if is_first_of_kind && !self.sources.has_text("1") && !self.sources.has_word("first") {
+            return true;
         }
         if is_id {
             let (digits, letters): (Vec<&String>, Vec<_>) =
