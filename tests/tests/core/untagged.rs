@@ -208,7 +208,7 @@ fn whatever_is_accepted_equals_what_was_written() {
         outer: Outer::Refund(partial),
         adjacent: Some(Adjacent::Count(1)),
     };
-    check(&["order", "cents", "outer", "adjacent"], &[mixed]);
+    check(&["outer", "adjacent", "kind", "data"], &[mixed]);
 }
 
 #[test]

@@ -6,8 +6,7 @@ use crate::support::offered;
 
 #[tokio::test]
 async fn what_is_for_rust_programmers_is_left_out() {
-    /// Finds an [`Order`] by [its id](crate::Id), as in `ids[0]`. See [the
-    /// guide](https://example.com/guide).
+    /// Finds an [`Order`] by [its id](crate::Id), as in `ids[0]`. See [the guide](https://example.com/guide).
     ///
     /// ```
     /// # fn main() {}
