@@ -244,9 +244,11 @@ impl RunState {
                 sent_back.insert(name, (call, budget, reason));
             }
         }
-        for (call, ..) in
-            outcomes().filter(|(.., outcome)| matches!(outcome, CallOutcome::Returned(_)))
-        {
+        // A plain failure is an answer too. Otherwise a required tool would be called for ever.
+        let is_answer = |outcome: &CallOutcome| {
+            matches!(outcome, CallOutcome::Returned(_) | CallOutcome::Failed(_))
+        };
+        for (call, ..) in outcomes().filter(|(.., outcome)| is_answer(outcome)) {
             self.missing_tools.remove(&call.name);
             for name in [&call.name, ""].into_iter().filter(|name| !sent_back.contains_key(name)) {
                 self.tool_retries.remove(name);

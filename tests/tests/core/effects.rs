@@ -195,3 +195,11 @@ async fn a_timeout_inside_an_idempotent_tool_is_no_endless_loop() {
         .unwrap();
     assert_mentions(results(&agent.run("go").await.unwrap().messages)[0], &["timeout"]);
 }
+
+#[tokio::test]
+async fn a_required_tool_that_reports_a_failure_is_not_demanded_again() {
+    let find = tool_of("find", async |_| Err(ToolError::failed("There is none.")));
+    let builder = scripted::<String>([call("find"), Response::text("Sorry.")]).0;
+    let agent = builder.tool(find).require_tool("find").build().unwrap();
+    assert_eq!(agent.run("go").await.unwrap().output, "Sorry.");
+}

@@ -119,6 +119,22 @@ async fn an_id_is_copied_and_not_composed() {
 }
 
 #[tokio::test]
+async fn one_id_does_not_fill_two_arguments() {
+    /// Copies a disk.
+    #[tool]
+    async fn copy(from: String, to: String) -> String {
+        from + &to
+    }
+    let call = Response::call("copy", json!({"from": "sd1", "to": "sd1"}));
+    let model = Grammar::small(ScriptedModel::new([call, Response::text("Where to?")])).unwrap();
+    let agent: Agent = Agent::builder().model(model).tool(copy {}).build().unwrap();
+    assert_mentions(
+        results(&agent.run("Copy sd1.").await.unwrap().messages)[0],
+        &["Not run", "the to."],
+    );
+}
+
+#[tokio::test]
 async fn a_typed_run_without_facts_fails_honestly() {
     #[derive(Debug, serde::Deserialize, JsonSchema)]
     struct Order {

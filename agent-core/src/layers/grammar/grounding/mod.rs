@@ -142,7 +142,9 @@ impl Check<'_> {
                 continue;
             };
             let is_required = is_required(owner, name) && !is_nullable(field);
-            if self.is_invented(value, name, field, is_required) {
+            if self.is_invented(value, name, field, is_required)
+                || self.is_reused(object, name, value)
+            {
                 let is_object = matches!(value, Json::Object(_));
                 self.found.push(Invented { name: name.to_string(), is_required, is_object });
             }

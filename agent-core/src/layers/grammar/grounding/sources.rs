@@ -79,6 +79,10 @@ impl Sources {
         self.text.contains(&text.to_lowercase())
     }
 
+    pub fn count(&self, text: &str) -> usize {
+        self.text.matches(&text.to_lowercase()).count()
+    }
+
     pub fn has_word(&self, word: &str) -> bool {
         if word.starts_with(|c: char| c.is_ascii_digit()) {
             return self.stems.contains(word)
