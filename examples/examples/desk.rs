@@ -1,8 +1,11 @@
-//! A support desk: `cargo run --release --example desk -- "I was charged twice for invoice
-//! INV-204."`
+//! A support desk: `cargo run --release --example desk`
 //!
 //! Triage hands the conversation to one of two specialists, who answers with tools of their own.
+//! The default model sends most customers to Billing, so without `AGENT_MODEL` the replies are
+//! scripted.
 
+use typed_agent::model::Response;
+use typed_agent::testing::ScriptedModel;
 use typed_agent::{ToolError, agent, tool};
 use typed_agent_examples::{model, prompt, watch};
 
@@ -37,8 +40,19 @@ struct Tech;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let desk = Triage::builder().model(model().await?).build()?;
-    let run = watch(desk.run(prompt("How much was invoice INV-204?"))).await?;
+    let model = if std::env::var("AGENT_MODEL").is_ok_and(|name| !name.is_empty()) {
+        model().await?
+    } else {
+        eprintln!("The model's replies are scripted. Set AGENT_MODEL for a model.");
+        let replies = [
+            Response::call("transfer_to_tech", "{}"),
+            Response::call("explain_error", r#"{"code": "E17"}"#),
+            Response::text("The filter is blocked. Please rinse it."),
+        ];
+        ScriptedModel::new(replies).into()
+    };
+    let desk = Triage::builder().model(model).build()?;
+    let run = watch(desk.run(prompt("My washer shows E17."))).await?;
     println!("{}: {}", run.agent, typed_agent::printable(&run.output));
     Ok(())
 }

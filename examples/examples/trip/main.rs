@@ -1,6 +1,8 @@
 //! Plans a trip: three agents propose in parallel, then an assembler and a pricing step take turns
 //! until the plan fits the budget.
 //!
+//! The default model is too weak for this job: it picks every offer, and the run ends in an error
+//! that says which limit its plan breaks.
 //! `AGENT_MODEL=scripted` needs no model, and `--diagram` prints the workflow for Mermaid.
 
 mod catalogue;

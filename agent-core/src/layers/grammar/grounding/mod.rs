@@ -151,6 +151,17 @@ impl Check<'_> {
         }
     }
 
+    /// Whether an id that the user gave once also stands in for a second argument, as for a gate
+    /// and its flight.
+    fn is_reused(&self, call: &Json<'_>, name: &str, value: &Json<'_>) -> bool {
+        let Some(id) = value.as_str().filter(|_| !self.tool.is_empty()) else { return false };
+        let is_id = id.starts_with(char::is_alphabetic)
+            && id.contains(char::is_numeric)
+            && !id.contains(' ');
+        let mut earlier = call.entries().iter().take_while(|(other, _)| other != name);
+        is_id && earlier.any(|(_, other)| other == value) && self.sources.count(id) == 1
+    }
+
     fn is_invented(
         &mut self,
         value: &Json<'_>,
