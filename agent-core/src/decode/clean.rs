@@ -10,7 +10,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 
 use super::constraint::{Measured, Rule};
 use super::number::Number;
-use super::tree::{Field, Kind, Node, Others, SchemaTree};
+use super::tree::{Kind, Node, Others, SchemaTree};
 
 pub(super) fn is_clean(tree: &SchemaTree, text: &str) -> bool {
     let mut deserializer = serde_json::Deserializer::from_str(text);
@@ -135,12 +135,12 @@ impl<'de> Visitor<'de> for Check<'_> {
             require(is_new)?;
             entries.next_value_seed(Check { node: &self.tree[child], ..self })?;
         }
-        let is_needed = |field: &Field| field.required || field.may_be_flattened;
+        require(!node.fields.iter().any(|field| field.may_be_flattened))?;
         require(
             node.fields
                 .iter()
                 .enumerate()
-                .all(|(index, field)| !is_needed(field) || seen >> index & 1 == 1),
+                .all(|(index, field)| !field.required || seen >> index & 1 == 1),
         )?;
         measure(
             node,

@@ -9,6 +9,7 @@ mod clean;
 mod conform;
 mod constraint;
 mod format;
+mod hidden_errors;
 mod number;
 mod parse;
 mod prose;
@@ -176,7 +177,8 @@ pub(crate) fn from_checked<T: DeserializeOwned>(json: &str) -> Result<T, serde_j
     let mut deserializer = serde_json::Deserializer::from_str(json);
     deserializer.disable_recursion_limit();
     let value = T::deserialize(&mut deserializer)?;
-    deserializer.end().map(|()| value)
+    deserializer.end()?;
+    hidden_errors::find::<T>(json).map_or(Ok(value), |error| Err(serde::de::Error::custom(error)))
 }
 
 /// For an error in text that the model did not write as it stands.

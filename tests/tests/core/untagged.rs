@@ -270,3 +270,23 @@ async fn an_approver_and_the_tool_get_the_variant_that_was_written() {
     state.approve(&pending.call.id).unwrap();
     assert_mentions(agent.resume(state, ()).await.unwrap().messages[2].text(), &["Partial"]);
 }
+
+#[test]
+fn an_error_that_serde_would_swallow_with_the_data_is_sent_back() {
+    data! {
+        struct Link { peer: std::net::SocketAddr, weight: u8 }
+        struct Node { id: u8, #[serde(flatten)] link: Option<Link> }
+        #[serde(untagged)] enum Route { Direct { to: std::net::SocketAddr, weight: u8 }, Named { to: String } }
+        #[serde(untagged)] enum Hall { Plan { id: u8, seats: BTreeMap<u32, String> }, Bare { id: u8 } }
+    }
+    assert_mentions(
+        read::<Node>(r#"{"id": 1, "peer": "x", "weight": 2}"#).unwrap_err(),
+        &["socket address"],
+    );
+    assert!(
+        read::<Node>(r#"{"id": 1, "peer": "127.0.0.1:1", "weight": 2}"#).unwrap().link.is_some()
+    );
+    assert!(read::<Vec<Route>>(r#"[{"to": "printer", "weight": 2}]"#).is_err());
+    assert_eq!(read(r#"{"to": "printer"}"#), Ok(Route::Named { to: "printer".into() }));
+    assert!(read::<Hall>(r#"{"id": 1, "seats": {"4": "Ann"}}"#).is_err());
+}

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::Conformer;
 use crate::decode::alias::PathStep;
 use crate::decode::constraint::Measured;
+use crate::decode::hidden_errors;
 use crate::decode::parse::Json;
 use crate::decode::tree::{Kind, NodeId, Others};
 use crate::text::quote;
@@ -78,6 +79,11 @@ impl Conformer<'_> {
             });
         }
         self.out.push('}');
+        let mut suspects = (0..given.len())
+            .filter(|index| node.fields[*index].may_be_flattened && given[*index].is_some());
+        if suspects.any(|index| self.aliases.is_flattened(&self.path, id, index)) {
+            hidden_errors::mark(&mut self.out);
+        }
         self.measure(node, Measured::Keys(count), object);
 
         // Beside an unset field, an unknown key may be that field misspelt.

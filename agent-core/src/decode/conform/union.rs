@@ -10,6 +10,7 @@
 use serde_json::Value;
 
 use super::{Conformer, Trial, is_same_name};
+use crate::decode::hidden_errors;
 use crate::decode::parse::{Json, parse_whole};
 use crate::decode::serde_rules::{self, decoy};
 use crate::decode::tree::{Field, Kind, Node, NodeId, Others, SchemaTree};
@@ -51,6 +52,12 @@ impl Conformer<'_> {
         let decoy =
             |rival: &NodeId| decoy(tree, *rival, id).filter(|_| matches!(value, Json::Object(_)));
         let mut trial = self.trial(id, value);
+        if trial.faults == 0
+            && tree.origin == Origin::Derived
+            && may_fall_through(tree, union, id, value)
+        {
+            hidden_errors::mark(&mut trial.out);
+        }
         if trial.faults > 0 || rivals.is_empty() {
             return trial;
         }
@@ -158,6 +165,21 @@ impl Conformer<'_> {
             _ => self.mismatch(&node.expected, value),
         }
     }
+}
+
+/// Whether a later variant would take the value without some of its keys, should serde refuse this one.
+fn may_fall_through(tree: &SchemaTree, union: &Node, id: NodeId, value: &Json<'_>) -> bool {
+    let mut later = union.variants.iter().copied().skip_while(|other| *other != id).skip(1);
+    later.any(|other| {
+        let drops_key = value.entries().iter().any(|(key, _)| tree[other].field(key).is_none());
+        tree[other].others == Others::Ignored
+            && drops_key
+            && has_tags(tree, other, value)
+            && tree[other]
+                .fields
+                .iter()
+                .all(|field| !field.required || value.get(&field.name).is_some())
+    })
 }
 
 fn may_fit(node: &Node, value: &Json<'_>) -> bool {
