@@ -191,7 +191,7 @@ impl OutputTool {
         let is_wrapped = schema["type"] != "object" || schema.get("properties").is_none();
         let schema = if is_wrapped { schema::wrap(schema, WRAPPER_FIELD) } else { schema };
         // The rules of a written schema are checked on the whole value, once the tag is back.
-        let original = (origin == Origin::Written).then_some(Value::Bool(true));
+        let original = (origin == Origin::Written).then(|| schema.clone());
         Self {
             spec: Arc::new(ToolSpec::normal(name, description, schema).written_as(original)),
             is_wrapped,

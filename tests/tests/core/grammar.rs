@@ -233,6 +233,27 @@ async fn a_model_without_tools_picks_from_a_list_and_streams_only_its_answer() {
 }
 
 #[tokio::test]
+async fn a_tool_that_changes_things_is_not_picked_for_a_question() {
+    let pick = r#"{"function": "delete_file", "arguments": {"path": "a.txt"}}"#;
+    for (prompt, calls) in [("How big is a.txt?", 0), ("Get rid of a.txt.", 1)] {
+        let model =
+            Grammar::always(ScriptedModel::new([pick, "Well."].map(Response::text))).unwrap();
+        let agent: Agent = Agent::builder().model(model).tool(delete_file {}).build().unwrap();
+        assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt}");
+    }
+}
+
+#[tokio::test]
+async fn prose_in_quotation_marks_is_no_output() {
+    let replies = [add_call(), Response::text("\"It is five.\""), Response::text(TOTAL)];
+    let model = Grammar::small(ScriptedModel::new(replies)).unwrap();
+    let schema = json!({"type": "object", "properties": {"total": {"type": "integer"}}});
+    let builder = Agent::<(), Value>::builder().output_schema(schema).model(model).tool(add {});
+    let run = builder.output_retries(0).build().unwrap().run(PROMPT).await.unwrap();
+    assert_eq!(run.output["total"], 5);
+}
+
+#[tokio::test]
 async fn the_layer_can_be_switched_off() {
     let server = Server::scripted([Reply::json(400, json!({"error": "m does not support tools"}))]);
     let model = server.model("ollama:m").grammar(false).build().unwrap();

@@ -41,8 +41,9 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     let is_none = parse_whole(&text)
         .is_some_and(|choice| choice.get(FUNCTION).and_then(|name| name.as_str()) == Some(&none));
     let is_runaway = response.finish == Finish::Length && grounding::ends_in_invention(&text, turn);
-    if is_none || is_runaway || response.calls().any(|call| !grounding::is_about_prompt(call, turn))
-    {
+    let is_unasked =
+        |call| !grounding::is_about_prompt(call, turn) || grounding::acts_on_question(call, turn);
+    if is_none || is_runaway || response.calls().any(is_unasked) {
         response.parts.clear();
         response.finish = Finish::SentBack(NO_CALL.into());
     }

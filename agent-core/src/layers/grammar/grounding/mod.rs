@@ -4,8 +4,10 @@
 //! Asked to "delete the file", such a model does not ask which. It deletes `/home/user/report.pdf`.
 
 mod numbers;
+mod questions;
 mod sources;
 
+pub(super) use questions::acts_on_question;
 use serde_json::Value;
 use sources::{Sources, words};
 
