@@ -92,7 +92,9 @@ pub(crate) fn in_gguf_layout(name: &str, tensor: Tensor) -> Result<Vec<(String, 
         return Ok(vec![(name, tensor)]);
     }
     let names = ["ffn_gate", "ffn_up"].map(|half| name.replace(FUSED_GATE, half));
-    Ok(names.into_iter().zip(tensor.chunk(2, 0)?).collect())
+    // The quantiser reads a tensor's whole storage, so each half needs its own.
+    let halves = tensor.chunk(2, 0)?.into_iter().map(|half| half.force_contiguous());
+    names.into_iter().zip(halves).map(|(name, half)| Ok((name, half?))).collect()
 }
 
 fn write(tensors: &[(String, QTensor)], dir: &Path, target: &Path) -> Result<()> {

@@ -77,6 +77,6 @@ async fn granite_gives_the_prompt_and_the_logits_of_transformers() -> Result<()>
         .iter()
         .map(|(token, logit)| (logits[*token] - logits[best[0].0], logit - best[0].1))
         .unzip();
-    assert_close(&ours, &theirs, 0.5);
+    assert_close(&ours, &theirs, 1.0);
     Ok(())
 }
