@@ -175,11 +175,12 @@ impl<'a> Conformer<'a> {
         }
         if let Some(values) = node.values.as_ref().filter(|_| self.faults == faults) {
             let written = serde_json::from_str::<Value>(&self.out[start..]).unwrap_or_default();
-            if !(values
-                .iter()
-                .any(|value| *value == written || canonical(value) == canonical(&written))
-                || (written.is_null() && node.kinds.contains(&Kind::Null)))
-            {
+            let has_equal = || {
+                let written = canonical(&written);
+                values.iter().any(|value| canonical(value) == written)
+            };
+            let is_allowed_null = written.is_null() && node.kinds.contains(&Kind::Null);
+            if !(values.contains(&written) || has_equal() || is_allowed_null) {
                 self.mismatch(&node.expected, value);
             }
         }

@@ -1,8 +1,9 @@
 //! Finds the errors that serde swallows.
 //!
-//! If a field fails a rule of its own type, as with `#[serde(try_from)]`, a flattened `Option` becomes `None`, and an
-//! untagged enum goes on to its next variant. No schema shows such a rule. So where that would lose data, the value is
-//! read once more, by a deserialiser whose errors leave a note when they are made.
+//! If a field fails a rule of its own type, as with `#[serde(try_from)]`, a flattened `Option`
+//! becomes `None`, and an untagged enum goes on to its next variant. No schema shows such a rule.
+//! So where that would lose data, the value is read once more, by a deserialiser whose errors leave
+//! a note when they are made.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -13,8 +14,12 @@ use serde::de::{
 };
 use serde_json::Value;
 
+use super::serde_rules::DECOY_MARK;
+
 /// An empty decoy, which asks for the second reading and is removed with the others.
-const MARK: &str = "\r\t\r\t\r \r\t\r\t\r";
+fn empty_decoy() -> String {
+    format!("{DECOY_MARK} {DECOY_MARK}")
+}
 
 thread_local! {
     static FIRST_NOTE: RefCell<Option<String>> = const { RefCell::new(None) };
@@ -22,7 +27,7 @@ thread_local! {
 
 /// Marks the object that `json` ends with.
 pub(super) fn mark(json: &mut String) {
-    json.insert_str(json.len() - 1, MARK);
+    json.insert_str(json.len() - 1, &empty_decoy());
 }
 
 /// What a `T` has swallowed in marked JSON that it accepts.
@@ -34,7 +39,7 @@ pub(super) fn find<T: DeserializeOwned>(json: &str) -> Option<String> {
 }
 
 fn marked_value(json: &str) -> Option<Value> {
-    memchr::memchr(b'\r', json.as_bytes()).filter(|_| json.contains(MARK))?;
+    memchr::memchr(b'\r', json.as_bytes()).filter(|_| json.contains(&empty_decoy()))?;
     serde_json::from_str(json).ok()
 }
 
@@ -49,7 +54,8 @@ impl fmt::Display for Noted {
 
 impl std::error::Error for Noted {}
 
-/// Errors of form leave no note: they are how serde passes over a variant that the decoder has passed over too.
+/// Errors of form leave no note: they are how serde passes over a variant that the decoder has
+/// passed over too.
 impl de::Error for Noted {
     fn custom<T: fmt::Display>(message: T) -> Self {
         let message = message.to_string();

@@ -15,7 +15,7 @@ use super::tree::{Kind, Node, NodeId, Others, SchemaTree};
 
 const DEEPEST_COMPARISON: usize = 6;
 /// Blanks on both sides of a decoy, which nobody writes.
-const DECOY_MARK: &str = "\r\t\r\t\r";
+pub(super) const DECOY_MARK: &str = "\r\t\r\t\r";
 
 /// Whether serde would read `value` as this node.
 pub(super) fn takes(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {
@@ -81,11 +81,12 @@ fn differs_unseen(tree: &SchemaTree, earlier: NodeId, later: NodeId) -> bool {
 
 fn has_unknown_rule(tree: &SchemaTree, id: NodeId) -> bool {
     let node = &tree[id];
+    let has_own = |node: &Node| known_rules(node).count() < node.constraints.len();
     let is_list_with_rule = node.kinds == [Kind::Array] && node.items != id && {
         let items = &tree[node.items];
-        !items.fields.is_empty() || known_rules(items).count() < items.constraints.len()
+        !items.fields.is_empty() || has_own(items)
     };
-    known_rules(node).count() < node.constraints.len() || is_list_with_rule
+    has_own(node) || is_list_with_rule
 }
 
 /// Whether serde reads every value of `later` as `earlier`. In doubt, it does not.
@@ -220,10 +221,7 @@ impl Reader<'_> {
             }
             Json::Object(entries) => {
                 node.admits(Kind::Object)
-                    && node
-                        .fields
-                        .iter()
-                        .all(|field| !field.required || value.get(&field.name).is_some())
+                    && node.has_required_in(value)
                     && entries.iter().all(|(key, value)| match (node.field(key), node.others) {
                         (Some(index), _) => self.takes(node.fields[index].node, value),
                         (None, Others::Kept(values)) => self.takes(values, value),

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::constraint::{Constraint, Pattern};
+use super::parse::Json;
 use crate::schema::{EXACT, Origin, describe, is_nullable, is_required, list, properties, types};
 
 pub(super) type NodeId = usize;
@@ -101,6 +102,10 @@ impl Node {
         let misfits =
             [(Kind::Boolean, Value::Bool(true)), (Kind::Array, Value::Array(vec![Value::Null]))];
         misfits.into_iter().find(|(kind, _)| !takes(*kind)).map(|(_, value)| value)
+    }
+
+    pub fn has_required_in(&self, object: &Json<'_>) -> bool {
+        self.fields.iter().all(|field| !field.required || object.get(&field.name).is_some())
     }
 
     pub fn item(&self, index: usize) -> NodeId {

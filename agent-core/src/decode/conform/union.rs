@@ -1,7 +1,7 @@
 //! Unions: the one variant that a value is, or why there is none.
 //!
-//! Take `enum Shape { Square { side: u32 }, Oblong { side: u32, other: Option<u32> }
-//! }` with `#[serde(untagged)]`. For `{"side": 2, "other": 3}` the square would drop a key that is
+//! Take an untagged enum of `Square { side: u32 }` and `Oblong { side: u32, other: Option<u32> }`.
+//! For `{"side": 2, "other": 3}` the square would drop a key that is
 //! data to the oblong, so the oblong is chosen. But serde takes the first variant that it can read,
 //! and would give a square. So the choice is checked against serde's rules last, and here the value
 //! is refused. Where an earlier variant has a field that the chosen one ignores, serde can be
@@ -72,13 +72,8 @@ impl Conformer<'_> {
             {
                 continue;
             }
-            // As text, a decimal would go to an earlier `String`. As a number it must survive an
-            // `f64`.
-            let digits = trial.out.trim_matches('"').to_owned();
-            let survives = digits.parse::<f64>().is_ok_and(|number| number.to_string() == digits);
             if tree[id].is_exact
-                && survives
-                && !serde_rules::takes(tree, rival, &Json::Number(&digits))
+                && let Some(digits) = as_number_past(tree, rival, &trial.out)
             {
                 trial.out = digits;
                 continue;
@@ -167,7 +162,15 @@ impl Conformer<'_> {
     }
 }
 
-/// Whether a later variant would take the value without some of its keys, should serde refuse this one.
+/// As text, a decimal would go to an earlier `String`. As a number it must survive an `f64`.
+fn as_number_past(tree: &SchemaTree, rival: NodeId, quoted: &str) -> Option<String> {
+    let digits = quoted.trim_matches('"');
+    let survives = digits.parse::<f64>().is_ok_and(|number| number.to_string() == digits);
+    (survives && !serde_rules::takes(tree, rival, &Json::Number(digits))).then(|| digits.to_owned())
+}
+
+/// Whether a later variant would take the value without some of its keys, should serde refuse this
+/// one.
 fn may_fall_through(tree: &SchemaTree, union: &Node, id: NodeId, value: &Json<'_>) -> bool {
     let mut later = union.variants.iter().copied().skip_while(|other| *other != id).skip(1);
     later.any(|other| {
@@ -175,10 +178,7 @@ fn may_fall_through(tree: &SchemaTree, union: &Node, id: NodeId, value: &Json<'_
         tree[other].others == Others::Ignored
             && drops_key
             && has_tags(tree, other, value)
-            && tree[other]
-                .fields
-                .iter()
-                .all(|field| !field.required || value.get(&field.name).is_some())
+            && tree[other].has_required_in(value)
     })
 }
 
@@ -211,6 +211,6 @@ fn has_required_keys(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {
     // With a key that is unknown to this variant, the missing one may be here under an alias.
     let node = &tree[id];
     let is_open = node.others != Others::Denied;
-    node.fields.iter().all(|field| !field.required || value.get(&field.name).is_some())
+    node.has_required_in(value)
         || (is_open && value.entries().iter().any(|(key, _)| node.field(key).is_none()))
 }
