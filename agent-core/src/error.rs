@@ -41,7 +41,7 @@ pub enum ErrorKind {
     ContentFilter,
     /// The model did not correct itself within its retries.
     RetriesExhausted,
-    /// A limit on requests, tool calls or tokens was reached.
+    /// A limit on requests, tool calls, tokens or cost was reached.
     LimitExceeded,
     /// A tool failed or panicked. Its error is the source.
     Tool,

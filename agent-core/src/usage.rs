@@ -26,6 +26,41 @@ pub struct Usage {
     pub cache_write_tokens: u64,
     /// The part of `output_tokens` that was reasoning.
     pub reasoning_tokens: u64,
+    /// Searches of the web that the provider ran, and charges for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub web_searches: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) bill: Bill,
+}
+
+/// The money, and how much of the usage it pays for. Usage that was stored without one is unpriced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Bill {
+    /// Whole numbers add up to the same sum in any order.
+    pub nanodollars: u64,
+    priced_tokens: u64,
+    /// Replies that came with no count of their tokens, and so have no price.
+    #[serde(skip_serializing_if = "is_default")]
+    uncounted_replies: u32,
+}
+
+const NANODOLLARS_IN_A_DOLLAR: f64 = 1e9;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+pub(crate) fn is_amount(dollars: f64) -> bool {
+    dollars.is_finite() && dollars >= 0.0
+}
+
+fn to_nanodollars(dollars: f64) -> u64 {
+    (dollars * NANODOLLARS_IN_A_DOLLAR).round() as u64
+}
+
+pub(crate) fn to_dollars(nanodollars: u64) -> f64 {
+    nanodollars as f64 / NANODOLLARS_IN_A_DOLLAR
 }
 
 impl Usage {
@@ -39,6 +74,39 @@ impl Usage {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
+    /// What it cost in US dollars, or `None` if the price of any reply is unknown.
+    ///
+    /// Prices come from the `prices` feature, or from a [`Priced`](crate::model::Priced) layer.
+    pub fn cost(&self) -> Option<f64> {
+        let is_billed = self.requests == 0 || !is_default(&self.bill);
+        (is_billed && self.is_priced()).then(|| self.known_cost())
+    }
+
+    /// The US dollars of the replies whose price is known. The whole cost is at least this.
+    pub fn known_cost(&self) -> f64 {
+        to_dollars(self.bill.nanodollars)
+    }
+
+    /// Sets what one reply cost in US dollars, once its tokens are set. An amount that is negative
+    /// or not finite makes the cost unknown.
+    #[must_use]
+    pub fn with_cost(self, dollars: f64) -> Self {
+        let nanodollars = to_nanodollars(dollars);
+        let bill = Bill { nanodollars, priced_tokens: self.total_tokens(), uncounted_replies: 0 };
+        Self { bill: if is_amount(dollars) { bill } else { Bill::default() }, ..self }
+    }
+
+    pub(crate) fn is_priced(&self) -> bool {
+        self.bill.uncounted_replies == 0 && self.bill.priced_tokens == self.total_tokens()
+    }
+
+    /// Keeps a reply whose server counted no tokens from passing as free.
+    pub(crate) fn note_if_uncounted(&mut self) {
+        if self.total_tokens() == 0 && self.bill.nanodollars == 0 {
+            self.bill.uncounted_replies = 1;
+        }
+    }
+
     pub(crate) fn since(self, earlier: Self) -> Self {
         Self {
             requests: self.requests.saturating_sub(earlier.requests),
@@ -48,6 +116,8 @@ impl Usage {
             cached_tokens: self.cached_tokens.saturating_sub(earlier.cached_tokens),
             cache_write_tokens: self.cache_write_tokens.saturating_sub(earlier.cache_write_tokens),
             reasoning_tokens: self.reasoning_tokens.saturating_sub(earlier.reasoning_tokens),
+            web_searches: self.web_searches.saturating_sub(earlier.web_searches),
+            bill: self.bill.since(earlier.bill),
         }
     }
 
@@ -66,6 +136,26 @@ impl AddAssign for Usage {
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
         self.reasoning_tokens = self.reasoning_tokens.saturating_add(other.reasoning_tokens);
+        self.web_searches = self.web_searches.saturating_add(other.web_searches);
+        self.bill += other.bill;
+    }
+}
+
+impl Bill {
+    fn since(self, earlier: Self) -> Self {
+        Self {
+            nanodollars: self.nanodollars.saturating_sub(earlier.nanodollars),
+            priced_tokens: self.priced_tokens.saturating_sub(earlier.priced_tokens),
+            uncounted_replies: self.uncounted_replies.saturating_sub(earlier.uncounted_replies),
+        }
+    }
+}
+
+impl AddAssign for Bill {
+    fn add_assign(&mut self, other: Self) {
+        self.nanodollars = self.nanodollars.saturating_add(other.nanodollars);
+        self.priced_tokens = self.priced_tokens.saturating_add(other.priced_tokens);
+        self.uncounted_replies = self.uncounted_replies.saturating_add(other.uncounted_replies);
     }
 }
 
@@ -77,6 +167,8 @@ pub struct Limits {
     pub(crate) requests: Option<u32>,
     pub(crate) tool_calls: Option<u32>,
     pub(crate) tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) nanodollars: Option<u64>,
 }
 
 impl Limits {
@@ -96,6 +188,13 @@ impl Limits {
     #[must_use]
     pub fn tokens(self, tokens: u64) -> Self {
         Self { tokens: Some(tokens), ..self }
+    }
+
+    /// The most US dollars, checked after each reply. A reply whose price is unknown ends the run,
+    /// since the limit could not be kept. An amount that is negative or NaN allows nothing.
+    #[must_use]
+    pub fn cost(self, dollars: f64) -> Self {
+        Self { nanodollars: Some(to_nanodollars(dollars)), ..self }
     }
 }
 

@@ -22,6 +22,7 @@ mod manual {
         agents: "docs/agents.md",
         approval: "docs/approval.md",
         compile_errors: "docs/compile-errors.md",
+        cost: "docs/cost.md",
         hooks: "docs/hooks.md",
         libraries: "docs/libraries.md",
         output: "docs/output.md",

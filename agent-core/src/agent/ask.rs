@@ -121,7 +121,10 @@ impl Driver {
         }
         let traces_content = blueprint.definition.traces_content;
         let span = trace::request(&self.model, &request, traces_content);
-        let response = self.model.request(request).instrument(span.clone()).await;
+        let mut response = self.model.request(request).instrument(span.clone()).await;
+        if let Ok(response) = &mut response {
+            response.usage.note_if_uncounted();
+        }
         trace::end_request(span, response.as_ref(), traces_content);
         response.or_else(Response::after_unparsed_call)
     }

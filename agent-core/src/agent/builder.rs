@@ -257,6 +257,16 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
         self.with(|agent| agent.limits = agent.limits.tokens(tokens))
     }
 
+    /// The most US dollars of a run. See [`Limits::cost`].
+    pub fn cost_limit(self, dollars: impl Into<f64>) -> Self {
+        let dollars = dollars.into();
+        if !crate::usage::is_amount(dollars) {
+            let mistake = format!("`cost_limit` must be zero or more dollars, and is {dollars}");
+            return self.failed(Error::config(mistake));
+        }
+        self.with(|agent| agent.limits = agent.limits.cost(dollars))
+    }
+
     /// Keeps aside what a result has beyond this many bytes. The model gets its start, and a tool
     /// to read or search the rest.
     pub fn result_limit(self, bytes: usize) -> Self {

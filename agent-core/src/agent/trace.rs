@@ -8,8 +8,12 @@ use crate::model::{Finish, Request, Response};
 use crate::run::CallOutcome;
 use crate::{AnyModel, Error, Message, Part, RunState, ToolCall, Usage, providers};
 
+fn prefix_and_name(model: &str) -> (&str, &str) {
+    model.split_once(':').unwrap_or(("custom", model))
+}
+
 fn provider_and_name(model: &AnyModel) -> (&str, &str) {
-    let (prefix, name) = model.name().split_once(':').unwrap_or(("custom", model.name()));
+    let (prefix, name) = prefix_and_name(model.name());
     (providers::telemetry_name(prefix), name)
 }
 
@@ -25,6 +29,7 @@ pub(super) fn run(agent: &str, model: &AnyModel) -> Span {
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
+        gen_ai.usage.cost = Empty,
         typed_agent.run.id = Empty,
         typed_agent.requests = Empty,
         typed_agent.output_retries = Empty,
@@ -55,9 +60,11 @@ pub(super) fn request(model: &AnyModel, request: &Request<'_>, with_content: boo
         gen_ai.request.temperature = request.settings().temperature,
         gen_ai.request.max_tokens = request.settings().max_tokens.map(i64::from),
         gen_ai.response.finish_reasons = Empty,
+        gen_ai.response.model = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
+        gen_ai.usage.cost = Empty,
         gen_ai.system_instructions = with_content.then(|| json!([{"type": "text", "content": request.instructions()}]).to_string()),
         gen_ai.input.messages = with_content.then(|| request.messages().iter().map(message).collect::<serde_json::Value>().to_string()),
         gen_ai.output.messages = Empty,
@@ -70,6 +77,8 @@ pub(super) fn end_request(span: Span, response: Result<&Response, &Error>, with_
     record_error(&span, response.err());
     let Some(response) = response.ok().filter(|_| !span.is_disabled()) else { return };
     record_usage(&span, response.usage);
+    let model = response.model.as_deref();
+    span.record("gen_ai.response.model", model.map(|model| prefix_and_name(model).1));
     let reason = match response.finish {
         Finish::Stop if response.calls().next().is_some() => "tool_call",
         Finish::Stop | Finish::NoAnswer(_) | Finish::SentBack(_) => "stop",
@@ -125,6 +134,7 @@ fn record_usage(span: &Span, usage: Usage) {
     span.record("gen_ai.usage.input_tokens", usage.input_tokens.cast_signed());
     span.record("gen_ai.usage.output_tokens", usage.output_tokens.cast_signed());
     span.record("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens.cast_signed());
+    span.record("gen_ai.usage.cost", usage.cost().filter(|_| !usage.is_zero()));
 }
 
 /// The kind alone: messages can quote prompts and replies. A pause is no failure.

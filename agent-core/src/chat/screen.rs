@@ -59,8 +59,16 @@ impl Screen {
 
     pub fn usage(&mut self, usage: Usage) -> io::Result<()> {
         let Usage { requests, tool_calls, input_tokens, output_tokens, .. } = usage;
+        let cost = match usage.cost() {
+            _ if requests == 0 => String::new(),
+            Some(dollars) => format!(" Cost: ${dollars:.6}."),
+            None if usage.known_cost() > 0.0 => {
+                format!(" Cost: at least ${:.6}.", usage.known_cost())
+            }
+            None => String::new(),
+        };
         self.notice(&format!(
-            "Requests: {requests}. Tool calls: {tool_calls}. Tokens: {input_tokens} in, {output_tokens} out."
+            "Requests: {requests}. Tool calls: {tool_calls}. Tokens: {input_tokens} in, {output_tokens} out.{cost}"
         ))
     }
 

@@ -10,8 +10,7 @@ use super::{Chat, ChatResult};
 use crate::run::{Decision, PendingCall, Waiting};
 use crate::{Error, ErrorKind, Event, Message, Run, RunResult, RunState, Usage};
 
-const HELP: &str =
-    "Ctrl-C cancels a turn, /clear forgets the conversation, and Ctrl-D or /exit leaves.";
+const HELP: &str = "Ctrl-C cancels a turn, /clear forgets the conversation, /usage shows what it has spent, and Ctrl-D or /exit leaves.";
 
 pub(super) struct Session<D, O> {
     chat: Chat<D, O>,
@@ -35,6 +34,7 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
                 Line::Text(text) => match &*text {
                     "" => {}
                     "/exit" => break,
+                    "/usage" => self.screen.usage(self.usage)?,
                     "/clear" => self.chat.history.clear(),
                     prompt => {
                         self.input.remember(prompt)?;

@@ -3,6 +3,7 @@
 mod concurrency;
 mod fallback;
 mod grammar;
+mod priced;
 pub(crate) mod retry;
 mod text_calls;
 mod text_reasoning;
@@ -10,6 +11,7 @@ mod text_reasoning;
 pub use concurrency::ConcurrencyLimit;
 pub use fallback::Fallback;
 pub use grammar::Grammar;
+pub use priced::{Price, Priced};
 pub use retry::Retry;
 pub use text_calls::TextCalls;
 pub use text_reasoning::TextReasoning;

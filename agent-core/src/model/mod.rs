@@ -17,4 +17,6 @@ pub use sink::{Delta, Sink};
 pub use tool_spec::ToolSpec;
 pub(crate) use tool_spec::{OUTPUT_TOOL, is_output_tool, unusable_schema};
 
-pub use crate::layers::{ConcurrencyLimit, Fallback, Grammar, Retry, TextCalls, TextReasoning};
+pub use crate::layers::{
+    ConcurrencyLimit, Fallback, Grammar, Price, Priced, Retry, TextCalls, TextReasoning,
+};

@@ -186,7 +186,14 @@ impl HttpModelBuilder {
         Ok(HttpModel {
             name: self.name.trim().into(),
             transport: self.transport(provider, &base, &model, is_at_home)?,
-            target: Target { provider, model, quirks, origin },
+            target: Target {
+                #[cfg(feature = "prices")]
+                prices: super::prices::PriceList::of(provider, &base, &quirks, is_at_home),
+                provider,
+                model,
+                quirks,
+                origin,
+            },
             starts: RequestStarts::new(),
             learned: Default::default(),
             context_size: is_ollama.then(|| ollama::ContextSize::new(self.context_size)),

@@ -19,6 +19,8 @@ pub(super) struct Target {
     pub quirks: Quirks,
     /// Marks the replies whose opaque data this server can be sent.
     pub origin: Arc<str>,
+    #[cfg(feature = "prices")]
+    pub prices: Option<super::prices::PriceList>,
 }
 
 pub(super) trait Codec: Sync {

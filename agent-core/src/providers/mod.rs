@@ -5,6 +5,7 @@
 #[macro_use]
 mod json;
 mod anthropic;
+mod billing;
 mod builder;
 mod cache;
 mod catalog;
@@ -18,6 +19,8 @@ mod framing;
 mod gemini;
 mod model;
 mod ollama;
+#[cfg(feature = "prices")]
+mod prices;
 mod reply;
 mod responses;
 mod silence;

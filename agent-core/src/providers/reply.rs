@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::billing::Billing;
 use super::codec::Target;
 use crate::decode::MAX_TEXT;
 use crate::model::{Delta, Finish, Response, Sink};
@@ -17,6 +18,7 @@ pub(super) struct Reply<'a> {
     /// The parts as the server finally gave them, where it does. They replace the streamed ones.
     pub final_parts: Vec<Part>,
     pub usage: Usage,
+    pub billing: Billing,
     pub finish: Finish,
     pub refusal: String,
     /// The server has said why the model stopped.
@@ -242,6 +244,12 @@ impl<'a> Reply<'a> {
         }
         if !self.refusal.is_empty() {
             self.finish = Finish::Refusal(self.refusal);
+        }
+        #[cfg(feature = "prices")]
+        if let Some(prices) = &target.prices
+            && let Some(cost) = prices.cost(&target.model, self.usage, &self.billing)
+        {
+            self.usage = self.usage.with_cost(cost);
         }
         Response {
             parts,

@@ -1,6 +1,7 @@
 //! The one place where limits are enforced: a run's own, and those of the budgets that it shares.
 
 use super::{Action, RunState};
+use crate::usage::to_dollars;
 use crate::{Budget, Error, ErrorKind, Limits, Usage, lock};
 
 const DEFAULT_REQUESTS: u32 = 50;
@@ -38,6 +39,7 @@ impl Limits {
             requests: self.requests.or(agent.requests).or(Some(DEFAULT_REQUESTS)),
             tool_calls: self.tool_calls.or(agent.tool_calls),
             tokens: self.tokens.or(agent.tokens),
+            nanodollars: self.nanodollars.or(agent.nanodollars),
         }
     }
 
@@ -56,14 +58,34 @@ impl Limits {
         ];
         for (spent, limit, unit, setting) in limits {
             if let Some(limit) = limit.filter(|limit| spent > *limit) {
-                let message = format!(
-                    "the run needs more than its limit of {limit} {unit}; raise `{setting}`, or the `Limits` that it was given"
-                );
-                return Err(Error::new(ErrorKind::LimitExceeded, message));
+                return Err(exceeded(&format!("{limit} {unit}"), setting));
             }
         }
-        Ok(())
+        self.nanodollars.map_or(Ok(()), |limit| check_cost(spent, limit))
     }
+}
+
+fn check_cost(spent: Usage, nanodollars: u64) -> Result<(), Error> {
+    let limit = || format!("${}", to_dollars(nanodollars));
+    if spent.bill.nanodollars > nanodollars {
+        return Err(exceeded(&limit(), "cost_limit"));
+    }
+    if spent.is_priced() {
+        return Ok(());
+    }
+    let message = format!(
+        "the limit of {} (`cost_limit`) cannot be kept, since a reply's price or its tokens are \
+         unknown; turn on the `prices` feature, or wrap the model in `Priced`",
+        limit()
+    );
+    Err(Error::new(ErrorKind::LimitExceeded, message))
+}
+
+fn exceeded(limit: &str, setting: &str) -> Error {
+    let message = format!(
+        "the run needs more than its limit of {limit}; raise `{setting}`, or the `Limits` that it was given"
+    );
+    Error::new(ErrorKind::LimitExceeded, message)
 }
 
 impl Budget {

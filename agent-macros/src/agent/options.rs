@@ -31,6 +31,7 @@ const KEYS: &[&str] = &[
     "request_limit",
     "tool_call_limit",
     "token_limit",
+    "cost_limit",
     "result_limit",
     "temperature",
     "max_tokens",

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use futures_util::lock::Mutex;
 use serde::{Deserialize, Serialize};
 use typed_agent::run::{Action, Decision, Journal, PendingCall, Record, Waiting};
-use typed_agent::{Agent, Error, ErrorKind, IntoDeps, Message, Run, RunState};
+use typed_agent::{Agent, Error, ErrorKind, IntoDeps, Message, Run, RunState, Usage};
 
 use crate::StoreError;
 use crate::database::Database;
@@ -31,6 +31,8 @@ pub struct Conversation {
     /// Where the last run's first record is in the log.
     run_start: u64,
     is_abandoned: bool,
+    /// What the runs before the last one spent.
+    earlier_usage: Usage,
 }
 
 impl Conversation {
@@ -38,8 +40,13 @@ impl Conversation {
         let (log, entries) = Log::load(database, Kind::Conversation, id).await?;
         let run_start =
             entries.iter().rposition(|entry| matches!(entry, Entry::Run { .. })).unwrap_or(0);
-        let mut conversation =
-            Self { log, last_run: None, run_start: run_start as u64, is_abandoned: false };
+        let mut conversation = Self {
+            log,
+            last_run: None,
+            run_start: run_start as u64,
+            is_abandoned: false,
+            earlier_usage: Usage::default(),
+        };
         for (position, entry) in entries.into_iter().enumerate() {
             // What the model was sent in earlier runs changes no message, and is costly to rebuild.
             if position < run_start
@@ -57,6 +64,7 @@ impl Conversation {
     fn replay(&mut self, entry: Entry<'_>) -> Result<(), Box<dyn std::error::Error>> {
         match entry {
             Entry::Run { earlier, mut state } => {
+                self.earlier_usage = self.usage();
                 match self.last_run.take() {
                     Some(last_run) => state.attach_history_of(last_run, earlier)?,
                     None if earlier > 0 => {
@@ -76,6 +84,13 @@ impl Conversation {
     /// All its messages. A call that has no result yet is answered with a stand-in.
     pub fn messages(&self) -> Vec<Message> {
         self.last_run.as_ref().map(RunState::to_history).unwrap_or_default()
+    }
+
+    /// What all its runs have spent, with the agents inside them.
+    pub fn usage(&self) -> Usage {
+        let mut usage = self.earlier_usage;
+        usage += self.last_run.as_ref().map(RunState::usage).unwrap_or_default();
+        usage
     }
 
     /// Its latest run, ended or not.

@@ -1,6 +1,7 @@
 //! Models behind HTTP, and the layers around them, against loopback servers.
 
 mod caches;
+mod cost;
 mod credentials;
 mod faults;
 mod histories;

@@ -19,6 +19,7 @@ struct Envelope<'a> {
     content: Option<Vec<&'a RawValue>>,
     stop_reason: Option<Str<'a>>,
     usage: Option<Counts>,
+    model: Option<&'a RawValue>,
     index: Option<u64>,
     message: Option<&'a RawValue>,
     content_block: Option<&'a RawValue>,
@@ -52,6 +53,10 @@ struct Counts {
     cache_read_input_tokens: Option<u64>,
     #[serde(default)]
     output_tokens_details: Value,
+    #[serde(default)]
+    cache_creation: Value,
+    #[serde(default)]
+    server_tool_use: Value,
 }
 
 pub(super) fn body(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -106,6 +111,7 @@ fn read_message(message: &Envelope<'_>, reply: &mut Reply<'_>) -> Result<(), Err
     (0..)
         .zip(message.content.iter().flatten())
         .try_for_each(|(index, block)| read_block(block, index, reply))?;
+    reply.billing.served_by(message.model, None);
     read_usage(message.usage.as_ref(), reply);
     read_stop(text(&message.stop_reason), reply)
 }
@@ -181,6 +187,12 @@ fn read_usage(counts: Option<&Counts>, reply: &mut Reply<'_>) {
     usage.output_tokens = counts.output_tokens.unwrap_or(usage.output_tokens);
     usage.reasoning_tokens =
         counts.output_tokens_details["thinking_tokens"].as_u64().unwrap_or(usage.reasoning_tokens);
+    if let Some(searches) = counts.server_tool_use["web_search_requests"].as_u64() {
+        usage.web_searches = searches.try_into().unwrap_or(u32::MAX);
+    }
+    if let Some(tokens) = counts.cache_creation["ephemeral_1h_input_tokens"].as_u64() {
+        reply.billing.hour_cache_tokens = tokens;
+    }
 }
 
 fn read_stop(reason: &str, reply: &mut Reply<'_>) -> Result<(), Error> {

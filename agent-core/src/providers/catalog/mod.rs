@@ -22,6 +22,9 @@ pub(super) struct Provider {
     pub key_variable: &'static str,
     pub key_header: &'static str,
     telemetry_name: &'static str,
+    /// Its id in the price list. `None` where users run the server themselves.
+    #[cfg_attr(not(feature = "prices"), allow(dead_code))]
+    pub seller: Option<&'static str>,
     pub quirks: fn(Name<'_>) -> Quirks,
 }
 
@@ -40,12 +43,14 @@ const fn chat(
         key_variable,
         key_header,
         telemetry_name: prefix,
+        seller: Some(prefix),
         quirks,
     }
 }
 
 const OPENAI_CHAT: Provider = Provider {
     telemetry_name: "openai",
+    seller: Some("openai"),
     ..chat(
         "openai-chat",
         "https://api.openai.com/v1",
@@ -55,12 +60,14 @@ const OPENAI_CHAT: Provider = Provider {
 };
 const AZURE_CHAT: Provider = Provider {
     telemetry_name: "azure.ai.openai",
+    seller: Some("azure"),
     ..chat("azure-chat", "", ["AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"], models::azure_chat)
 };
 
 pub(super) static PROVIDERS: [Provider; 14] = [
     Provider {
         codec: &Ollama,
+        seller: None,
         ..chat(
             "ollama",
             "http://127.0.0.1:11434",
@@ -124,13 +131,19 @@ pub(super) static PROVIDERS: [Provider; 14] = [
     },
     Provider { prefix: "azure", codec: &Responses, quirks: models::azure, ..AZURE_CHAT },
     AZURE_CHAT,
-    chat(
-        "llamacpp",
-        "http://127.0.0.1:8080/v1",
-        ["LLAMACPP_BASE_URL", "LLAMACPP_API_KEY"],
-        models::llama_cpp,
-    ),
-    chat("vllm", "http://127.0.0.1:8000/v1", ["VLLM_BASE_URL", "VLLM_API_KEY"], models::vllm),
+    Provider {
+        seller: None,
+        ..chat(
+            "llamacpp",
+            "http://127.0.0.1:8080/v1",
+            ["LLAMACPP_BASE_URL", "LLAMACPP_API_KEY"],
+            models::llama_cpp,
+        )
+    },
+    Provider {
+        seller: None,
+        ..chat("vllm", "http://127.0.0.1:8000/v1", ["VLLM_BASE_URL", "VLLM_API_KEY"], models::vllm)
+    },
 ];
 
 /// The provider prefixes that model strings may have.

@@ -22,6 +22,8 @@ struct Completion<'a> {
     x_groq: Option<Groq>,
     error: Option<IgnoredAny>,
     object: Option<Str<'a>>,
+    model: Option<&'a RawValue>,
+    service_tier: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +69,7 @@ struct Details {
     cached_tokens: Option<u64>,
     cache_write_tokens: Option<u64>,
     reasoning_tokens: Option<u64>,
+    audio_tokens: Option<u64>,
 }
 
 pub(super) fn body(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -84,7 +87,11 @@ fn read(json: &str, is_whole: bool, reply: &mut Reply<'_>) -> Result<bool, Error
     if completion.error.is_some() || text(&completion.object) == "error" {
         return Err(reported(json));
     }
+    reply.billing.served_by(completion.model, completion.service_tier);
     if let Some(counts) = completion.usage.or(completion.x_groq.and_then(|groq| groq.usage)) {
+        let audio = |details: &Option<Details>| details.as_ref()?.audio_tokens;
+        reply.billing.audio_tokens = audio(&counts.prompt_tokens_details).unwrap_or(0);
+        reply.billing.output_audio_tokens = audio(&counts.completion_tokens_details).unwrap_or(0);
         reply.usage = counts.into_usage();
     }
     let Some(choice) = completion.choices.as_deref().and_then(<[_]>::first) else {

@@ -18,7 +18,8 @@ struct Generated<'a> {
     #[serde(borrow)]
     candidates: Option<Vec<Candidate<'a>>>,
     prompt_feedback: Option<Value>,
-    usage_metadata: Option<Counts>,
+    usage_metadata: Option<Counts<'a>>,
+    model_version: Option<&'a RawValue>,
     error: Option<IgnoredAny>,
 }
 
@@ -60,11 +61,26 @@ struct Call<'a> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Counts {
+struct Counts<'a> {
     prompt_token_count: Option<u64>,
     candidates_token_count: Option<u64>,
     thoughts_token_count: Option<u64>,
     cached_content_token_count: Option<u64>,
+    /// What Google's own tools gave the model to read.
+    tool_use_prompt_token_count: Option<u64>,
+    prompt_tokens_details: Option<Vec<Share<'a>>>,
+    cache_tokens_details: Option<Vec<Share<'a>>>,
+    #[serde(borrow)]
+    candidates_tokens_details: Option<Vec<Share<'a>>>,
+}
+
+/// The tokens of one kind of content.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Share<'a> {
+    #[serde(borrow)]
+    modality: Option<Str<'a>>,
+    token_count: Option<u64>,
 }
 
 pub(super) fn body(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -81,15 +97,9 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
     if let Some(counts) =
         generated.usage_metadata.filter(|counts| counts.prompt_token_count.is_some())
     {
-        let reasoning_tokens = counts.thoughts_token_count.unwrap_or(0);
-        let output = counts.candidates_token_count.unwrap_or(0).saturating_add(reasoning_tokens);
-        let cached_tokens = counts.cached_content_token_count.unwrap_or(0);
-        reply.usage = Usage {
-            cached_tokens,
-            reasoning_tokens,
-            ..Usage::tokens(counts.prompt_token_count.unwrap_or(0), output)
-        };
+        read_usage(&counts, reply);
     }
+    reply.billing.served_by(generated.model_version, None);
     if generated.prompt_feedback.is_some_and(|feedback| feedback["blockReason"].is_string()) {
         reply.stop(Finish::ContentFilter);
     }
@@ -128,6 +138,28 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         other => return Err(broken_off(other)),
     }
     Ok(())
+}
+
+fn read_usage(counts: &Counts<'_>, reply: &mut Reply<'_>) {
+    let sum =
+        |one: Option<u64>, other: Option<u64>| one.unwrap_or(0).saturating_add(other.unwrap_or(0));
+    let input = sum(counts.prompt_token_count, counts.tool_use_prompt_token_count);
+    let output = sum(counts.candidates_token_count, counts.thoughts_token_count);
+    reply.usage = Usage {
+        cached_tokens: counts.cached_content_token_count.unwrap_or(0),
+        reasoning_tokens: counts.thoughts_token_count.unwrap_or(0),
+        web_searches: reply.usage.web_searches,
+        ..Usage::tokens(input, output)
+    };
+    let share = |shares: &Option<Vec<Share<'_>>>, modality: &str| {
+        let share = shares.iter().flatten().find(|share| text(&share.modality) == modality);
+        share.and_then(|share| share.token_count).unwrap_or(0)
+    };
+    let billing = &mut reply.billing;
+    billing.audio_tokens = share(&counts.prompt_tokens_details, "AUDIO");
+    billing.cached_audio_tokens = share(&counts.cache_tokens_details, "AUDIO");
+    billing.output_audio_tokens = share(&counts.candidates_tokens_details, "AUDIO");
+    billing.output_image_tokens = share(&counts.candidates_tokens_details, "IMAGE");
 }
 
 fn read_piece(json: &RawValue, reply: &mut Reply<'_>) -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::model::Finish;
 use crate::providers::errors::{broken_off, reported};
@@ -14,16 +15,19 @@ use crate::{Error, Part, ToolCall, Usage};
 struct Event<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<Str<'a>>,
-    delta: Option<&'a serde_json::value::RawValue>,
+    delta: Option<&'a RawValue>,
     output_index: Option<u64>,
     item: Option<Value>,
-    response: Option<&'a serde_json::value::RawValue>,
+    response: Option<&'a RawValue>,
     error: Option<serde::de::IgnoredAny>,
 }
 
 /// Without the fields that echo the request, which can be large.
 #[derive(Deserialize)]
-struct Outcome {
+struct Outcome<'a> {
+    #[serde(borrow)]
+    model: Option<&'a RawValue>,
+    service_tier: Option<&'a RawValue>,
     status: Option<String>,
     output: Option<Vec<Value>>,
     #[serde(default)]
@@ -34,7 +38,7 @@ struct Outcome {
 }
 
 pub(super) fn body(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
-    let outcome: Outcome = parse(json)?;
+    let outcome: Outcome<'_> = parse(json)?;
     if outcome.output.is_none() && outcome.error.is_none() {
         return Err(unreadable(json, &"it has no output"));
     }
@@ -75,7 +79,7 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-fn read_outcome(outcome: Outcome, json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
+fn read_outcome(outcome: Outcome<'_>, json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
     let finish = match (outcome.status.as_deref(), string(&outcome.incomplete_details["reason"])) {
         (Some("failed" | "cancelled" | "queued" | "in_progress"), _) => return Err(reported(json)),
         _ if outcome.error.is_some() => return Err(reported(json)),
@@ -98,6 +102,7 @@ fn read_outcome(outcome: Outcome, json: &str, reply: &mut Reply<'_>) -> Result<(
         }
     }
     let count = |pointer| outcome.usage.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
+    reply.billing.served_by(outcome.model, outcome.service_tier);
     reply.usage = Usage {
         cached_tokens: count("/input_tokens_details/cached_tokens"),
         cache_write_tokens: count("/input_tokens_details/cache_write_tokens"),

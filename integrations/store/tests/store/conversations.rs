@@ -4,7 +4,7 @@ use typed_agent::history::KeepTokens;
 use typed_agent::model::Response;
 use typed_agent::run::{Decision, Waiting};
 use typed_agent::testing::ScriptedModel;
-use typed_agent::{Agent, Message, Tool, ToolError};
+use typed_agent::{Agent, Message, Tool, ToolError, Usage};
 use typed_agent_store::{Listing, StoreError};
 
 use crate::support::{Place, Till, ask_for_refund, clerk, is_conflict, say};
@@ -213,5 +213,17 @@ async fn a_new_sqlite_file_is_private() -> Result<()> {
     for name in ["test.db", "test.db-wal"] {
         assert_eq!(place.file(name).metadata()?.permissions().mode() & 0o777, 0o600);
     }
+    Ok(())
+}
+
+pub async fn a_conversation_costs_what_its_runs_did(place: Place) -> Result<()> {
+    let store = place.open().await?;
+    for dollars in [0.25, 0.5, 1.0] {
+        let reply = Response::text("Hi.").with_usage(Usage::tokens(10, 1).with_cost(dollars));
+        let agent: Agent = Agent::builder().model(ScriptedModel::new([reply])).build()?;
+        store.conversation("paid").await?.start(agent.run("Hi."))?.await?;
+    }
+    let usage = place.open().await?.conversation("paid").await?.usage();
+    assert_eq!((usage.requests, usage.cost()), (3, Some(1.75)));
     Ok(())
 }

@@ -33,6 +33,7 @@ macro_rules! on_each_database {
 
 on_each_database! {
     conversations::each_message_is_stored_once,
+    conversations::a_conversation_costs_what_its_runs_did,
     conversations::a_rewritten_history_is_stored_as_its_change,
     conversations::text_stays_text,
     conversations::the_second_of_two_writers_gets_a_conflict,

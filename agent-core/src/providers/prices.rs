@@ -1,0 +1,73 @@
+//! What a reply costs at its provider's list price, from genai-prices.
+
+use genai_prices::{Calculator, PriceRequest, UsageKey};
+use reqwest::Url;
+
+use super::billing::Billing;
+use super::catalog::{Provider, Quirks};
+use crate::Usage;
+
+/// One seller's prices.
+pub(super) struct PriceList {
+    seller: &'static str,
+}
+
+impl PriceList {
+    /// `None` for a server that is the user's own. It reads the data, so that no request has to.
+    pub fn of(provider: &Provider, base: &Url, quirks: &Quirks, is_at_home: bool) -> Option<Self> {
+        let own_seller = provider.seller?;
+        let find = |id, url| Calculator::bundled().find_provider(id, url).ok().flatten();
+        let seller = match find(None, Some(base.as_str())) {
+            Some(at_address) if !is_at_home => at_address,
+            // Anybody may serve an open model in OpenAI's protocol. A closed one is passed on.
+            _ if quirks.is_open && ["openai", "anthropic"].contains(&own_seller) => return None,
+            _ => find(Some(own_seller), None)?,
+        };
+        Some(Self { seller: seller.id() })
+    }
+
+    /// `asked` is the model's name in the request.
+    pub fn cost(&self, asked: &str, usage: Usage, billing: &Billing) -> Option<f64> {
+        let asked = asked.trim_start_matches("models/");
+        let served = billing.model.as_deref().unwrap_or(asked).trim_start_matches("models/");
+        let of = |model| self.cost_of(model, usage, billing);
+        // A snapshot that is newer than the list has its family's price. Another model has not.
+        let is_snapshot = served.strip_prefix(asked).is_some_and(|date| {
+            date.chars().all(|character| character.is_ascii_digit() || "-@".contains(character))
+        });
+        of(served).or_else(|| of(asked).filter(|_| is_snapshot))
+    }
+
+    fn cost_of(&self, model: &str, usage: Usage, billing: &Billing) -> Option<f64> {
+        let total = |usage| {
+            let counts = counts(usage, billing);
+            let mut request = PriceRequest::new(model, &counts).with_provider_id(self.seller);
+            if let Some(tier) = &billing.service_tier {
+                request = request.with_price_context("service_tier", tier);
+            }
+            Some(Calculator::bundled().calculate(&request).ok()?.total_price)
+        };
+        let cost = total(usage)?;
+        // The list takes what it has no price for as free.
+        let lacks_searches =
+            usage.web_searches > 0 && total(Usage { web_searches: 0, ..usage })? == cost;
+        (!lacks_searches).then_some(cost)
+    }
+}
+
+fn counts(usage: Usage, billing: &Billing) -> genai_prices::Usage {
+    let counts = [
+        (UsageKey::INPUT_TOKENS, usage.input_tokens),
+        (UsageKey::CACHE_READ_TOKENS, usage.cached_tokens),
+        (UsageKey::CACHE_WRITE_TOKENS, usage.cache_write_tokens),
+        (UsageKey::CACHE_WRITE_1H_TOKENS, billing.hour_cache_tokens),
+        (UsageKey::INPUT_AUDIO_TOKENS, billing.audio_tokens),
+        (UsageKey::CACHE_AUDIO_READ_TOKENS, billing.cached_audio_tokens),
+        (UsageKey::OUTPUT_TOKENS, usage.output_tokens),
+        (UsageKey::OUTPUT_REASONING_TOKENS, usage.reasoning_tokens),
+        (UsageKey::OUTPUT_AUDIO_TOKENS, billing.output_audio_tokens),
+        (UsageKey::OUTPUT_IMAGE_TOKENS, billing.output_image_tokens),
+        (UsageKey::WEB_SEARCHES, usage.web_searches.into()),
+    ];
+    counts.map(|(key, count)| (key, count as f64)).into()
+}
