@@ -6,7 +6,7 @@ use tracing::Instrument;
 
 use super::definition::{Blueprint, Instruction, Offer, join_instructions};
 use super::driver::Driver;
-use super::{Event, trace};
+use super::{Event, inspection, trace};
 use crate::hook::Moment;
 use crate::model::{Answer, Finish, Request, Response, RunMemory};
 use crate::run::{Action, CallPolicy, Record};
@@ -115,9 +115,10 @@ impl Driver {
             hook.run(ctx, Moment::Request(request)).await.map_err(hook_failed)?;
         }
         self.state.reserve(&Action::Ask, self.budget.as_ref())?;
-        if let Some(events) = self.events.as_deref() {
+        if let Some(events) = &self.events {
             events.begin_reply(self.model.name(), answer);
-            request = request.with_sink(events);
+            inspection::report(events, request);
+            request = request.with_sink(&**events);
         }
         let traces_content = blueprint.definition.traces_content;
         let span = trace::request(&self.model, &request, traces_content);

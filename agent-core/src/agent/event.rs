@@ -26,6 +26,12 @@ pub enum Event<O = String> {
         /// The name of the model that is asked.
         model: String,
     },
+    /// What the agent asks its model: `instructions`, `messages`, `tools` and `settings`. It comes
+    /// only under [`inspect`](crate::model::inspect).
+    Request(serde_json::Value),
+    /// The body that a provider is sent, once for each attempt. It comes only under
+    /// [`inspect`](crate::model::inspect).
+    RequestBody(String),
     /// More text. It may turn out to be the answer, or remarks before a call.
     Text(String),
     /// More reasoning.
@@ -73,6 +79,9 @@ pub enum Event<O = String> {
     Nested {
         /// The names of the agent tools or the step that it came through, outermost first.
         path: Vec<String>,
+        /// The ids of those tools' calls, which tell two runs of one agent apart.
+        #[serde(default)]
+        calls: Vec<String>,
         /// What happened there. It is never `Nested` or `Done`.
         event: Box<InnerEvent>,
     },
@@ -92,6 +101,8 @@ impl<O> Event<O> {
     pub(crate) fn retype<P>(self) -> Result<Event<P>, RunResult<O>> {
         Ok(match self {
             Self::RequestStart { model } => Event::RequestStart { model },
+            Self::Request(request) => Event::Request(request),
+            Self::RequestBody(body) => Event::RequestBody(body),
             Self::Text(text) => Event::Text(text),
             Self::Thinking(text) => Event::Thinking(text),
             Self::Output(json) => Event::Output(json),
@@ -101,7 +112,7 @@ impl<O> Event<O> {
             Self::ToolProgress { id, message } => Event::ToolProgress { id, message },
             Self::ToolResult(result) => Event::ToolResult(result),
             Self::Retry(reason) => Event::Retry(reason),
-            Self::Nested { path, event } => Event::Nested { path, event },
+            Self::Nested { path, calls, event } => Event::Nested { path, calls, event },
             Self::HandedOff(agent) => Event::HandedOff(agent),
             Self::Steered(message) => Event::Steered(message),
             Self::Paused(calls) => Event::Paused(calls),
@@ -111,11 +122,14 @@ impl<O> Event<O> {
 }
 
 impl InnerEvent {
-    /// The path and the event as seen from outside the tool or step of this name.
-    pub(crate) fn inside(self, name: &str) -> (Vec<String>, Box<Self>) {
-        match self {
-            Self::Nested { path, event } => ([vec![name.to_owned()], path].concat(), event),
-            event => (vec![name.to_owned()], Box::new(event)),
-        }
+    /// The event as seen from outside this call of the tool `name`.
+    pub(crate) fn inside(self, name: &str, call_id: &str) -> Self {
+        let (mut path, mut calls, event) = match self {
+            Self::Nested { path, calls, event } => (path, calls, event),
+            event => (Vec::new(), Vec::new(), Box::new(event)),
+        };
+        path.insert(0, name.to_owned());
+        calls.insert(0, call_id.to_owned());
+        Self::Nested { path, calls, event }
     }
 }

@@ -106,9 +106,8 @@ impl EventQueue {
     }
 
     /// Shows an event of the agent that runs as the tool `name`.
-    pub async fn nest(&self, name: &str, event: InnerEvent) {
-        let (path, event) = event.inside(name);
-        self.push(Event::Nested { path, event });
+    pub async fn nest(&self, name: &str, call_id: &str, event: InnerEvent) {
+        self.push(event.inside(name, call_id));
         poll_fn(|context| self.poll_below(MOST_UNTAKEN, context)).await;
     }
 

@@ -10,6 +10,7 @@ mod driver;
 mod event;
 mod event_queue;
 mod handoffs;
+mod inspection;
 mod model_name;
 mod nested;
 mod output_options;
@@ -37,6 +38,7 @@ pub use stream::RunStream;
 pub(crate) use trace::record_error;
 
 pub(crate) use crate::context::Erased;
+use crate::model::ToolSpec;
 use crate::{AnyModel, Dep, IntoDeps, Message, Prompt, RunState, Tool};
 
 pub(crate) fn narrow<D: 'static>(deps: &Erased) -> &D {
@@ -114,10 +116,29 @@ impl<D: Send + Sync + 'static, O: Send + 'static> Agent<D, O> {
         &self.blueprint.model
     }
 
+    /// The tools that are known before a run, and then the output tools.
+    pub fn tools(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.blueprint.offer.specs.iter().map(|spec| &**spec)
+    }
+
+    /// Whether a validator, a hook or a required tool may send back or change an answer after a
+    /// stream has shown it.
+    pub fn reviews_answers(&self) -> bool {
+        self.members().map(|agent| &agent.definition).any(|agent| {
+            !(agent.validators.is_empty()
+                && agent.hooks.is_empty()
+                && agent.required_tools.is_empty())
+        })
+    }
+
     /// Whether any tool that is known before a run has an approval rule.
     pub fn needs_approval(&self) -> bool {
-        let team = self.blueprint.team.iter().map(|member| &member.blueprint);
-        team.chain([&self.blueprint]).flat_map(|agent| &agent.offer.tools).any(Tool::needs_approval)
+        self.members().flat_map(|agent| &agent.offer.tools).any(Tool::needs_approval)
+    }
+
+    /// The agents that it can hand a conversation to, and itself.
+    fn members(&self) -> impl Iterator<Item = &Arc<Blueprint>> {
+        self.blueprint.team.iter().map(|member| &member.blueprint).chain([&self.blueprint])
     }
 }
 

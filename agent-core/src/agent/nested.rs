@@ -152,9 +152,10 @@ async fn finish<D: Send + Sync + 'static, O: Send + 'static>(
     ctx: &RunContext<D>,
     name: &str,
 ) -> Result<O, Error> {
+    let call_id = ctx.call_id().unwrap_or_default();
     match EventQueue::of(ctx) {
         None => Ok(run.await?.output),
-        Some(events) => run.stream().forward(|event| events.nest(name, event)).await,
+        Some(events) => run.stream().forward(|event| events.nest(name, call_id, event)).await,
     }
 }
 

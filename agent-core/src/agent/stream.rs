@@ -12,6 +12,7 @@ use std::task::{Context, Poll};
 
 use futures_util::future::{BoxFuture, poll_fn};
 use futures_util::{Stream, StreamExt};
+use serde_json::Value;
 
 use super::driver::{self, Finished};
 use super::event_queue::EventQueue;
@@ -46,6 +47,7 @@ pub struct RunStream<O = String> {
     /// The output's JSON, as far as the events that were taken go.
     draft: String,
     preview: Option<(Scanner, Box<dyn Any + Send>)>,
+    json_preview: Option<(Scanner, Value)>,
     is_wrapped: bool,
     output: PhantomData<fn() -> O>,
 }
@@ -79,6 +81,7 @@ impl<O: 'static> RunStream<O> {
             woken,
             draft: String::new(),
             preview: None,
+            json_preview: None,
             is_wrapped,
             output: PhantomData,
         }
@@ -99,6 +102,15 @@ impl<O: 'static> RunStream<O> {
         let (scanner, partial) = self.preview.get_or_insert_with(fresh);
         let partial =
             partial.downcast_mut::<O::Partial>().expect("the preview has the output's type");
+        scanner.read(&self.draft, partial);
+        partial
+    }
+
+    /// Like [`preview`](Self::preview), as JSON and for an output of any type. A value that has not
+    /// come yet is `null`.
+    pub fn preview_json(&mut self) -> &Value {
+        let fresh = || (Scanner::new(self.is_wrapped), Value::Null);
+        let (scanner, partial) = self.json_preview.get_or_insert_with(fresh);
         scanner.read(&self.draft, partial);
         partial
     }
@@ -125,7 +137,11 @@ impl<O: 'static> RunStream<O> {
         let note = self.notes.pop_front()?;
         match &note {
             Event::Output(json) => self.draft += json,
-            Event::Retry(_) => (self.draft, self.preview) = (String::new(), None),
+            Event::Retry(_) => {
+                self.draft.clear();
+                self.preview = None;
+                self.json_preview = None;
+            }
             _ => {}
         }
         Some(note.retype().unwrap_or_else(|result| match result.output {}))

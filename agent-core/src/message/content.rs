@@ -124,3 +124,9 @@ impl<T: Into<String>> From<T> for Prompt {
         Self(vec![Content::Text(text.into())])
     }
 }
+
+impl FromIterator<Content> for Prompt {
+    fn from_iter<I: IntoIterator<Item = Content>>(content: I) -> Self {
+        Self(content.into_iter().collect())
+    }
+}

@@ -141,6 +141,11 @@ impl ToolCall {
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl ToString) -> Self {
         Self { id: id.into(), name: name.into(), arguments: arguments.to_string(), replay: None }
     }
+
+    /// Whether it names an output tool, and so holds the run's answer.
+    pub fn is_output(&self) -> bool {
+        crate::model::is_output_tool(&self.name)
+    }
 }
 
 /// Servers spell "no arguments" in several ways.

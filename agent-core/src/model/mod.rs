@@ -1,5 +1,6 @@
 //! Models: the trait, the data that crosses it, and layers that wrap any model.
 
+mod inspect;
 mod interface;
 mod memory;
 mod request;
@@ -8,6 +9,8 @@ mod settings;
 mod sink;
 mod tool_spec;
 
+pub use inspect::inspect;
+pub(crate) use inspect::{BodyWatcher, is_inspected};
 pub use interface::{AnyModel, Model, Profile};
 pub use memory::RunMemory;
 pub use request::{Answer, Request};

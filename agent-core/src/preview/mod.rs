@@ -11,6 +11,7 @@
 //! | a list or set of `T`, a map to `T` | a `Vec` or `BTreeMap` of previews that grows |
 //! | `Option<T>`, `Box<T>` | `None` until it starts, then the preview of `T` |
 
+mod json;
 mod scanner;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};

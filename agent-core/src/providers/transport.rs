@@ -61,6 +61,7 @@ impl Transport {
         let (target, sink, is_streamed) =
             (draft.target, draft.request.sink(), draft.options.is_streamed);
         let url = &self.urls[usize::from(is_streamed)];
+        draft.request.report_body(&body);
         let mut recording = self.recording(url, &body);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());

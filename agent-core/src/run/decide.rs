@@ -161,7 +161,7 @@ impl RunState {
     }
 
     /// The calls of the turn under way that have their result.
-    pub(crate) fn answered_calls(&self) -> impl Iterator<Item = &ToolCall> {
+    pub fn answered_calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.open_calls().filter(|(_, slot)| !slot.is_open()).map(|(call, _)| call)
     }
 

@@ -200,6 +200,14 @@ impl Checkpoint {
         Vec::from_iter(latest_first).into_iter().rev().filter(|(_, run)| !run.pending().is_empty())
     }
 
+    /// The run of the agent that has stopped at this [`path`](super::StepReport::path).
+    pub fn stopped_at(&self, path: &str) -> Option<&RunState> {
+        match &self.records.iter().rfind(|record| record.entry.path() == Some(path))?.entry {
+            Entry::Suspended { run, .. } => Some(run),
+            _ => None,
+        }
+    }
+
     pub(super) fn next_record(&self, entry: Entry, usage: Usage) -> WorkflowRecord {
         WorkflowRecord { version: FormatVersion, sequence: self.records.len() as u64, usage, entry }
     }

@@ -46,6 +46,7 @@ pub(crate) mod key;
 mod mermaid;
 pub(crate) mod node;
 mod outcome;
+mod outline;
 mod recorder;
 mod run;
 mod scope;
@@ -70,6 +71,7 @@ use self::held::Comparison;
 use self::key::Setters;
 use self::node::Node;
 pub use self::outcome::Outcome;
+pub use self::outline::Outline;
 pub use self::recorder::WorkflowJournal;
 pub use self::run::WorkflowRun;
 use self::shape::Shape;
@@ -144,6 +146,16 @@ impl<S: State, D: Send + Sync + 'static> Workflow<S, D> {
     /// Fails if the change has a key that no step writes, or a value of another type.
     pub fn apply(&self, change: &Change, state: &mut S) -> Result<(), Error> {
         self.0.setters.apply(change, state).map(drop)
+    }
+
+    /// The name of the struct that declares it.
+    pub fn name(&self) -> &str {
+        self.0.shape.name()
+    }
+
+    /// Its steps and their nesting, as data.
+    pub fn outline(&self) -> Outline {
+        Outline::of(self.0.shape)
     }
 
     /// Draws the workflow as a Mermaid flowchart. Solid edges give the order of the steps, dotted

@@ -95,7 +95,7 @@ async fn an_inner_agents_events_come_with_their_path() {
         .0
         .tool(middle.as_tool("middle", "Helps."));
     let all = json!(events(outer.build().unwrap().run("go").stream()).await.unwrap());
-    let deep = json!({"type": "nested", "data": {"path": ["middle", "inner"], "event": {"type": "text", "data": "deep"}}});
+    let deep = json!({"type": "nested", "data": {"path": ["middle", "inner"], "calls": ["call_1", "call_1"], "event": {"type": "text", "data": "deep"}}});
     assert!(all.as_array().unwrap().contains(&deep), "{all}");
 }
 

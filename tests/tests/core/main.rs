@@ -12,6 +12,7 @@ mod fragments;
 mod grammar;
 mod handoffs;
 mod hooks;
+mod inspection;
 mod large;
 mod live;
 mod nested;
