@@ -19,6 +19,8 @@ enum Entry<'a> {
     Run {
         earlier: usize,
         state: Box<RunState>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        label: Option<String>,
     },
     Step(Cow<'a, Record>),
 }
@@ -33,11 +35,23 @@ pub struct Conversation {
     is_abandoned: bool,
     /// What the runs before the last one spent.
     earlier_usage: Usage,
+    labels: Vec<Option<String>>,
+    next_label: Option<String>,
+    /// What the next run follows in place of `last_run`, after a `branch`.
+    branch: Option<Option<Box<RunState>>>,
 }
 
 impl Conversation {
     pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
-        let (log, entries) = Log::load(database, Kind::Conversation, id).await?;
+        Self::load_runs(database, id, usize::MAX).await
+    }
+
+    /// The conversation as it stood after its first `count` runs.
+    async fn load_runs(database: &Database, id: &str, count: usize) -> Result<Self, StoreError> {
+        let (log, mut entries) = Log::load(database, Kind::Conversation, id).await?;
+        let mut starts = (0..entries.len()).filter(|at| matches!(entries[*at], Entry::Run { .. }));
+        let end = starts.nth(count).unwrap_or(entries.len());
+        entries.truncate(end);
         let run_start =
             entries.iter().rposition(|entry| matches!(entry, Entry::Run { .. })).unwrap_or(0);
         let mut conversation = Self {
@@ -46,6 +60,9 @@ impl Conversation {
             run_start: run_start as u64,
             is_abandoned: false,
             earlier_usage: Usage::default(),
+            labels: Vec::new(),
+            next_label: None,
+            branch: None,
         };
         for (position, entry) in entries.into_iter().enumerate() {
             // What the model was sent in earlier runs changes no message, and is costly to rebuild.
@@ -63,8 +80,9 @@ impl Conversation {
 
     fn replay(&mut self, entry: Entry<'_>) -> Result<(), Box<dyn std::error::Error>> {
         match entry {
-            Entry::Run { earlier, mut state } => {
+            Entry::Run { earlier, mut state, label } => {
                 self.earlier_usage = self.usage();
+                self.labels.push(label);
                 match self.last_run.take() {
                     Some(last_run) => state.attach_history_of(last_run, earlier)?,
                     None if earlier > 0 => {
@@ -155,6 +173,38 @@ impl Conversation {
         Self { is_abandoned: true, ..self }
     }
 
+    /// The label of each run, oldest first. Runs that a [`branch`](Self::branch) left are counted.
+    pub fn labels(&self) -> &[Option<String>] {
+        &self.labels
+    }
+
+    /// Has [`start`](Self::start) store a text of yours with its run, such as the id of a message.
+    #[must_use]
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { next_label: Some(label.into()), ..self }
+    }
+
+    /// Has [`start`](Self::start) follow the run at this place in [`labels`](Self::labels), or with
+    /// `None` no run at all, as when a user edits a message. Later runs stay in the store, and one
+    /// that is unfinished is given up.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::NoRun`] if there is no run at that place.
+    pub async fn branch(self, after: Option<usize>) -> Result<Self, StoreError> {
+        let base = match after {
+            None => None,
+            Some(run) if run >= self.labels.len() => {
+                return Err(StoreError::NoRun(self.log.id().to_owned()));
+            }
+            Some(run) if run + 1 == self.labels.len() => self.last_run.clone(),
+            Some(run) => {
+                Self::load_runs(self.log.database(), self.log.id(), run + 1).await?.last_run
+            }
+        };
+        Ok(Self { branch: Some(base.map(Box::new)), ..self.abandon() })
+    }
+
     /// Gives a new run this conversation as its history, and has it store each step.
     /// Messages given to [`Run::history`], before or after, are added to the conversation.
     ///
@@ -170,14 +220,15 @@ impl Conversation {
             return Err(StoreError::Unfinished(self.log.id().to_owned()));
         }
         let history = self.messages();
-        let run = match &self.last_run {
-            Some(last_run) => run.after(last_run),
+        let run = match self.branch.as_ref().map_or(self.last_run.as_ref(), Option::as_deref) {
+            Some(earlier) => run.after(earlier),
             None => run,
         };
         Ok(run.journal(RunJournal(Mutex::new(Writer {
             run_start: self.log.len(),
             log: self.log,
             history,
+            label: self.next_label,
         }))))
     }
 
@@ -193,7 +244,8 @@ impl Conversation {
         deps: impl IntoDeps<D>,
     ) -> Result<Run<D, O>, StoreError> {
         let state = self.last_run.ok_or_else(|| StoreError::NoRun(self.log.id().to_owned()))?;
-        let writer = Writer { log: self.log, run_start: self.run_start, history: Vec::new() };
+        let writer =
+            Writer { log: self.log, run_start: self.run_start, history: Vec::new(), label: None };
         Ok(agent.resume(state, deps).journal(RunJournal(Mutex::new(writer))))
     }
 }
@@ -212,6 +264,7 @@ struct Writer {
     run_start: u64,
     /// What the log held before this run.
     history: Vec<Message>,
+    label: Option<String>,
 }
 
 impl Writer {
@@ -222,7 +275,8 @@ impl Writer {
         };
         let mut state = state.clone();
         let summary = state.detach_summary().map(|record| Entry::Step(Cow::Owned(record)));
-        let began = Entry::Run { earlier: state.detach_history(&self.history), state };
+        let earlier = state.detach_history(&self.history);
+        let began = Entry::Run { earlier, state, label: self.label.take() };
         // One commit, so that no crash parts a conversation from its summary.
         let entries: Vec<_> = std::iter::once(began).chain(summary).collect();
         self.log.append_at(position, &entries).await?;

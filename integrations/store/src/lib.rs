@@ -23,11 +23,13 @@ mod conversation;
 mod database;
 mod error;
 mod log;
+mod notes;
 mod store;
 mod workflow;
 
 pub use conversation::Conversation;
 pub use error::StoreError;
+pub use notes::Notes;
 pub use store::{Listing, Store};
 pub use workflow::StoredWorkflow;
 

@@ -16,6 +16,7 @@ const FORMAT: i64 = 1;
 pub(crate) enum Kind {
     Conversation,
     Workflow,
+    Notes,
 }
 
 impl Kind {
@@ -23,6 +24,7 @@ impl Kind {
         match self {
             Self::Conversation => "conversation",
             Self::Workflow => "workflow",
+            Self::Notes => "notes",
         }
     }
 }
@@ -138,6 +140,10 @@ impl Log {
         records: &[impl Serialize + Sync],
     ) -> Result<(), StoreError> {
         if position == self.len() { self.append(records).await } else { Err(self.conflict()) }
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.database
     }
 
     pub fn id(&self) -> &str {

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use crate::database::Database;
 use crate::log::{self, Kind};
-use crate::{Conversation, StoreError, StoredWorkflow, background};
+use crate::{Conversation, Notes, StoreError, StoredWorkflow, background};
 
 /// A database of conversations and workflows. Clones share its connections, and any number of
 /// processes may open it.
@@ -78,6 +78,16 @@ impl Store {
     /// Like [`delete_conversation`](Self::delete_conversation), for the run of a workflow.
     pub async fn delete_workflow(&self, id: &str) -> Result<bool, StoreError> {
         log::delete(&self.0, Kind::Workflow, id).await
+    }
+
+    /// Loads the application's own notes. Their ids are apart from those of conversations.
+    pub async fn notes(&self, id: &str) -> Result<Notes, StoreError> {
+        Notes::load(&self.0, id).await
+    }
+
+    /// Deletes the notes under an id, and says whether there were any.
+    pub async fn delete_notes(&self, id: &str) -> Result<bool, StoreError> {
+        log::delete(&self.0, Kind::Notes, id).await
     }
 }
 

@@ -127,3 +127,40 @@ pub async fn another_journal_gets_the_records_too(place: Place) -> Result<()> {
     );
     Ok(())
 }
+
+pub async fn a_run_follows_any_earlier_one(place: Place) -> Result<()> {
+    let store = place.open().await?;
+    say(&store, "ada", "one").await?;
+    say(&store, "ada", "two").await?;
+    let cases: [(_, _, &[&str]); 4] = [
+        (Some(0), "edited", &["one", "edited"]),
+        (Some(1), "three", &["one", "two", "three"]),
+        (Some(0), "two", &["one", "two"]),
+        (None, "anew", &["anew"]),
+    ];
+    for (after, prompt, prompts) in cases {
+        let conversation = store.conversation("ada").await?.branch(after).await?.label(prompt);
+        let run = conversation.start(clerk().run_with(prompt, Till::default()))?.await?;
+        let expected: Vec<_> = prompts.iter().flat_map(|prompt| exchange(prompt)).collect();
+        assert_eq!(run.messages, expected);
+        assert_eq!(store.conversation("ada").await?.messages(), expected);
+    }
+    let conversation = store.conversation("ada").await?;
+    let labels: Vec<_> = conversation.labels().iter().map(Option::as_deref).collect();
+    assert_eq!(labels, [None, None, Some("edited"), Some("three"), Some("two"), Some("anew")]);
+    assert!(conversation.branch(Some(6)).await.is_err());
+    Ok(())
+}
+
+pub async fn notes_are_kept_apart_from_conversations(place: Place) -> Result<()> {
+    let store = place.open().await?;
+    say(&store, "ada", "one").await?;
+    let mut late = store.notes("ada").await?;
+    store.notes("ada").await?.append(vec![1.into(), "two".into()]).await?;
+    assert!(crate::support::is_conflict(&late.append(vec![3.into()]).await.unwrap_err()));
+    assert_eq!(store.notes("ada").await?.values(), [serde_json::json!(1), "two".into()]);
+    assert!(store.delete_notes("ada").await?);
+    assert!(store.notes("ada").await?.values().is_empty());
+    assert_eq!(store.conversation("ada").await?.messages(), exchange("one"));
+    Ok(())
+}

@@ -54,6 +54,8 @@ on_each_database! {
     history::a_hook_of_ones_own_sees_the_whole_conversation_in_each_run,
     history::a_given_history_adds_to_the_stored_one,
     history::another_journal_gets_the_records_too,
+    history::a_run_follows_any_earlier_one,
+    history::notes_are_kept_apart_from_conversations,
     isolation::a_stream_whose_reader_stops_holds_up_no_other_run,
     isolation::a_runtime_that_stands_still_holds_up_no_other_run,
     isolation::tools_read_the_store_while_results_are_saved,
