@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::{Budget, Limits, Message, ToolError, Usage};
 
@@ -96,6 +96,8 @@ pub(crate) struct Position {
     pub retry: u32,
     pub call_id: Option<String>,
     pub is_approved: bool,
+    /// The questions that a person has answered for this call, each with its answer's JSON.
+    pub answers: Option<Arc<Mutex<Vec<(String, String)>>>>,
     pub state: Option<SharedState>,
     /// What agents that run inside this one draw on.
     pub budget: Option<Budget>,

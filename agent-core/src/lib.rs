@@ -55,8 +55,8 @@ pub mod workflow;
 #[doc(inline)]
 pub use __private::Provides;
 pub use agent::{
-    Agent, AgentBuilder, Event, InnerEvent, NoDeps, NoOutput, Run, RunOutcome, RunResult,
-    RunStream, Steering,
+    Agent, AgentBuilder, Batch, BatchItem, BatchProgress, Event, InnerEvent, Inputs, NoDeps,
+    NoOutput, Run, RunOutcome, RunResult, RunStream, Steering,
 };
 pub use context::{Dep, IntoDeps, RunContext};
 pub use error::{Error, ErrorKind};

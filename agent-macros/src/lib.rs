@@ -91,6 +91,7 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `temperature`, `max_tokens` | Settings for the model. |
 /// | `name` | The name in traces and errors; that of the struct by default. |
 /// | `state`, `output_key` | The state of a [`macro@workflow`], and its field that receives the output. |
+/// | `prompt`, `keeps_history` | As a step: a template for its user message, and whether it sees its earlier passes through a loop. |
 /// | `crate` | The path of `typed_agent`, where it is renamed or re-exported. |
 ///
 /// A function may be async, and may take no context. It, a hook and an agent among the tools may
@@ -120,6 +121,7 @@ pub fn agent(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `repeat(max = 3, steps = [a, b])` | Until a step leaves the loop, at most `max` times. `name = "..."` labels it. |
 /// | `branch(when = rule, then = a, otherwise = b)` | By `rule`, a function or closure from `&State` to `bool`. `otherwise` is optional. |
 /// | `map(over = list, item = x, result = y, into = results, limit = 4, steps = [a])` | For each item of a list, `limit` at a time. |
+/// | `on(field = part, step = Other)` | Runs a step or a workflow whose whole state is that field. |
 ///
 #[doc = include_str!("../doc/workflow.md")]
 #[proc_macro_attribute]

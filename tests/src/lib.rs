@@ -21,6 +21,7 @@ mod manual {
         readme: "README.md",
         agents: "docs/agents.md",
         approval: "docs/approval.md",
+        batches: "docs/batches.md",
         compile_errors: "docs/compile-errors.md",
         cost: "docs/cost.md",
         hooks: "docs/hooks.md",

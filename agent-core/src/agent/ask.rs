@@ -8,7 +8,7 @@ use super::definition::{Blueprint, Instruction, Offer, join_instructions};
 use super::driver::Driver;
 use super::{Event, inspection, trace};
 use crate::hook::Moment;
-use crate::model::{Answer, Finish, Request, Response, RunMemory};
+use crate::model::{Answer, Finish, RateLimit, Request, Response, RunMemory};
 use crate::run::{Action, CallPolicy, Record};
 use crate::tool::guarded;
 use crate::{Error, ErrorKind, OutputMode, ToolError, Usage};
@@ -122,7 +122,12 @@ impl Driver {
         }
         let traces_content = blueprint.definition.traces_content;
         let span = trace::request(&self.model, &request, traces_content);
-        let mut response = self.model.request(request).instrument(span.clone()).await;
+        let mut response = match RateLimit::of_task() {
+            Some(limit) => {
+                Box::pin(limit.request(&self.model, request)).instrument(span.clone()).await
+            }
+            None => self.model.request(request).instrument(span.clone()).await,
+        };
         if let Ok(response) = &mut response {
             response.usage.note_if_uncounted();
         }

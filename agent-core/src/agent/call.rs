@@ -9,13 +9,13 @@ use tracing::Instrument;
 
 use super::definition::{Blueprint, Offer};
 use super::driver::Driver;
-use super::nested::Unfinished;
+use super::nesting::Unfinished;
 use super::{Erased, Event, trace};
 use crate::decode::MAX_TEXT;
 use crate::hook::Moment;
-use crate::run::{Action, CallOutcome, Record};
+use crate::run::{Action, CallOutcome, Place, Record};
 use crate::text::excerpt;
-use crate::tool::{Cause, Signal, large_results};
+use crate::tool::{Cause, Signal};
 use crate::{Error, ErrorKind, OutputMode, RunContext, Tool, ToolCall, ToolError};
 
 impl Driver {
@@ -24,13 +24,13 @@ impl Driver {
             Some(offer) => offer,
             None => self.current_offer().await?,
         };
-        for (index, (call, is_approved, _)) in
-            indices.iter().filter_map(|index| Some((*index, self.state.call_facts(*index)?)))
+        for (index, (call, _)) in
+            indices.iter().filter_map(|index| Some((*index, self.state.call(*index)?)))
         {
             // A tool that a filter hides or a server withdrew is the model's to hear of.
             let is_gone =
                 offer.tool(&call.name).or(self.blueprint.offer.tool(&call.name)).is_none();
-            if (is_approved || self.state.inner(index).is_some())
+            if (self.state.is_decided(index) || self.state.inside(index).is_some())
                 && is_gone
                 && !self.toolset().has_dynamic_members()
             {
@@ -55,19 +55,20 @@ impl Driver {
     }
 
     /// Does one action of the run inside a call, for an engine that drives both.
-    pub(super) async fn step_inside(&mut self, index: usize, action: Action) -> Result<(), Error> {
-        if self.state.inner(index).is_none() {
+    pub(super) async fn step_inside(&mut self, place: Place, action: Action) -> Result<(), Error> {
+        let index = place.call();
+        if self.state.inner(&place).is_none() {
             return Err(Error::config(format!("call {index} has no run inside it")));
         }
         let offer = self.current_offer().await?;
-        self.call_together(&offer, vec![index], Some(action)).await
+        self.call_together(&offer, vec![index], Some((place.step, action))).await
     }
 
     async fn call_together(
         &mut self,
         offer: &Offer,
         indices: Vec<usize>,
-        inner: Option<Action>,
+        inner: Option<(String, Action)>,
     ) -> Result<(), Error> {
         let (blueprint, mode) = (&*self.blueprint.clone(), self.mode);
         let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
@@ -111,7 +112,7 @@ impl Driver {
         outcome: Option<CallOutcome>,
     ) -> Result<(), Error> {
         let Some(outcome) = outcome else { return Ok(()) };
-        if matches!(outcome, CallOutcome::NeedsApproval | CallOutcome::Deferred) {
+        if outcome.is_waiting() {
             Box::pin(self.repair(index, offer)).await?;
         } else if let Some(events) = &self.events {
             // The other calls go on meanwhile, so this does not wait for the consumer.
@@ -161,7 +162,7 @@ async fn run_one(
             error.into_run_error(ErrorKind::Tool, &format!("the tool `{}`", call.name))
         })
     };
-    let is_under_way = super::nested::is_under_way(&ctx);
+    let is_under_way = super::nesting::is_under_way(&ctx);
     let result = async {
         for hook in hooks.iter().filter(|_| !is_under_way) {
             hook.run(&ctx, Moment::BeforeTool(call)).await?;
@@ -178,13 +179,13 @@ async fn run_one(
         Err(ToolError(Cause::Fatal(error))) if error.is::<Unfinished>() => return Ok(None),
         // An engine decides by the error's own kind whether to try the step again.
         Err(ToolError(Cause::Fatal(error)))
-            if super::nested::is_one_step(&ctx) && error.is::<Error>() =>
+            if super::nesting::is_stepwise(&ctx) && error.is::<Error>() =>
         {
             return Err(*error.downcast().expect("it is one"));
         }
         Err(error) => handle(error)?,
     };
-    // Hooks and limits change what the model reads, but not what the run itself has to know.
+    // Hooks change what the model reads, but not what the run itself has to know.
     let own_data = match &outcome {
         CallOutcome::Returned(output) if blueprint.definition.ending_tools.contains(&call.name) => {
             Some(super::check::as_output(output))
@@ -220,12 +221,8 @@ async fn run_one(
         );
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
-    if let CallOutcome::Returned(output) = &mut outcome {
-        match (own_data, blueprint.definition.largest_result) {
-            (Some(data), _) => output.json = Some(data),
-            (None, Some(limit)) => large_results::keep_aside(output, call, limit),
-            (None, None) => {}
-        }
+    if let (CallOutcome::Returned(output), Some(data)) = (&mut outcome, own_data) {
+        output.json = Some(data);
     }
     Ok(Some(outcome))
 }
@@ -239,6 +236,7 @@ pub(super) fn outcome_of(error: &ToolError) -> Option<CallOutcome> {
         Signal::Failed(reason) => CallOutcome::Failed(reason.clone()),
         Signal::NeedsApproval => CallOutcome::NeedsApproval,
         Signal::Deferred => CallOutcome::Deferred,
+        Signal::Asked(question) => CallOutcome::Asked(question.clone()),
     })
 }
 

@@ -123,6 +123,8 @@ impl Blueprint {
             output_retries: definition.output_retries.unwrap_or(definition.retries),
             required_tools: definition.required_tools.clone(),
             has_output_tools: output.is_some(),
+            largest_result: definition.largest_result,
+            is_single_call: false,
         };
         let blueprint = Self {
             name: std::mem::take(&mut definition.name),

@@ -3,6 +3,7 @@
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
+use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either, select};
 use tracing::Instrument;
 
@@ -64,7 +65,8 @@ pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Err
         let cancel = setup.cancel.take();
         let mut driver = Driver::new(setup)?;
         let outcome = {
-            let run = pin!(driver.run().instrument(span.clone()));
+            let mut notice = StopNotice(driver.journal.clone());
+            let run = pin!(driver.run().instrument(span.clone()).inspect(|_| notice.0 = None));
             match cancel {
                 None => run.await,
                 Some(cancel) => match select(cancel, run).await {
@@ -82,6 +84,17 @@ pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Err
             Err(error) => Err(error.with_state(driver.state)),
         }
     })
+}
+
+/// Tells the journal of a run that did not come to its own end.
+struct StopNotice(Option<Arc<dyn Journal>>);
+
+impl Drop for StopNotice {
+    fn drop(&mut self) {
+        if let Some(journal) = &self.0 {
+            journal.stopped();
+        }
+    }
 }
 
 pub(super) fn cancelled() -> Error {
@@ -117,7 +130,7 @@ pub(super) async fn step_once(mut setup: Setup, action: Option<Action>) -> Resul
 
 impl Driver {
     fn new(mut setup: Setup) -> Result<Box<Self>, Error> {
-        let is_resumed = setup.is_resumed();
+        let is_resumed = setup.resumed().is_some();
         let state = setup.begin()?;
         let mode = tokio::runtime::Handle::try_current()
             .map_err(|_| {
@@ -228,8 +241,8 @@ impl Driver {
         let outcome = match action {
             Action::Ask => self.ask().await.map(|()| None),
             Action::Call(calls) => self.call(calls).await.map(|()| None),
-            Action::Inner(index, action) => {
-                Box::pin(self.step_inside(index, *action)).await.map(|()| None)
+            Action::Inner(place, action) => {
+                Box::pin(self.step_inside(place, *action)).await.map(|()| None)
             }
             Action::Check => Box::pin(self.check()).await,
             Action::Finish => Box::pin(self.recheck()).await.map(Some),
@@ -273,25 +286,25 @@ impl Driver {
     /// The context of a call of the last reply, by its index.
     pub fn context_of(&mut self, call: Option<usize>) -> RunContext<Erased> {
         let (state, usage) = (&self.state, self.state.usage());
-        let (call_id, is_approved, retry) = match call.and_then(|index| state.call_facts(index)) {
-            Some((call, is_approved, retry)) => (Some(call.id.clone()), is_approved, retry),
-            None => (None, false, state.output_retries),
-        };
         let budget = self
             .inner_budget
             .get_or_insert_with(|| Budget::nested(state.limits, usage, self.budget.clone()));
-        let position = Position {
+        let mut position = Position {
             run_id: state.id.clone(),
             messages: state.messages.clone(),
             usage,
-            retry,
-            call_id,
-            is_approved,
+            retry: state.output_retries,
+            call_id: None,
+            is_approved: false,
+            answers: None,
             state: self.shared_state.clone(),
             budget: Some(budget.clone()),
             events: self.events.clone().map(|events| events as _),
             nesting: None,
         };
+        if let Some(index) = call {
+            state.describe_call(index, &mut position);
+        }
         RunContext { deps: self.deps.clone(), position: Arc::new(position) }
     }
 

@@ -1,6 +1,7 @@
 //! The typed shell. It erases its types once, and one non-generic driver does the rest.
 
 mod ask;
+mod batch;
 mod blocking;
 mod builder;
 mod call;
@@ -12,7 +13,8 @@ mod event_queue;
 mod handoffs;
 mod inspection;
 mod model_name;
-mod nested;
+pub(crate) mod nested;
+pub(crate) mod nesting;
 mod output_options;
 mod run;
 mod setup;
@@ -25,6 +27,7 @@ mod wake_flag;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub use batch::{Batch, BatchItem, BatchProgress, Inputs};
 pub(crate) use blocking::block_on;
 pub use builder::AgentBuilder;
 use definition::Blueprint;

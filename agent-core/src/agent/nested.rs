@@ -1,92 +1,55 @@
-//! An agent as another's tool. Its run hands each record to the outer driver, and waits until that
-//! is saved.
-
-use std::sync::{Arc, Mutex};
+//! An agent inside another's run: as a tool, or as a step of a workflow.
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{mpsc, oneshot};
 
-use super::driver::{self, Driver};
 use super::event_queue::EventQueue;
-use super::{Agent, Erased, Run};
-use crate::run::{Action, Journal, Record};
-use crate::{Error, Message, RunContext, RunState, Tool, ToolError, lock};
+use super::nesting::{Nesting, Pace, Unfinished};
+use super::{Agent, InnerEvent, Run, RunResult, driver};
+use crate::{Error, ErrorKind, Message, RunContext, RunState, Tool, ToolError};
 
-const EFFECTS: &str = "\nIts calls that took effect: ";
+const EFFECTS: &str = "The agent gave up. Its calls that took effect: ";
 const NO_EFFECTS: &str = "none";
 
-/// A record of the run inside the call with this index, and where to say that it is saved.
-pub(super) type Report = (usize, Record, oneshot::Sender<()>);
+/// Where the events of an inner run go.
+pub(crate) type Reporter = Box<dyn Fn(InnerEvent) -> BoxFuture<'static, ()> + Send + Sync>;
 
-/// What the outer driver tells the tool.
-struct Nesting {
-    /// The inner run so far, if it has begun.
-    state: Mutex<Option<RunState>>,
-    journal: OuterJournal,
-    is_stepwise: bool,
-    action: Option<Action>,
+/// Passes events on to the stream of the run that called the tool `name`, if it has one.
+pub(crate) fn reporter<D: ?Sized + 'static>(ctx: &RunContext<D>, name: &str) -> Option<Reporter> {
+    EventQueue::of(ctx)?;
+    let (ctx, name) = (ctx.clone(), name.to_owned());
+    Some(Box::new(move |event| {
+        let (ctx, name) = (ctx.clone(), name.clone());
+        Box::pin(async move {
+            if let Some(events) = EventQueue::of(&ctx) {
+                events.nest(&name, ctx.call_id().unwrap_or_default(), event).await;
+            }
+        })
+    }))
 }
 
-#[derive(Clone)]
-struct OuterJournal(usize, mpsc::UnboundedSender<Report>);
-
-impl Journal for OuterJournal {
-    fn append<'a>(&'a self, _: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>> {
-        let (saved, is_saved) = oneshot::channel();
-        self.1.send((self.0, record.clone(), saved)).ok();
-        Box::pin(async { is_saved.await.map_err(|_| driver::cancelled()) })
-    }
-}
-
-/// The call has not ended: its run is paused, or has done the one step that it was asked for.
-#[derive(Debug)]
-pub(super) struct Unfinished;
-
-impl std::fmt::Display for Unfinished {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the inner run has not ended")
-    }
-}
-
-impl std::error::Error for Unfinished {}
-
-fn nesting<D>(ctx: &RunContext<D>) -> Option<&Nesting> {
-    ctx.position.nesting.as_ref()?.downcast_ref()
-}
-
-/// Whether the call goes on with a run that it has begun earlier.
-pub(super) fn is_under_way(ctx: &RunContext<Erased>) -> bool {
-    nesting(ctx).is_some_and(|nesting| lock(&nesting.state).is_some())
-}
-
-pub(super) fn is_one_step(ctx: &RunContext<Erased>) -> bool {
-    nesting(ctx).is_some_and(|nesting| nesting.action.is_some())
-}
-
-impl Driver {
-    pub(super) fn nest(
-        &self,
-        ctx: &mut RunContext<Erased>,
-        index: usize,
-        action: Option<Action>,
-        reports: &mpsc::UnboundedSender<Report>,
-    ) {
-        let state = Mutex::new(self.state.inner(index).cloned());
-        let journal = OuterJournal(index, reports.clone());
-        let nesting = Nesting { state, journal, is_stepwise: self.is_stepwise, action };
-        Arc::make_mut(&mut ctx.position).nesting = Some(Arc::new(nesting));
-    }
-
-    pub(super) async fn save_inner(&mut self, (call, record, saved): Report) -> Result<(), Error> {
-        let earlier = self.state.usage();
-        self.commit(Record::Inner { call, record: Box::new(record) }).await?;
-        self.inner_budget
-            .as_ref()
-            .inspect(|budget| budget.mark_reported(self.state.usage().since(earlier)));
-        saved.send(()).ok();
-        Ok(())
+impl<D: Send + Sync + 'static, O: Send + 'static> Run<D, O> {
+    /// Goes as far as `pace` lets an inner run. `None` if that is not to its end.
+    pub(crate) async fn advance(
+        self,
+        pace: &Pace,
+        report: Option<Reporter>,
+    ) -> Result<Option<RunResult<O>>, Error> {
+        let action = match (pace, self.setup.resumed().map(RunState::next)) {
+            (Pace::Only(_, action), _) => Some(action.clone()),
+            (Pace::BeginAndEnd, Some(Err(error))) if error.kind() != ErrorKind::Paused => {
+                return Err(error.with_state(self.begin()?));
+            }
+            (Pace::BeginAndEnd, _) if !self.setup.resumed().is_some_and(RunState::is_done) => None,
+            _ => {
+                return match report {
+                    Some(report) => self.stream().forward(report).await.map(Some),
+                    None => self.await.map(Some),
+                };
+            }
+        };
+        Box::pin(driver::step_once(self.setup, action)).await.map(|()| None)
     }
 }
 
@@ -106,9 +69,7 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
         let own_name = name.clone();
         let delegate =
             move |ctx, Delegation { prompt }| agent.clone().delegate(ctx, prompt, own_name.clone());
-        // The inner run has limits on its own waits.
-        let mut tool = Tool::new(name, description, delegate).timeout(std::time::Duration::MAX);
-        tool.options.is_agent = true;
+        let tool = Tool::new(name, description, delegate).nesting();
         if self.needs_approval() { tool.may_need_approval() } else { tool }
     }
 
@@ -118,12 +79,11 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
         prompt: String,
         name: String,
     ) -> Result<O, ToolError> {
-        let nesting = nesting(&ctx);
-        let earlier = nesting.and_then(|nesting| lock(&nesting.state).take());
-        if let Some(failure) = earlier.as_ref().and_then(given_up) {
-            return Err(failure);
+        let nesting = Nesting::of(&ctx);
+        let earlier = nesting.and_then(|nesting| nesting.take_inside().runs.into_values().next());
+        if let Some(reason) = earlier.as_ref().and_then(given_up) {
+            return Err(ToolError::failed(reason));
         }
-        let is_done = earlier.as_ref().is_some_and(RunState::is_done);
         let run = match earlier {
             Some(state) => self.resume(state, ctx.deps.clone()),
             None => self.run_with(prompt, ctx.deps.clone()),
@@ -131,37 +91,26 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
         let mut run = run.budget(&ctx.budget());
         run.setup.state.clone_from(&ctx.position.state);
         if let Some(nesting) = nesting {
-            run = run.journal(nesting.journal.clone());
-            if nesting.is_stepwise && !is_done {
-                Box::pin(driver::step_once(run.setup, nesting.action.clone())).await?;
-                return Err(Unfinished.into());
-            }
+            run = run.journal(nesting.outer.clone());
         }
-        finish(run, &ctx, &name).await.map_err(|error| match error.state() {
-            Some(state) if let Some(failure) = given_up(state) => failure,
-            Some(_) if nesting.is_some() && error.kind() == crate::ErrorKind::Paused => {
-                Unfinished.into()
-            }
-            _ => error.into(),
-        })
-    }
-}
-
-async fn finish<D: Send + Sync + 'static, O: Send + 'static>(
-    run: Run<D, O>,
-    ctx: &RunContext<D>,
-    name: &str,
-) -> Result<O, Error> {
-    let call_id = ctx.call_id().unwrap_or_default();
-    match EventQueue::of(ctx) {
-        None => Ok(run.await?.output),
-        Some(events) => run.stream().forward(|event| events.nest(name, call_id, event)).await,
+        let pace = nesting.map_or(&Pace::Freely, |nesting| &nesting.pace);
+        match run.advance(pace, reporter(&ctx, &name)).await {
+            Ok(Some(result)) => Ok(result.output),
+            Ok(None) => Err(Unfinished.into()),
+            Err(error) => Err(match error.state() {
+                Some(state) if let Some(reason) = given_up(state) => ToolError::failed(reason),
+                Some(_) if nesting.is_some() && error.kind() == ErrorKind::Paused => {
+                    Unfinished.into()
+                }
+                _ => error.into(),
+            }),
+        }
     }
 }
 
 /// What the outer model reads of a run that cannot go on. It needs to know what was done, so as not
 /// to ask for it again.
-fn given_up(state: &RunState) -> Option<ToolError> {
+pub(crate) fn given_up(state: &RunState) -> Option<String> {
     let reason = state.dead_end()?;
     let history = state.to_history();
     let effects =
@@ -170,13 +119,10 @@ fn given_up(state: &RunState) -> Option<ToolError> {
             // An agent further in has given up too.
             true => result
                 .content
-                .rsplit_once(EFFECTS)
-                .map(|(_, names)| names)
+                .strip_prefix(EFFECTS)
+                .and_then(|rest| rest.lines().next())
                 .filter(|names| *names != NO_EFFECTS),
         });
     let effects = Some(effects.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
-    Some(ToolError::failed(format!(
-        "The agent gave up: {reason}{EFFECTS}{}",
-        effects.as_deref().unwrap_or(NO_EFFECTS)
-    )))
+    Some(format!("{EFFECTS}{}\n{reason}", effects.as_deref().unwrap_or(NO_EFFECTS)))
 }

@@ -84,8 +84,11 @@ impl Setup {
         self.blueprint.mode_for(&self.model, has_more_tools)
     }
 
-    pub fn is_resumed(&self) -> bool {
-        matches!(self.start, Some(Start::Resume(_)))
+    pub fn resumed(&self) -> Option<&RunState> {
+        match &self.start {
+            Some(Start::Resume(state)) => Some(state),
+            _ => None,
+        }
     }
 
     /// The agent that is in charge of a conversation.
@@ -144,5 +147,10 @@ impl<J: Journal> Journal for Both<J> {
             self.0.append(sequence, record).await?;
             self.1.append(sequence, record).await
         })
+    }
+
+    fn stopped(&self) {
+        self.0.stopped();
+        self.1.stopped();
     }
 }

@@ -151,12 +151,12 @@ impl<O: 'static> RunStream<O> {
     pub(crate) async fn forward<F: Future<Output = ()>>(
         mut self,
         report: impl Fn(InnerEvent) -> F,
-    ) -> Result<O, Error> {
+    ) -> Result<RunResult<O>, Error> {
         loop {
             let event = self.next().await.unwrap_or_else(|| Err(driver::cancelled()))?;
             match event.retype() {
                 Ok(event) => report(event).await,
-                Err(result) => return Ok(result.output),
+                Err(result) => return Ok(result),
             }
         }
     }

@@ -105,16 +105,25 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
 
     /// Whether the user decided on every pending call, and did not cancel the turn.
     async fn decide_all(&mut self, state: &mut RunState) -> io::Result<bool> {
-        for PendingCall { call, waiting, .. } in state.pending() {
+        for PendingCall { call, waiting, question, .. } in state.pending() {
             let (need, prompt) = match waiting {
                 Waiting::Result => ("needs a result from you", "Result: "),
+                Waiting::Input => ("has a question", "Answer: "),
                 Waiting::Approval | Waiting::Interrupted => {
                     ("needs approval", "Allow it? [y/N, or say why not] ")
                 }
             };
             self.screen.pending(&call, need)?;
-            let Line::Text(answer) = self.input.read(prompt).await? else { return Ok(false) };
-            state.decide(&call.id, decision(waiting, answer)).map_err(io::Error::other)?;
+            if let Some(question) = question {
+                self.screen.notice(&question.text)?;
+            }
+            loop {
+                let Line::Text(answer) = self.input.read(prompt).await? else { return Ok(false) };
+                match state.decide(&call.id, decision(waiting, answer)) {
+                    Ok(()) => break,
+                    Err(unfit) => self.screen.notice(&unfit.to_string())?,
+                }
+            }
         }
         Ok(true)
     }
@@ -122,7 +131,7 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Session<D, O> {
 
 fn decision(waiting: Waiting, answer: String) -> Decision {
     match &*answer.to_lowercase() {
-        _ if waiting == Waiting::Result => Decision::Supply(answer),
+        _ if matches!(waiting, Waiting::Result | Waiting::Input) => Decision::Supply(answer),
         "y" | "yes" => Decision::Approve,
         "" | "n" | "no" => Decision::Deny("the user did not allow it.".into()),
         _ => Decision::Deny(answer),

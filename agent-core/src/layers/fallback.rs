@@ -63,6 +63,7 @@ impl Model for Fallback {
         if let Some(sink) = request.sink() {
             sink.send(Delta::Restart);
         }
+        super::rate::before_sending_again().await;
         let answer = second.request(request).await;
         let mut response =
             answer.map_err(|error| error.with_advice(&format!("before that, {failure}")))?;

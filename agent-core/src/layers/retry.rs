@@ -77,6 +77,7 @@ impl Backoff {
         let wait = self.next_wait(error)?;
         sink.inspect(|sink| sink.send(Delta::Restart));
         Box::pin(tokio::time::sleep(wait)).await;
+        Box::pin(super::rate::before_sending_again()).await;
         Ok(())
     }
 

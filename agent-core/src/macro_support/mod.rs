@@ -49,15 +49,14 @@ pub use self::unbuilt::{UnbuiltAgent, UnbuiltWorkflow};
 pub use crate::IntoToolset;
 pub use crate::agent::Target;
 pub use crate::workflow::builder::{DeclaredAgent, Parts, workflow_builder};
+pub use crate::workflow::code_step::{async_step, sync_step};
 pub use crate::workflow::entry::{
     Built, Entry, Invalid, ShapeOn, Shaped, StepOn, Unnamed, inherited, shape_of,
 };
 pub use crate::workflow::key::{Writable, key};
 pub use crate::workflow::node::{Mapping, Node};
 pub use crate::workflow::shape::{MapShape, Read, Shape, StepShape, Write};
-pub use crate::workflow::steps::{
-    agent_step, async_step, collected, items_of, result_of, sync_step, written,
-};
+pub use crate::workflow::steps::{AgentStep, collected, items_of, result_of, written};
 pub use crate::workflow::wiring::check_wiring;
 
 /// Traits whose methods generated code calls. They come without names, which could hide the user's.

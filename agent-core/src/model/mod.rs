@@ -21,5 +21,5 @@ pub use tool_spec::ToolSpec;
 pub(crate) use tool_spec::{OUTPUT_TOOL, is_output_tool, unusable_schema};
 
 pub use crate::layers::{
-    ConcurrencyLimit, Fallback, Grammar, Price, Priced, Retry, TextCalls, TextReasoning,
+    ConcurrencyLimit, Fallback, Grammar, Price, Priced, RateLimit, Retry, TextCalls, TextReasoning,
 };

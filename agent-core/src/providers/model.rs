@@ -173,6 +173,7 @@ impl Model for HttpModel {
             self.omissions(&request, |kept| *kept = omitted);
             tracing::info!(model = &*self.name, ?refused, "sending a request again, changed");
             request.sink().inspect(|sink| sink.send(Delta::Restart));
+            Box::pin(crate::layers::rate::before_sending_again()).await;
         }
     }
 }

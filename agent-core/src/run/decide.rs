@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::turn::{Slot, Status};
-use super::{CallOutcome, Decision, Phase, Record, RunState};
+use super::{CallOutcome, Decision, Phase, Question, Record, RunState};
 use crate::decode::Decoder;
 use crate::message::or_empty_object;
 use crate::schema::{normalize, schema_of};
@@ -24,6 +24,9 @@ pub struct PendingCall {
     /// The names of the agent tools that it is inside, outermost first.
     #[serde(default)]
     pub path: Vec<String>,
+    /// What it has asked, if it waits for [`Waiting::Input`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
 }
 
 impl PendingCall {
@@ -51,6 +54,8 @@ pub enum Waiting {
     Approval,
     /// The tool deferred its result. Supply it, or deny the call.
     Result,
+    /// It has [asked](crate::RunContext::ask) a question. Supply the answer, or deny the call.
+    Input,
     /// It had started when the run stopped or its time ran out, and may have taken effect.
     /// Approving runs it again.
     Interrupted,
@@ -60,11 +65,34 @@ fn waiting(slot: &Slot) -> Option<Waiting> {
     match slot.status {
         Status::Ran(CallOutcome::NeedsApproval) => Some(Waiting::Approval),
         Status::Ran(CallOutcome::Deferred) => Some(Waiting::Result),
+        Status::Ran(CallOutcome::Asked(_)) => Some(Waiting::Input),
         Status::Running if !slot.policy.is_idempotent && !slot.policy.is_agent => {
             Some(Waiting::Interrupted)
         }
         _ => None,
     }
+}
+
+fn question(slot: &Slot) -> Option<&Question> {
+    match &slot.status {
+        Status::Ran(CallOutcome::Asked(question)) => Some(question),
+        _ => None,
+    }
+}
+
+/// Keeps the answer to a slot's question, so that the call can run again.
+fn answer(slot: &mut Slot, question: Question, decision: Decision) -> Result<(), Error> {
+    let Decision::Supply(answer) = decision else {
+        return Err(Error::config(
+            "the call has asked a question; `supply` its answer, or `deny` it",
+        ));
+    };
+    let answer = question.read(&answer).map_err(|problems| {
+        Error::config(format!("the answer does not fit the question:\n{problems}"))
+    })?;
+    slot.answers.push((question.text, answer));
+    slot.status = Status::Ready;
+    Ok(())
 }
 
 impl RunState {
@@ -76,8 +104,9 @@ impl RunState {
                 waiting,
                 call: call.clone(),
                 path: Vec::new(),
+                question: question(slot).cloned(),
             }));
-            pending.extend(self.pending_inside(index));
+            pending.extend(self.pending_inside(index, call));
         }
         pending
     }
@@ -98,7 +127,8 @@ impl RunState {
         self.decide(call_id, Decision::Deny(reason.into()))
     }
 
-    /// Gives a pending call its result, without running the tool.
+    /// Gives a pending call its result, without running the tool, or else the answer to its
+    /// [question](PendingCall::question). An answer that does not fit is an error.
     pub fn supply(&mut self, call_id: &str, result: impl Serialize) -> Result<(), Error> {
         let result = crate::tool::render(&result)
             .map_err(|error| error.into_run_error(ErrorKind::Config, "the result"))?;
@@ -108,6 +138,11 @@ impl RunState {
     /// Any of the four decisions, as data.
     pub fn decide(&mut self, call_id: &str, decision: Decision) -> Result<(), Error> {
         self.apply_unsaved(Record::Decided { call_id: call_id.to_owned(), decision })
+    }
+
+    /// Whether [`decide`](Self::decide) would take this decision. A store asks before it saves one.
+    pub fn check_decision(&self, call_id: &str, decision: &Decision) -> Result<(), Error> {
+        self.clone().decided(call_id, decision.clone())
     }
 
     pub(super) fn decided(&mut self, call_id: &str, decision: Decision) -> Result<(), Error> {
@@ -123,6 +158,9 @@ impl RunState {
             )));
         };
         let slot = &mut slots[index];
+        if let Some(question) = question(slot).filter(|_| !matches!(decision, Decision::Deny(_))) {
+            return answer(slot, question.clone(), decision);
+        }
         // Running an interrupted call again is no approval of one that never had it.
         slot.is_approved |= waiting(slot) == Some(Waiting::Approval);
         let mut edited = None;
@@ -165,10 +203,11 @@ impl RunState {
         self.open_calls().filter(|(_, slot)| !slot.is_open()).map(|(call, _)| call)
     }
 
-    pub(super) fn paused(&self) -> Error {
+    pub(crate) fn paused(&self) -> Error {
         let describe = |PendingCall { call, waiting, .. }| match waiting {
             Waiting::Approval => format!("`{}` needs approval", call.name),
             Waiting::Result => format!("`{}` waits for its result", call.name),
+            Waiting::Input => format!("`{}` waits for an answer", call.name),
             Waiting::Interrupted => {
                 format!(
                     "`{}` failed, passed its `timeout` or was interrupted, and not being `idempotent`, runs again only if approved",

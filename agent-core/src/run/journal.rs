@@ -14,6 +14,10 @@ pub trait Journal: Send + Sync + 'static {
     /// It must fail if that number is taken: this is what keeps two processes from both running an
     /// approved call.
     fn append<'a>(&'a self, sequence: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>>;
+
+    /// Hears that the run was cancelled or dropped, and so will save nothing more. It must not
+    /// block.
+    fn stopped(&self) {}
 }
 
 /// The version of the stored format. One serves runs, checkpoints and stores.

@@ -12,21 +12,26 @@ mod journal;
 mod limits;
 mod record;
 mod resume;
+mod single_call;
 mod stopped;
 mod turn;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub(crate) use conversation::Past;
 pub use decide::{PendingCall, Waiting};
+pub(crate) use inner::Inside;
+pub use inner::Place;
 pub use journal::{FormatVersion, Journal};
 pub use record::{CallOutcome, CallPolicy, Decision, Record};
 pub use resume::Terms;
 use serde::{Deserialize, Serialize};
 use turn::{Slot, Status};
 
+use crate::context::Position;
 use crate::id::new_id;
+pub use crate::tool::Question;
 use crate::{Error, ErrorKind, Limits, Message, Part, ToolCall, ToolResult, Usage};
 
 /// A run between two steps. It serialises, and holds no deps and no keys.
@@ -79,11 +84,17 @@ pub struct RunState {
 }
 
 /// What the agent's definition means for its runs.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Rules {
     pub output_retries: u32,
     pub required_tools: BTreeSet<String>,
     pub has_output_tools: bool,
+    /// The most bytes of a result that the model is sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub largest_result: Option<usize>,
+    /// The run has no model, and ends with its one call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_single_call: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,9 +116,8 @@ pub enum Action {
     Ask,
     /// Run these calls of the last reply, by index, concurrently.
     Call(Vec<usize>),
-    /// Do this in the [inner](RunState::inner) run of the call with this index. [`RunState::next`]
-    /// never asks for it.
-    Inner(usize, Box<Action>),
+    /// Do this in an [inner](RunState::inner) run. [`RunState::next`] never asks for it.
+    Inner(Place, Box<Action>),
     /// Decode and validate the output in the last reply.
     Check,
     /// The output has been accepted.
@@ -190,9 +200,9 @@ impl RunState {
                 self.phase = Phase::Asking;
                 self.push(message);
             }
-            (Record::Inner { call, record }, Phase::Answering(_)) => {
-                self.fold_inner(call, *record)?
-            }
+            (Record::Inner { place, record }, _) => self.fold_inner(place, *record)?,
+            (Record::Saved { call, step, data }, _) => self.fold_saved(call, step, data)?,
+            (Record::Settled(call), _) => self.inside_running(call)?.may_have_more_steps = false,
             (Record::Spent(usage), _) => self.usage += usage,
             (Record::Rewritten { replaced, messages }, Phase::Asking) => {
                 let sent = self.sent_messages();
@@ -218,7 +228,7 @@ impl RunState {
                 if slots.get(call).is_some_and(|slot| matches!(slot.status, Status::Running)) =>
             {
                 slots[call].status = Status::Ran(outcome);
-                slots[call].inner = None;
+                slots[call].inside = None;
                 self.settle();
             }
             (Record::Checked(outcome), Phase::Answering(slots))
@@ -268,7 +278,7 @@ impl RunState {
     /// Answers the calls of a turn that has not ended.
     fn stand_ins(&self) -> Option<Message> {
         let results: Vec<_> =
-            self.open_calls().map(|(call, slot)| slot.clone().into_result(call)).collect();
+            self.open_calls().map(|(call, slot)| self.result_of(call, slot.clone())).collect();
         (!results.is_empty()).then_some(Message::Tool { results })
     }
 
@@ -276,11 +286,19 @@ impl RunState {
         self.messages.iter().rfind(|message| matches!(message, Message::Assistant { .. }))
     }
 
-    /// A call of the reply that is being answered, whether it is approved, and its tool's retry
-    /// count.
-    pub(crate) fn call_facts(&self, index: usize) -> Option<(&ToolCall, bool, u32)> {
-        let (call, slot) = self.open_call(index)?;
-        Some((call, slot.is_approved, self.tool_retries.get(&call.name).copied().unwrap_or(0)))
+    /// Whether a person has approved or answered the call with this index.
+    pub(crate) fn is_decided(&self, index: usize) -> bool {
+        self.slots().get(index).is_some_and(|slot| slot.is_approved || !slot.answers.is_empty())
+    }
+
+    /// Tells a call's context what the run knows of that call.
+    pub(crate) fn describe_call(&self, index: usize, position: &mut Position) {
+        let Some((call, slot)) = self.open_call(index) else { return };
+        position.call_id.get_or_insert_with(|| call.id.clone());
+        position.is_approved = slot.is_approved;
+        position.retry = self.tool_retries.get(&call.name).copied().unwrap_or(0);
+        position.answers =
+            (!slot.answers.is_empty()).then(|| Arc::new(Mutex::new(slot.answers.clone())));
     }
 
     fn slots(&self) -> &[Slot] {

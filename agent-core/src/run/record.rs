@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::history::shared_start;
-use super::{RunState, Terms};
+use super::{Place, Question, RunState, Terms};
 use crate::model::Response;
 use crate::{Message, ToolOutput, Usage};
 
@@ -55,13 +55,24 @@ pub enum Record {
     Resumed(Terms),
     /// The user said more while the run was under way.
     Steered(Message),
-    /// Something happened in the run of the agent that a call has started.
+    /// Something happened in a run inside a call.
     Inner {
-        /// The call's index in the reply.
-        call: usize,
+        /// Which run.
+        place: Place,
         /// What happened there.
         record: Box<Record>,
     },
+    /// The workflow that a call runs has begun, or has ended a step.
+    Saved {
+        /// The call's index in the reply.
+        call: usize,
+        /// The path of the step that has ended.
+        step: Option<String>,
+        /// What the workflow needs to go on from here.
+        data: serde_json::Value,
+    },
+    /// The workflow that the call with this index runs has begun every step that it can.
+    Settled(usize),
     /// A call's arguments were repaired, so that an approver sees what will run.
     Repaired {
         /// The call's id.
@@ -107,6 +118,14 @@ pub enum CallOutcome {
     NeedsApproval,
     /// It waits for its result.
     Deferred,
+    /// It waits for a person's answer.
+    Asked(Box<Question>),
+}
+
+impl CallOutcome {
+    pub(crate) fn is_waiting(&self) -> bool {
+        matches!(self, Self::NeedsApproval | Self::Deferred | Self::Asked(_))
+    }
 }
 
 /// What the caller can say about a waiting call.
@@ -120,7 +139,8 @@ pub enum Decision {
     Edit(String),
     /// Do not run it, and tell the model this.
     Deny(String),
-    /// Do not run it, and give the model this as its result.
+    /// Do not run it, and give the model this as its result. For a call that has asked a
+    /// [`Question`], this is the answer instead, and the call runs with it.
     Supply(String),
 }
 
@@ -137,7 +157,7 @@ pub struct CallPolicy {
     /// What it returns is the run's output.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ends_run: bool,
-    /// Its tool is an agent, whose steps are recorded in this run.
+    /// Its tool is an agent or a workflow, whose steps are recorded in this run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_agent: bool,
 }

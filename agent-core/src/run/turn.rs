@@ -19,9 +19,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::history::NO_RESULT;
-use super::{CallOutcome, CallPolicy, Phase, RunState};
+use super::{CallOutcome, CallPolicy, Inside, Phase, RunState};
 use crate::model::{Finish, Response, is_output_tool};
 use crate::text::excerpt;
+use crate::tool::Answer;
+use crate::tool::large_results::keep_aside;
 use crate::{ErrorKind, Message, ToolCall, ToolResult, Usage};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,9 +32,12 @@ pub(super) struct Slot {
     pub status: Status,
     pub is_approved: bool,
     pub has_started: bool,
-    /// The run of the agent that is its tool, until the call ends.
+    /// What a person has told it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answers: Vec<Answer>,
+    /// How far the agent or the workflow that is its tool has come, until the call ends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub inner: Option<Box<RunState>>,
+    pub inside: Option<Box<Inside>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,13 +52,17 @@ pub(super) enum Status {
 }
 
 impl Slot {
+    pub fn new(policy: CallPolicy, status: Status) -> Self {
+        let answers = Vec::new();
+        Self { policy, status, is_approved: false, has_started: false, answers, inside: None }
+    }
+
     pub fn is_open(&self) -> bool {
-        matches!(
-            self.status,
-            Status::Ready
-                | Status::Running
-                | Status::Ran(CallOutcome::NeedsApproval | CallOutcome::Deferred)
-        )
+        match &self.status {
+            Status::Ready | Status::Running => true,
+            Status::Ran(outcome) => outcome.is_waiting(),
+            Status::Output => false,
+        }
     }
 
     pub fn holds_output(&self) -> bool {
@@ -69,7 +78,7 @@ impl Slot {
     pub fn is_runnable(&self) -> bool {
         match self.status {
             Status::Running if self.policy.is_agent => {
-                !self.inner.as_deref().is_some_and(RunState::is_paused)
+                !self.inside.as_deref().is_some_and(Inside::is_paused)
             }
             Status::Running => self.policy.is_idempotent,
             ref status => matches!(status, Status::Ready),
@@ -97,7 +106,9 @@ impl CallOutcome {
             | Self::Unknown(reason)
             | Self::Denied(reason)
             | Self::Failed(reason) => ToolResult::error(call, reason),
-            Self::NeedsApproval | Self::Deferred => ToolResult::error(call, NO_RESULT),
+            Self::NeedsApproval | Self::Deferred | Self::Asked(_) => {
+                ToolResult::error(call, NO_RESULT)
+            }
         }
     }
 
@@ -139,7 +150,7 @@ impl RunState {
         let slot = |(call, policy): (&ToolCall, CallPolicy)| {
             let is_output = self.rules.has_output_tools && is_output_tool(&call.name);
             let status = if is_output { Status::Output } else { Status::Ready };
-            Slot { policy, status, is_approved: false, has_started: false, inner: None }
+            Slot::new(policy, status)
         };
         self.phase = Phase::Answering(reply.calls().zip(policies).map(slot).collect());
         if let Finish::SentBack(note) = finish {
@@ -183,6 +194,9 @@ impl RunState {
     pub(super) fn settle(&mut self) {
         if self.slots().iter().any(Slot::is_open) {
             return;
+        }
+        if self.rules.is_single_call {
+            return self.end_turn(None, Phase::Done);
         }
         let has_output = self.slots().is_empty() || self.slots().iter().any(Slot::holds_output);
         let is_premature = has_output && !self.missing_tools.is_empty();
@@ -280,6 +294,17 @@ impl RunState {
         self.end_turn(Some(outcome), next);
     }
 
+    /// What the model reads of a call.
+    pub(super) fn result_of(&self, call: &ToolCall, slot: Slot) -> ToolResult {
+        // An output is not for the model, and has to stay whole.
+        let limit = self.rules.largest_result.filter(|_| !slot.holds_output());
+        let mut result = slot.into_result(call);
+        if let Some(limit) = limit {
+            keep_aside(&mut result, limit);
+        }
+        result
+    }
+
     /// Answers every call of the turn, the output calls with `verdict`.
     fn end_turn(&mut self, verdict: Option<CallOutcome>, next: Phase) {
         let Phase::Answering(slots) = std::mem::replace(&mut self.phase, next) else { return };
@@ -297,7 +322,7 @@ impl RunState {
                     None => slot.into_result(call),
                 }
             }
-            _ => slot.into_result(call),
+            _ => self.result_of(call, slot),
         };
         let results = self
             .messages

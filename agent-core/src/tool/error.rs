@@ -5,6 +5,7 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::ops::Deref;
 
+use super::Question;
 use crate::error::BoxError;
 use crate::{Error, ErrorKind};
 
@@ -110,6 +111,7 @@ pub(crate) enum Signal {
     Malformed(String),
     NeedsApproval,
     Deferred,
+    Asked(Box<Question>),
     Failed(String),
 }
 
@@ -121,6 +123,7 @@ impl fmt::Display for Signal {
             Self::NeedsApproval => "the call needs approval",
             Self::Failed(reason) => reason,
             Self::Deferred => "the call's result is deferred",
+            Self::Asked(_) => "the call needs a person's answer",
         })
     }
 }
@@ -185,6 +188,14 @@ impl ToolError {
     /// Whether the call stopped for want of [approval](crate::RunContext::approved).
     pub fn awaits_approval(&self) -> bool {
         matches!(self.0, Cause::Signal(Signal::NeedsApproval))
+    }
+
+    /// What the call stopped to [ask](crate::RunContext::ask), if it did.
+    pub fn question(&self) -> Option<&Question> {
+        match &self.0 {
+            Cause::Signal(Signal::Asked(question)) => Some(question),
+            _ => None,
+        }
     }
 
     fn from_boxed(error: BoxError) -> Self {

@@ -5,21 +5,23 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::lists_found_tools;
 use crate::text::quote;
-use crate::{IntoToolset, Message, RunContext, Tool, ToolCall, ToolError, ToolOutput, Toolset};
+use crate::{IntoToolset, Message, RunContext, Tool, ToolError, ToolResult, Toolset};
 
 const READER: &str = "read_result";
 const WHOLE: &str = "kept_aside";
 /// How much is shown around each match.
 const AROUND: usize = 120;
 
-pub(crate) fn keep_aside(output: &mut ToolOutput, call: &ToolCall, limit: usize) {
-    if output.text.len() <= limit || call.name == READER {
+pub(crate) fn keep_aside(result: &mut ToolResult, limit: usize) {
+    let is_own = result.name == READER || result.json.as_deref().is_some_and(lists_found_tools);
+    if result.content.len() <= limit || is_own {
         return;
     }
-    let whole = std::mem::take(&mut output.text);
-    output.text = page(&whole, 0, limit, &call.id);
-    output.json = Some(json!({WHOLE: whole, "json": output.json}));
+    let whole = std::mem::take(&mut result.content);
+    result.content = page(&whole, 0, limit, &result.id);
+    result.json = Some(Box::new(json!({WHOLE: whole, "json": result.json})));
 }
 
 fn page(text: &str, from: usize, limit: usize, id: &str) -> String {

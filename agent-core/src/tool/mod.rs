@@ -3,6 +3,7 @@
 mod call;
 mod error;
 pub(crate) mod large_results;
+mod question;
 mod render;
 mod search;
 mod set;
@@ -14,6 +15,8 @@ pub(crate) use call::{Arguments, guarded, run_blocking};
 pub(crate) use error::{Cause, Signal};
 pub use error::{ModelRetry, ToolError};
 use futures_util::future::BoxFuture;
+pub(crate) use question::Answer;
+pub use question::Question;
 pub use render::IntoToolOutput;
 pub(crate) use render::{render, rendered};
 use schemars::JsonSchema;
@@ -53,7 +56,7 @@ pub struct Tool<D: ?Sized = ()> {
 pub(crate) struct Options {
     pub is_sequential: bool,
     pub is_idempotent: bool,
-    /// It runs an agent, which records its steps in the outer run and bounds its own waits.
+    /// It runs an agent or a workflow, which records its steps in the outer run and bounds its own waits.
     pub is_agent: bool,
     pub retries: Option<u32>,
     timeout: Option<Duration>,
@@ -179,6 +182,13 @@ impl<D: ?Sized + 'static> Tool<D> {
         // A limit on the whole call makes it one step.
         self.options.is_agent = false;
         self
+    }
+
+    /// Marks it as one that runs an agent or a workflow, which has limits on its own waits.
+    pub(crate) fn nesting(self) -> Self {
+        let mut tool = self.timeout(Duration::MAX);
+        tool.options.is_agent = true;
+        tool
     }
 
     /// How often in a row it may be sent back to the model, in place of the agent's `tool_retries`.

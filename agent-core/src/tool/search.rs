@@ -1,11 +1,12 @@
 //! Large tool sets: the model gets a search tool, and then only the tools that it has found.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::model::ToolSpec;
 use crate::schema::list;
 use crate::{Message, RunContext, Tool, ToolError, ToolOutput, Toolset};
 
@@ -37,24 +38,13 @@ impl<D: ?Sized + 'static> Toolset<D> {
         let search = Tool::new("search_tools", description, search).idempotent();
         // The conversation is the memory, so what was found lasts through a pause and into the next
         // run.
-        let found = Self::dynamic(move |ctx| {
-            let all = self.clone();
-            async move {
-                let results = ctx
-                    .messages()
-                    .iter()
-                    .flat_map(Message::results)
-                    .filter_map(|result| result.json.as_ref());
-                let names: HashSet<_> = results
-                    .flat_map(|json| list(json, FOUND))
-                    .filter_map(|name| name.as_str())
-                    .collect();
-                let mut tools = if names.is_empty() { Vec::new() } else { all.tools(&ctx).await? };
-                tools.retain(|tool| names.contains(tool.spec.name()));
-                Ok(tools)
-            }
-        });
-        Self::new().with(search).with(found)
+        let is_found = |ctx: &RunContext<D>, tool: &ToolSpec| {
+            let results = ctx.messages().iter().flat_map(Message::results);
+            let mut names =
+                results.flat_map(|result| &result.json).flat_map(|json| list(json, FOUND));
+            names.any(|name| name == tool.name())
+        };
+        Self::new().with(search).with(self.filtered(is_found))
     }
 }
 

@@ -13,7 +13,7 @@ use super::node::Node;
 use super::shape::Shape;
 use super::{Plan, State, Workflow};
 use crate::__private::Shareable;
-use crate::{Agent, AgentBuilder, AnyModel, Error, ToolError};
+use crate::{Agent, AgentBuilder, AnyModel, Error};
 
 /// The struct of an `#[agent]` with a `state`, deps `D` and output `O`.
 #[doc(hidden)]
@@ -75,7 +75,6 @@ impl Parts {
 pub struct WorkflowBuilder<S, D = ()> {
     shape: &'static Shape,
     make: fn(&Parts) -> Result<Node<S, D>, Error>,
-    check_given: fn(&S) -> Result<(), ToolError>,
     is_same_state: Comparison<S>,
     parts: Parts,
 }
@@ -84,10 +83,9 @@ pub struct WorkflowBuilder<S, D = ()> {
 pub fn workflow_builder<S: State, D: Shareable>(
     shape: &'static Shape,
     make: fn(&Parts) -> Result<Node<S, D>, Error>,
-    check_given: fn(&S) -> Result<(), ToolError>,
     is_same_state: Comparison<S>,
 ) -> WorkflowBuilder<S, D> {
-    WorkflowBuilder { shape, make, check_given, is_same_state, parts: Parts::default() }
+    WorkflowBuilder { shape, make, is_same_state, parts: Parts::default() }
 }
 
 impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
@@ -122,7 +120,7 @@ impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
     ///
     /// Fails if an agent cannot be built, or [`agent`](Self::agent) named one that is no step here.
     pub fn build(self) -> Result<Workflow<S, D>, Error> {
-        let Self { shape, make, check_given, is_same_state, parts } = self;
+        let Self { shape, make, is_same_state, parts } = self;
         let root = make(&parts)?;
         if let Some(unused) = parts.adjustments.iter().find(|adjustment| !adjustment.is_used.get())
         {
@@ -134,7 +132,7 @@ impl<S: 'static, D: 'static> WorkflowBuilder<S, D> {
         }
         let mut setters = Setters(HashMap::new());
         root.prepare(&mut setters)?;
-        Ok(Workflow(Arc::new(Plan { shape, root, setters, check_given, is_same_state })))
+        Ok(Workflow(Arc::new(Plan { shape, root, setters, is_same_state })))
     }
 }
 

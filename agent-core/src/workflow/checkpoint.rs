@@ -9,7 +9,7 @@ use super::held::Held;
 use super::shape::Shape;
 use super::{Change, State};
 use crate::run::{self, FormatVersion};
-use crate::{Error, ErrorKind, RunState, Usage};
+use crate::{Error, ErrorKind, Message, RunState, Usage};
 
 /// One thing that happened in a workflow's run. Store it as JSON, or another self-describing
 /// format.
@@ -20,7 +20,7 @@ pub struct WorkflowRecord {
     /// What the workflow had spent by then.
     usage: Usage,
     #[serde(serialize_with = "serialize_if_storable")]
-    entry: Entry,
+    pub(super) entry: Entry,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,29 +36,20 @@ pub(super) enum Entry {
     },
     Finished {
         path: String,
+        /// Empty in format 1.
+        #[serde(default)]
+        author: String,
         result: StepResult,
     },
-    /// One record of an agent's run, kept only with a journal. Each start or resumption writes a
+    /// One record of a step's run, kept only with a journal. Each start or resumption writes a
     /// `Began`.
-    Advanced {
-        path: String,
-        author: String,
-        record: run::Record,
-    },
-    /// An agent paused, or failed where it can go on.
-    Suspended {
-        path: String,
-        author: String,
-        run: Box<RunState>,
-    },
-    /// A suspended agent went on, with no journal.
-    Resumed {
-        path: String,
-    },
+    Advanced { path: String, author: String, record: run::Record },
+    /// A step paused, or failed where it can go on.
+    Suspended { path: String, author: String, run: Box<RunState> },
+    /// A suspended step went on, with no journal.
+    Resumed { path: String },
     /// Keeps the usage of a step that failed.
-    Failed {
-        path: String,
-    },
+    Failed { path: String },
 }
 
 fn serialize_if_storable<S: Serializer>(entry: &Entry, serializer: S) -> Result<S::Ok, S::Error> {
@@ -69,6 +60,10 @@ fn serialize_if_storable<S: Serializer>(entry: &Entry, serializer: S) -> Result<
 }
 
 impl Entry {
+    pub fn check_storable(&self) -> Result<(), Error> {
+        self.loss().map_or(Ok(()), |loss| Err(Error::new(ErrorKind::Storage, loss)))
+    }
+
     /// Why a run that resumed from the stored entry would have another value.
     fn loss(&self) -> Option<String> {
         match self {
@@ -84,7 +79,7 @@ impl Entry {
         }
     }
 
-    fn path(&self) -> Option<&str> {
+    pub fn path(&self) -> Option<&str> {
         match self {
             Self::Started { .. } => None,
             Self::Finished { path, .. }
@@ -102,13 +97,17 @@ pub(super) struct StepResult {
     pub change: Change,
     /// A code step left its loop, or a rule said yes.
     pub signal: bool,
+    /// What an agent that keeps its history adds to it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
 }
 
 impl StepResult {
     pub fn for_record(&self) -> Self {
         let change =
             Change::of(self.change.values().map(|(key, value)| (key, value.clone().for_record())));
-        Self { content: self.content.clone(), change, signal: self.signal }
+        let (content, messages) = (self.content.clone(), self.messages.clone());
+        Self { content, change, signal: self.signal, messages }
     }
 }
 
@@ -117,10 +116,6 @@ impl WorkflowRecord {
     /// from continuing one run.
     pub fn sequence(&self) -> u64 {
         self.sequence
-    }
-
-    pub(super) fn check_storable(&self) -> Result<(), Error> {
-        self.entry.loss().map_or(Ok(()), |loss| Err(Error::new(ErrorKind::Storage, loss)))
     }
 }
 
@@ -185,7 +180,7 @@ impl Checkpoint {
         self.records.last().map(|record| record.usage).unwrap_or_default()
     }
 
-    /// The agents that wait, by name. Decide on their pending calls, then resume the workflow.
+    /// The steps that wait, by name. Decide on their pending calls, then resume the workflow.
     pub fn paused(&mut self) -> impl Iterator<Item = (&str, &mut RunState)> {
         let mut seen = HashSet::new();
         let latest_first = self.records.iter_mut().rev().filter_map(move |record| {
@@ -210,6 +205,14 @@ impl Checkpoint {
 
     pub(super) fn next_record(&self, entry: Entry, usage: Usage) -> WorkflowRecord {
         WorkflowRecord { version: FormatVersion, sequence: self.records.len() as u64, usage, entry }
+    }
+
+    pub(super) fn of_entries(entries: impl IntoIterator<Item = Entry>) -> Self {
+        let mut checkpoint = Self::default();
+        for entry in entries {
+            checkpoint.push(checkpoint.next_record(entry, Usage::default()));
+        }
+        checkpoint
     }
 
     pub(super) fn push(&mut self, record: WorkflowRecord) {
@@ -240,12 +243,22 @@ impl Checkpoint {
         Ok((prompt.clone(), state))
     }
 
+    /// Has each step that goes on start its journal over with its state, decisions included. Only one
+    /// process can write that.
+    pub(super) fn restart_journals(progress: &mut HashMap<String, Progress>) {
+        for step in progress.values_mut() {
+            if let Progress::Suspended(run) = step {
+                run.leave_journal();
+            }
+        }
+    }
+
     /// How far each step had come, by path.
     pub(super) fn progress(&self) -> HashMap<String, Progress> {
         let mut steps = HashMap::new();
         for record in &self.records {
             match &record.entry {
-                Entry::Finished { path, result } => {
+                Entry::Finished { path, result, .. } => {
                     steps.insert(path.clone(), Progress::Finished(result.clone()))
                 }
                 Entry::Suspended { path, run, .. } => {
@@ -266,7 +279,7 @@ pub(super) enum Progress {
     Suspended(Box<RunState>),
 }
 
-fn unusable(reason: String) -> Error {
+pub(super) fn unusable(reason: String) -> Error {
     Error::new(ErrorKind::Storage, format!("the checkpoint cannot be used: {reason}"))
 }
 

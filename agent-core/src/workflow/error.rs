@@ -21,6 +21,10 @@ pub(super) struct Stop {
 }
 
 impl Stop {
+    pub fn at(step: &str, error: Error) -> Self {
+        Self { step: Some(step.to_owned()), error }
+    }
+
     pub fn is_pause(&self) -> bool {
         self.error.kind() == ErrorKind::Paused
     }
@@ -37,6 +41,10 @@ impl Stop {
 impl<S> WorkflowError<S> {
     pub(super) fn new(stop: Stop, state: S, checkpoint: Checkpoint) -> Self {
         Self(Box::new(Inner { stop, state, checkpoint }))
+    }
+
+    pub(super) fn into_parts(self) -> (Stop, Checkpoint) {
+        (self.0.stop, self.0.checkpoint)
     }
 
     /// What went wrong. [`ErrorKind::Paused`] means that [`Checkpoint::paused`] waits for

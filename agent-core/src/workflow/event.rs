@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Change;
-use crate::{InnerEvent, Usage};
+use crate::{InnerEvent, NoOutput, Usage};
 
 /// One item of [`WorkflowRun::stream`](super::WorkflowRun::stream). It serialises as an agent's
 /// [`Event`](crate::Event) does.
@@ -29,7 +29,7 @@ pub enum WorkflowEvent<S> {
         /// What it would have reported to a stream of its own.
         event: InnerEvent,
     },
-    /// A step ended, a `branch` chose, or a `map` collected its results.
+    /// A step ended, a `branch` chose, a `map` collected its results, or an `on` wrote its field.
     StepFinished(StepReport),
     /// A `repeat` ended.
     LoopEnded(LoopReport),
@@ -37,18 +37,31 @@ pub enum WorkflowEvent<S> {
     Done(WorkflowResult<S>),
 }
 
+impl WorkflowEvent<NoOutput> {
+    /// An event before the end fits a workflow of any state.
+    pub(super) fn retype<S>(self) -> WorkflowEvent<S> {
+        match self {
+            Self::StepStarted { author, path } => WorkflowEvent::StepStarted { author, path },
+            Self::Agent { author, path, event } => WorkflowEvent::Agent { author, path, event },
+            Self::StepFinished(report) => WorkflowEvent::StepFinished(report),
+            Self::LoopEnded(report) => WorkflowEvent::LoopEnded(report),
+            Self::Done(result) => match result.state {},
+        }
+    }
+}
+
 /// What a step did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StepReport {
-    /// The name of the agent, the function or the rule, or `map`.
+    /// The name of the agent, the function or the rule, or else `map` or `on`.
     pub author: String,
     /// The step's position, which is unique in the run: `1#2/0` is the first step of the second
     /// pass of the loop that comes second.
     pub path: String,
     /// An agent's output, or a code step's message.
     pub content: Option<String>,
-    /// What it changed in the workflow's state. Empty inside a `map`, whose items have their own.
+    /// What it changed in the workflow's state. Empty inside a `map` or an `on`, which have their own.
     pub change: Change,
     /// The step had finished before the run was resumed, and did not run again.
     pub replayed: bool,

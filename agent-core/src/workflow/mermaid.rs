@@ -112,6 +112,7 @@ impl Diagram {
                 merged
             }
             Shape::Map(map) => self.map(map, front),
+            Shape::Part { field, body } => self.part(field, body, front),
             Shape::Workflow { body, .. } | Shape::At(_, body) => self.walk(body, front),
         }
     }
@@ -128,6 +129,17 @@ impl Diagram {
             self.node(format!("[\\\"collect {into}\"/]"), std::slice::from_ref(result), last);
         self.exits = exits;
         self.write(into, Front { tails, writers })
+    }
+
+    fn part(&mut self, field: &Read, body: &Shape, front: Front) -> Front {
+        let exits = std::mem::take(&mut self.exits);
+        let Front { tails, writers } =
+            self.node(format!("[/\"on {}\"\\]", field.key), std::slice::from_ref(field), front);
+        // The keys inside are another type's, whatever their names.
+        let last = self.walk(body, Front { tails, ..Front::default() });
+        let Front { tails, .. } = self.node(format!("[\\\"write {}\"/]", field.key), &[], last);
+        self.exits = exits;
+        self.write(field.key, Front { tails, writers })
     }
 
     fn node(&mut self, drawing: String, reads: &[Read], mut front: Front) -> Front {

@@ -38,6 +38,9 @@
 pub(crate) mod builder;
 mod change;
 mod checkpoint;
+pub(crate) mod code_step;
+mod combinators;
+mod engine;
 pub(crate) mod entry;
 mod error;
 mod event;
@@ -47,12 +50,14 @@ mod mermaid;
 pub(crate) mod node;
 mod outcome;
 mod outline;
+mod part;
 mod recorder;
 mod run;
 mod scope;
 pub(crate) mod shape;
 pub(crate) mod steps;
 mod tally;
+mod tool;
 mod walker;
 pub(crate) mod wiring;
 
@@ -75,7 +80,7 @@ pub use self::outline::Outline;
 pub use self::recorder::WorkflowJournal;
 pub use self::run::WorkflowRun;
 use self::shape::Shape;
-use crate::{Error, IntoDeps, NoDeps, ToolError};
+use crate::{Error, IntoDeps, NoDeps};
 
 /// What the state of a workflow has to be. Derive `Clone`, `Serialize` and `Deserialize`.
 #[diagnostic::on_unimplemented(
@@ -95,13 +100,11 @@ struct Plan<S, D> {
     shape: &'static Shape,
     root: Node<S, D>,
     setters: Setters<S>,
-    /// Fails if a key under `given` is unset.
-    check_given: fn(&S) -> Result<(), ToolError>,
     is_same_state: Comparison<S>,
 }
 
 impl<S: State, D: Send + Sync + 'static> Workflow<S, D> {
-    /// Prepares a run from `state`. Every agent receives `prompt` as its user message.
+    /// Prepares a run from `state`. An agent with no `prompt` of its own receives this one.
     pub fn run(&self, prompt: impl Into<String>, state: S) -> WorkflowRun<S, D>
     where
         D: NoDeps,

@@ -84,6 +84,7 @@ impl Outline {
             Shape::Map(map) => {
                 Self::Map { over: map.over.key, into: map.into, body: Box::new(Self::of(map.body)) }
             }
+            Shape::Part { body, .. } => Self::Sequence { steps: vec![Self::of(body)] },
             Shape::Workflow { body, .. } | Shape::At(_, body) => Self::of(body),
             Shape::Invalid => Self::Sequence { steps: Vec::new() },
         }

@@ -26,7 +26,7 @@ impl Recorder {
         let mut checkpoint = self.checkpoint.lock().await;
         let record = checkpoint.next_record(entry, self.budget.usage());
         for journal in &self.journals {
-            record.check_storable()?;
+            record.entry.check_storable()?;
             journal.append(&record).await?;
         }
         checkpoint.push(record);
@@ -34,14 +34,14 @@ impl Recorder {
     }
 }
 
-/// Saves each record of an agent's run among those of its workflow.
-pub(super) struct AgentJournal {
+/// Saves each record of a step's run among those of its workflow.
+pub(super) struct StepJournal {
     pub recorder: Arc<Recorder>,
     pub path: String,
     pub author: String,
 }
 
-impl run::Journal for AgentJournal {
+impl run::Journal for StepJournal {
     fn append<'a>(&'a self, _: u64, record: &'a run::Record) -> BoxFuture<'a, Result<(), Error>> {
         let entry = Entry::Advanced {
             path: self.path.clone(),

@@ -12,15 +12,17 @@ use tracing::Instrument;
 use super::checkpoint::Entry;
 use super::error::Stop;
 use super::held::Held;
+use super::node::Node;
 use super::recorder::Recorder;
 use super::scope::Scope;
-use super::walker::{Events, Walker};
+use super::walker::{Events, Walk, Walker, not_given};
 use super::{
     Checkpoint, Plan, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal,
     WorkflowResult,
 };
 use crate::agent::block_on;
-use crate::{Budget, Dep, Error, ErrorKind, Limits};
+use crate::agent::nesting::Pace;
+use crate::{Budget, Dep, Error, Limits};
 
 /// A run that has not started. Set its options, then await it, [`stream`](Self::stream) it, or run
 /// it [`blocking`](Self::blocking). Dropping its future or stream cancels the steps under way.
@@ -33,6 +35,14 @@ pub struct WorkflowRun<S, D = ()> {
     deps: Dep<D>,
     limits: Limits,
     journals: Vec<Box<dyn WorkflowJournal>>,
+    /// Set if the workflow is a tool.
+    pub(super) caller: Option<Caller>,
+}
+
+/// What a workflow takes from the run that has called it.
+pub(super) struct Caller {
+    pub budget: Budget,
+    pub pace: Pace,
 }
 
 type Ended<S> = Result<WorkflowResult<S>, WorkflowError<S>>;
@@ -48,7 +58,16 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         // Loops and lists are finite and each agent has its own limits, so every run ends without
         // one here.
         let limits = Limits::default().requests(u32::MAX);
-        Self { workflow, prompt, state, checkpoint, deps, limits, journals: Vec::new() }
+        Self {
+            workflow,
+            prompt,
+            state,
+            checkpoint,
+            deps,
+            limits,
+            journals: Vec::new(),
+            caller: None,
+        }
     }
 
     /// Limits on all the agents together, counting what was spent before a resumption. By default
@@ -70,7 +89,13 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let (events, mut receiver) = mpsc::channel(1);
         // The end goes through the channel as well, so that it cannot overtake an event.
         let work = async move {
-            let end = self.drive(Some(&events)).await;
+            let sender = events.clone();
+            let send: Events = Arc::new(move |event| {
+                let sender = sender.clone();
+                // The receiver lives as long as this future does.
+                Box::pin(async move { drop(sender.send(Ok(event.retype())).await) })
+            });
+            let end = self.drive(Some(send)).await;
             events.send(end.map(WorkflowEvent::Done)).await.ok();
         };
         let received = stream::poll_fn(move |context| receiver.poll_recv(context));
@@ -84,22 +109,32 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             .map_err(|error| WorkflowError::new(Stop { step: None, error }, state, checkpoint))?
     }
 
-    async fn drive(self, events: Option<&Events<S>>) -> Ended<S> {
-        let Self { workflow: Workflow(plan), prompt, state, checkpoint, deps, limits, journals } =
-            self;
-        let (progress, is_new) = (checkpoint.progress(), checkpoint.records().is_empty());
-        let budget = Budget::nested(limits, checkpoint.usage(), None);
+    pub(super) async fn drive(self, events: Option<Events>) -> Ended<S> {
+        let Self { workflow, prompt, state, checkpoint, deps, limits, journals, caller } = self;
+        let (plan, is_new) = (workflow.0, checkpoint.records().is_empty());
+        let mut progress = checkpoint.progress();
+        let is_tool = caller.is_some();
+        let (outer_budget, pace) = match caller {
+            // The caller's run holds the decisions, and the steps' journals go on in it.
+            Some(Caller { budget, pace }) => (Some(budget), pace),
+            None => {
+                Checkpoint::restart_journals(&mut progress);
+                (None, Pace::Freely)
+            }
+        };
+        let budget = Budget::nested(limits, checkpoint.usage(), outer_budget);
         let run_id = checkpoint.run_id().unwrap_or_else(crate::id::new_id);
         let recorder = Arc::new(Recorder { checkpoint: Mutex::new(checkpoint), journals, budget });
-        let walker = Walker {
-            setters: &plan.setters,
+        let walk = &Walk {
             run_id,
-            deps,
             prompt: prompt.into(),
             progress,
-            recorder: &recorder,
+            histories: Default::default(),
+            recorder: Arc::clone(&recorder),
             events,
+            pace,
         };
+        let walker = Walker { walk, setters: &plan.setters, deps };
         let mut scope = Scope::new(Arc::new(state));
 
         let name = plan.shape.name();
@@ -111,13 +146,13 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             otel.status_code = tracing::field::Empty,
             error.type = tracing::field::Empty,
         );
-        let walk = async {
-            begin(&plan, &walker, &scope.state, is_new)
+        let walked = async {
+            begin(&plan, walk, &scope.state, is_new)
                 .await
                 .map_err(|error| Stop { step: None, error })?;
             walker.walk(&plan.root, String::new(), &mut scope).await
         };
-        let walked = walk.instrument(span.clone()).await;
+        let walked = walked.instrument(span.clone()).await;
         crate::agent::record_error(&span, walked.as_ref().err().map(|stop| &stop.error));
         let state = Arc::unwrap_or_clone(scope.state);
         match walked {
@@ -127,9 +162,8 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             Err(stop) => {
                 let mut checkpoint = std::mem::take(&mut *recorder.checkpoint.lock().await);
                 // An agent's run is still open here if the journal failed.
-                let stop = checkpoint
-                    .suspend_open_runs()
-                    .map_or_else(|error| Stop { step: None, error }, |()| stop);
+                let suspended = if is_tool { Ok(()) } else { checkpoint.suspend_open_runs() };
+                let stop = suspended.map_or_else(|error| Stop { step: None, error }, |()| stop);
                 Err(WorkflowError::new(stop, state, checkpoint))
             }
         }
@@ -138,7 +172,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
 
 async fn begin<S: State, D>(
     plan: &Plan<S, D>,
-    walker: &Walker<'_, S, D>,
+    walk: &Walk,
     state: &Arc<S>,
     is_new: bool,
 ) -> Result<(), Error> {
@@ -150,12 +184,27 @@ async fn begin<S: State, D>(
     if !is_new {
         return Ok(());
     }
-    (plan.check_given)(state)
-        .map_err(|error| error.into_run_error(ErrorKind::Config, "the check of `given`"))?;
-    let state = Held::new(Arc::clone(state), plan.is_same_state).for_record();
-    let (workflow, outline) = (plan.shape.name().to_owned(), plan.shape.outline());
-    let (id, prompt) = (Arc::clone(&walker.run_id), walker.prompt.to_string());
-    walker.recorder.record(Entry::Started { id, workflow, outline, prompt, state }).await
+    walk.recorder.record(plan.first_entry(Arc::clone(&walk.run_id), &walk.prompt, state)?).await
+}
+
+impl<S: State, D> Plan<S, D> {
+    pub(super) fn first_entry(
+        &self,
+        id: Arc<str>,
+        prompt: &str,
+        state: &Arc<S>,
+    ) -> Result<Entry, Error> {
+        if let Node::Given(check, _) = &self.root {
+            check(state).map_err(not_given)?;
+        }
+        Ok(Entry::Started {
+            id,
+            workflow: self.shape.name().to_owned(),
+            outline: self.shape.outline(),
+            prompt: prompt.to_owned(),
+            state: Held::new(Arc::clone(state), self.is_same_state).for_record(),
+        })
+    }
 }
 
 impl<S: State, D: Send + Sync + 'static> IntoFuture for WorkflowRun<S, D> {

@@ -12,8 +12,9 @@ pub(super) struct Scope<S> {
     /// What it changed since it forked.
     pub changes: Vec<Change>,
     pub in_loop: bool,
-    pub in_map: bool,
-    /// In a `map`: what takes `changes` back.
+    /// Its state is not the workflow's, but an item's in a `map`, or a field's under `on`.
+    pub is_apart: bool,
+    /// If it is apart: what takes `changes` back.
     undo: Undo<S>,
 }
 
@@ -24,17 +25,21 @@ impl<S: Clone> Scope<S> {
             loops: Vec::new(),
             changes: Vec::new(),
             in_loop: false,
-            in_map: false,
+            is_apart: false,
             undo: Undo(Vec::new()),
         }
     }
 
     pub fn fork(&self) -> Self {
-        Self { in_loop: self.in_loop, in_map: self.in_map, ..Self::new(Arc::clone(&self.state)) }
+        Self {
+            in_loop: self.in_loop,
+            is_apart: self.is_apart,
+            ..Self::new(Arc::clone(&self.state))
+        }
     }
 
-    pub fn for_item(state: Arc<S>) -> Self {
-        Self { in_map: true, ..Self::new(state) }
+    pub fn apart(state: Arc<S>) -> Self {
+        Self { is_apart: true, ..Self::new(state) }
     }
 
     /// Changes the state, for now. It is copied only while another scope shares it.
@@ -54,7 +59,7 @@ impl<S: Clone> Scope<S> {
 
     pub fn keep(&mut self, change: Change, undo: Undo<S>) {
         self.changes.push(change);
-        if self.in_map {
+        if self.is_apart {
             self.undo.0.extend(undo.0);
         }
     }

@@ -19,6 +19,11 @@ pub enum Shape {
         otherwise: &'static Shape,
     },
     Map(MapShape),
+    /// The body's keys are those of the field's own type.
+    Part {
+        field: Read,
+        body: &'static Shape,
+    },
     Workflow {
         name: &'static str,
         given: &'static [Read],
@@ -81,6 +86,7 @@ impl Shape {
                 format!("branch({name}, {}, {})", then.outline(), otherwise.outline())
             }
             Self::Map(map) => format!("map({}, {})", map.over.key, map.body.outline()),
+            Self::Part { field, body } => format!("on({}, {})", field.key, body.outline()),
             Self::Workflow { body, .. } | Self::At(_, body) => body.outline(),
         }
     }

@@ -10,83 +10,88 @@ use futures_util::future::BoxFuture;
 use super::Outcome;
 use super::held::Typed;
 use super::key::Key;
-use super::node::{Action, Node, Step};
-use crate::__private::{Caller, Content, on_blocking_thread};
+use super::node::{Done, Input, Node, Step};
+use crate::__private::Content;
 use crate::tool::{guarded, render};
 use crate::{Agent, Error, ErrorKind, RunContext, ToolError};
 
-type Written = Result<Outcome<Vec<Typed>>, ToolError>;
+pub(super) type Written = Result<Outcome<Vec<Typed>>, ToolError>;
+
+/// What a step says to the model whose tool its workflow is.
+#[derive(Debug)]
+pub(super) struct ForModel(pub String);
+
+impl std::fmt::Display for ForModel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ForModel {}
 
 pub(super) fn step_failure(error: ToolError) -> Error {
-    error.into_run_error(ErrorKind::Callback, "it")
+    let words = error.failure_message().or(error.retry_message()).map(str::to_owned);
+    let error = error.into_run_error(ErrorKind::Callback, "it");
+    match words {
+        Some(words) => error.with_source(ForModel(words)),
+        None => error,
+    }
 }
 
-fn step<S, D: ?Sized>(name: String, writes: Vec<Key<S>>, action: Action<S, D>) -> Node<S, D> {
-    Node::Step(Step { name, writes, action })
+/// Fills in the template of an agent's user message.
+type Template<S, D> = fn(&S, &D, &mut String) -> Result<(), ToolError>;
+
+pub struct AgentStep<S, D, O> {
+    pub agent: Agent<D, O>,
+    pub writes: Vec<Key<S>>,
+    pub assign: fn(&S, O) -> Vec<Typed>,
+    pub prompt: Option<Template<S, D>>,
+    pub keeps_history: bool,
 }
 
-pub fn async_step<S: 'static, D: ?Sized + 'static>(
-    name: &str,
-    writes: Vec<Key<S>>,
-    function: impl Fn(RunContext<D>, Arc<S>) -> BoxFuture<'static, Written> + Send + Sync + 'static,
-) -> Node<S, D> {
-    step(
-        name.to_owned(),
-        writes,
-        Box::new(move |context, input| {
-            let work = function(context, input.state);
-            Box::pin(async { guarded(work).await.map_err(step_failure) })
-        }),
-    )
-}
+impl<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 'static> AgentStep<S, D, O> {
+    pub fn into_node(self) -> Node<S, D> {
+        let (name, writes) = (self.agent.name().to_owned(), self.writes.clone());
+        let needs_approval = self.agent.needs_approval();
+        let step = Arc::new(self);
+        let action = move |context, input| -> BoxFuture<'static, _> {
+            Box::pin(Arc::clone(&step).run(context, input))
+        };
+        Node::Step(Step { name, writes, needs_approval, action: Box::new(action) })
+    }
 
-pub fn sync_step<S: Send + Sync + 'static, D: ?Sized + 'static>(
-    name: &str,
-    writes: Vec<Key<S>>,
-    function: fn(RunContext<D>, Arc<S>, Caller) -> Written,
-) -> Node<S, D> {
-    async_step(name, writes, move |context, state| {
-        Box::pin(on_blocking_thread(move |caller| function(context, state, caller)))
-    })
-}
-
-pub fn agent_step<S: Send + Sync + 'static, D: Send + Sync + 'static, O: Send + 'static>(
-    agent: Agent<D, O>,
-    writes: Vec<Key<S>>,
-    assign: fn(&S, O) -> Vec<Typed>,
-) -> Node<S, D> {
-    let output_key = writes.first().cloned();
-    step(
-        agent.name().to_owned(),
-        writes,
-        Box::new(move |context, input| {
-            let mut run = match input.suspended {
-                Some(mut run) => {
-                    // Its journal starts over with this state, decisions included. Only one process
-                    // can write that.
-                    run.leave_journal();
-                    agent.resume(*run, context.deps)
-                }
-                None => agent.run_with(&*input.prompt, context.deps),
-            };
-            if let Some(journal) = input.journal {
-                run = run.journal(journal);
+    async fn run(
+        self: Arc<Self>,
+        context: RunContext<D>,
+        input: Input<S>,
+    ) -> Result<Option<Done>, Error> {
+        let mut run = match input.suspended {
+            Some(run) => self.agent.resume(*run, context.deps),
+            None => {
+                let own = self.own_prompt(&input.state, &context.deps).await?;
+                let prompt = if own.trim().is_empty() { &*input.prompt } else { &own };
+                self.agent.run_with(prompt, context.deps).history(input.history)
             }
-            let (run, state) =
-                (run.state(Arc::clone(&input.state)).budget(&input.budget), input.state);
-            let output_key = output_key.clone();
-            Box::pin(async move {
-                let output = match input.report {
-                    Some(report) => run.stream().forward(report).await?,
-                    None => run.await?.output,
-                };
-                let text = (&output as &dyn Any).downcast_ref::<String>().cloned();
-                let values = assign(&state, output);
-                let message = text.or_else(|| render(&output_key?.json(values.first()?)?).ok());
-                Ok(Outcome { message, ..Outcome::new(values) })
-            })
-        }),
-    )
+        };
+        if let Some(journal) = input.journal {
+            run = run.journal(journal);
+        }
+        let run = run.state(Arc::clone(&input.state)).budget(&input.budget);
+        let Some(result) = run.advance(&input.pace, input.report).await? else { return Ok(None) };
+        let messages = if self.keeps_history { result.new_messages().to_vec() } else { Vec::new() };
+        let text = (&result.output as &dyn Any).downcast_ref::<String>().cloned();
+        let values = (self.assign)(&input.state, result.output);
+        let message = text.or_else(|| render(&self.writes.first()?.json(values.first()?)?).ok());
+        Ok(Some(Done { outcome: Outcome { message, ..Outcome::new(values) }, messages }))
+    }
+
+    async fn own_prompt(&self, state: &S, deps: &D) -> Result<String, Error> {
+        let mut text = String::new();
+        if let Some(template) = self.prompt {
+            guarded(async { template(state, deps, &mut text) }).await.map_err(step_failure)?;
+        }
+        Ok(text)
+    }
 }
 
 /// The value of `item` for each element of a `map`'s list.

@@ -3,45 +3,50 @@
 //! A resumed run walks it from the start as well, and takes each finished step from its record.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::{BoxFuture, join_all};
-use futures_util::{FutureExt, StreamExt, stream};
-use tokio::sync::mpsc;
+use futures_util::future::BoxFuture;
 use tracing::Instrument;
 
 use super::checkpoint::{Entry, Progress, StepResult};
 use super::error::Stop;
-use super::held::{Held, Typed};
 use super::key::Setters;
-use super::node::{Input, Mapping, Node, Reporter, Step};
-use super::recorder::{AgentJournal, Recorder};
+use super::node::{Done, Input, Node, Step};
+use super::recorder::{Recorder, StepJournal};
 use super::scope::Scope;
 use super::steps::step_failure;
-use super::{Change, LoopEnd, LoopReport, State, StepReport, WorkflowError, WorkflowEvent};
+use super::{Change, State, StepReport, WorkflowEvent};
+use crate::agent::nested::Reporter;
+use crate::agent::nesting::Pace;
 use crate::context::Position;
 use crate::tool::guarded;
-use crate::{Dep, Error, ErrorKind, RunContext, lock};
+use crate::{Dep, Error, ErrorKind, Message, NoOutput, RunContext, ToolError, lock};
 
-pub(super) type Events<S> = mpsc::Sender<Result<WorkflowEvent<S>, WorkflowError<S>>>;
+pub(super) type Events =
+    Arc<dyn Fn(WorkflowEvent<NoOutput>) -> BoxFuture<'static, ()> + Send + Sync>;
 
-pub(super) struct Walker<'a, S, D> {
-    pub setters: &'a Setters<S>,
+/// What all of a run shares, whatever the type of the state.
+pub(super) struct Walk {
     pub run_id: Arc<str>,
-    pub deps: Dep<D>,
     pub prompt: Arc<str>,
     pub progress: HashMap<String, Progress>,
-    pub recorder: &'a Arc<Recorder>,
-    pub events: Option<&'a Events<S>>,
+    /// The messages of the agents that keep theirs, by `without_passes` of their paths.
+    pub histories: Mutex<HashMap<String, Vec<Message>>>,
+    pub recorder: Arc<Recorder>,
+    pub events: Option<Events>,
+    pub pace: Pace,
+}
+
+pub(super) struct Walker<'a, S, D: ?Sized> {
+    pub walk: &'a Walk,
+    pub setters: &'a Setters<S>,
+    pub deps: Dep<D>,
 }
 
 /// Whether a step asked to leave the nearest loop.
-type Walked = Result<bool, Stop>;
+pub(super) type Walked = Result<bool, Stop>;
 
-const MAP: &str = "map";
-
-impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
+impl<S: State, D: ?Sized + 'static> Walker<'_, S, D> {
     pub fn walk<'a>(
         &'a self,
         node: &'a Node<S, D>,
@@ -64,20 +69,18 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
                     self.repeat(name, *max, body, path, scope).await
                 }
                 Node::Branch { name, rule, arms } => {
-                    let state = Arc::clone(&scope.state);
-                    let decide = guarded(async move {
-                        let signal = rule(&state);
-                        Ok(StepResult {
-                            content: Some(signal.to_string()),
-                            signal,
-                            ..StepResult::default()
-                        })
-                    });
-                    let decide = decide.map(|decided| decided.map_err(step_failure));
+                    let decide = decide(*rule, Arc::clone(&scope.state));
                     let arm = usize::from(!self.once(name, &path, scope, decide).await?);
                     self.walk(&arms[arm], child(&path, arm), scope).await
                 }
                 Node::Map(mapping, body) => self.map(mapping, body, &path, scope).await,
+                Node::Part(part) => self.part(part, &path, scope).await,
+                Node::Given(check, body) => {
+                    check(&scope.state)
+                        .map_err(not_given)
+                        .map_err(|error| Stop::at("on", error))?;
+                    self.walk(body, path, scope).await
+                }
             }
         })
     }
@@ -85,87 +88,115 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
     async fn step(&self, step: &Step<S, D>, path: &str, scope: &mut Scope<S>) -> Walked {
         let state = Arc::clone(&scope.state);
         let work = async {
-            let suspended = match self.progress.get(path) {
-                Some(Progress::Suspended(run)) => Some(run.clone()),
-                _ => None,
-            };
-            let journal = (!self.recorder.journals.is_empty()).then(|| AgentJournal {
-                recorder: Arc::clone(self.recorder),
-                path: path.to_owned(),
-                author: step.name.clone(),
-            });
-            if suspended.is_some() && journal.is_none() {
-                self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
-            }
-            self.emit(|| WorkflowEvent::StepStarted {
-                author: step.name.clone(),
-                path: path.to_owned(),
-            })
-            .await;
-            let input = Input {
-                state,
-                prompt: Arc::clone(&self.prompt),
-                budget: self.recorder.budget.clone(),
-                suspended,
-                journal,
-                report: self.reporter(&step.name, path),
-            };
+            let input = self.walk.start(&step.name, path, state).await?;
             let span = step_span(&step.name, path);
-            let outcome = (step.action)(self.context(path), input).instrument(span.clone()).await;
-            let outcome =
-                outcome.inspect_err(|error| crate::agent::record_error(&span, Some(error)))?;
-            let change = Change::of(
-                step.writes
-                    .iter()
-                    .zip(outcome.value)
-                    .map(|(key, value)| (key.name, key.hold(value))),
-            );
-            Ok(StepResult { content: outcome.message, change, signal: outcome.exits_loop })
+            let done = (step.action)(self.context(path), input).instrument(span.clone()).await;
+            let done = done.inspect_err(|error| crate::agent::record_error(&span, Some(error)))?;
+            Ok(done.map(|Done { outcome, messages }| {
+                let values = step.writes.iter().zip(outcome.value);
+                let change = Change::of(values.map(|(key, value)| (key.name, key.hold(value))));
+                let (content, signal) = (outcome.message, outcome.exits_loop);
+                StepResult { content, change, signal, messages }
+            }))
         };
         Ok(self.once(&step.name, path, scope, work).await? && scope.in_loop)
     }
 
     /// Takes a step's result from its record, or else does the work and records it.
-    async fn once(
+    pub async fn once(
         &self,
         author: &str,
         path: &str,
         scope: &mut Scope<S>,
-        work: impl Future<Output = Result<StepResult, Error>>,
+        work: impl Future<Output = Result<Option<StepResult>, Error>>,
     ) -> Walked {
-        let stop = |error| Stop { step: Some(author.to_owned()), error };
-        let (result, replayed) = match self.progress.get(path) {
-            Some(Progress::Finished(result)) => {
+        let stop = |error| Stop::at(author, error);
+        let not_yet = || stop(Error::new(ErrorKind::Paused, "it waits for its engine"));
+        let (result, replayed) = match (self.walk.progress.get(path), &self.walk.pace) {
+            (Some(Progress::Finished(result)), _) => {
                 // It shares the state, which would then have to be copied.
                 drop(work);
                 (result.clone(), true)
             }
+            (_, Pace::Only(step, _)) if step != path => return Err(not_yet()),
             _ => match work.await {
-                Ok(result) => (result, false),
-                Err(error) => return Err(stop(self.record_stop(author, path, error).await)),
+                Ok(result) => (result.ok_or_else(not_yet)?, false),
+                Err(error) => return Err(stop(self.walk.record_stop(author, path, error).await)),
             },
         };
         // A change that does not fit is not saved, and one that cannot be saved leaves no trace.
         let undo = scope.try_out(&result.change, self.setters).map_err(stop)?;
-        let finished = || Entry::Finished { path: path.to_owned(), result: result.for_record() };
-        if !replayed && let Err(error) = self.recorder.record(finished()).await {
+        let finished = || Entry::Finished {
+            path: path.to_owned(),
+            author: author.to_owned(),
+            result: result.for_record(),
+        };
+        if !replayed && let Err(error) = self.walk.recorder.record(finished()).await {
             scope.take_back(undo);
             return Err(stop(error));
         }
-        let StepResult { content, change, signal } = result;
-        self.emit(|| {
-            let change = if scope.in_map { Change::default() } else { change.clone() };
-            WorkflowEvent::StepFinished(StepReport {
-                author: author.to_owned(),
-                path: path.to_owned(),
-                content,
-                change,
-                replayed,
-            })
-        })
-        .await;
+        let StepResult { content, change, signal, messages } = result;
+        if !messages.is_empty() {
+            lock(&self.walk.histories).entry(without_passes(path)).or_default().extend(messages);
+        }
+        let report = || StepReport {
+            author: author.to_owned(),
+            path: path.to_owned(),
+            content,
+            change: if scope.is_apart { Change::default() } else { change.clone() },
+            replayed,
+        };
+        self.walk.emit(|| WorkflowEvent::StepFinished(report())).await;
         scope.keep(change, undo);
         Ok(signal)
+    }
+
+    /// The path stands for a call's id, which gives each step an idempotency key that a resumption
+    /// keeps.
+    fn context(&self, path: &str) -> RunContext<D> {
+        let budget = self.walk.recorder.budget.clone();
+        let position = Position {
+            run_id: Arc::clone(&self.walk.run_id),
+            call_id: Some(path.to_owned()),
+            usage: budget.usage(),
+            budget: Some(budget),
+            ..Position::default()
+        };
+        RunContext { deps: self.deps.clone(), position: Arc::new(position) }
+    }
+}
+
+impl Walk {
+    /// Reports that a step begins or goes on, and gathers what it needs.
+    async fn start<S>(&self, author: &str, path: &str, state: Arc<S>) -> Result<Input<S>, Error> {
+        let suspended = match self.progress.get(path) {
+            Some(Progress::Suspended(run)) => Some(run.clone()),
+            _ => None,
+        };
+        let journal = (!self.recorder.journals.is_empty()).then(|| StepJournal {
+            recorder: Arc::clone(&self.recorder),
+            path: path.to_owned(),
+            author: author.to_owned(),
+        });
+        if suspended.is_some() && journal.is_none() {
+            self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
+        }
+        self.emit(|| WorkflowEvent::StepStarted {
+            author: author.to_owned(),
+            path: path.to_owned(),
+        })
+        .await;
+        let history = lock(&self.histories).get(&without_passes(path)).cloned();
+        Ok(Input {
+            state,
+            prompt: Arc::clone(&self.prompt),
+            budget: self.recorder.budget.clone(),
+            history: history.unwrap_or_default(),
+            suspended,
+            journal,
+            pace: self.pace.clone(),
+            report: self.reporter(author, path),
+        })
     }
 
     /// Records why a step stopped, and returns the error to report.
@@ -191,144 +222,27 @@ impl<S: State, D: Send + Sync + 'static> Walker<'_, S, D> {
         }
     }
 
-    /// Every branch runs to its own end, so that one failure costs no other's work.
-    async fn parallel(&self, branches: &[Node<S, D>], path: &str, scope: &mut Scope<S>) -> Walked {
-        let mut forks: Vec<_> = branches.iter().map(|_| scope.fork()).collect();
-        let walks = branches.iter().zip(&mut forks).enumerate();
-        let ends = join_all(
-            walks.map(|(index, (branch, fork))| self.walk(branch, child(path, index), fork)),
-        )
-        .await;
-        let (mut exits, mut first_stop) = (false, None);
-        // Their states go first, since one that shares this scope's would force a copy of it.
-        let forks: Vec<_> = forks.into_iter().map(|fork| (fork.changes, fork.loops)).collect();
-        for ((changes, loops), end) in forks.into_iter().zip(ends) {
-            for change in changes {
-                scope.apply(change, self.setters).map_err(|error| Stop { step: None, error })?;
-            }
-            scope.loops.extend(loops);
-            match end {
-                Ok(signal) => exits |= signal,
-                Err(stop) => stop.note(&mut first_stop),
-            }
-        }
-        first_stop.map_or(Ok(exits), Err)
-    }
-
-    async fn repeat(
-        &self,
-        name: &str,
-        max: u32,
-        body: &Node<S, D>,
-        path: String,
-        scope: &mut Scope<S>,
-    ) -> Walked {
-        let was_in_loop = std::mem::replace(&mut scope.in_loop, true);
-        let (mut passes, mut end) = (0, LoopEnd::Exhausted);
-        while passes < max && end == LoopEnd::Exhausted {
-            passes += 1;
-            if self.walk(body, format!("{path}#{passes}"), scope).await? {
-                end = LoopEnd::Exited;
-            }
-        }
-        scope.in_loop = was_in_loop;
-        let report = LoopReport { name: name.to_owned(), path, passes, end };
-        self.emit(|| WorkflowEvent::LoopEnded(report.clone())).await;
-        scope.loops.push(report);
-        Ok(false)
-    }
-
-    async fn map(
-        &self,
-        mapping: &Mapping<S>,
-        body: &Node<S, D>,
-        path: &str,
-        scope: &mut Scope<S>,
-    ) -> Walked {
-        let stop = |error| Stop { step: Some(MAP.to_owned()), error };
-        let items = (mapping.items)(&scope.state).map_err(step_failure).map_err(stop)?;
-        let has_failed = &AtomicBool::new(false);
-        // Items take turns on a few copies of the state. One each would grow with the square of the
-        // list.
-        let spare_states = Mutex::new(Vec::new());
-        let (outer, spare) = (&scope.state, &spare_states);
-        let run_item = |(index, item): (usize, Typed)| {
-            let work = async move {
-                let mut fork =
-                    Scope::for_item(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
-                fork.apply(Change::of([(mapping.item.name, Held::unrecorded(item))]), self.setters)
-                    .map_err(stop)?;
-                self.walk(body, format!("{path}[{index}]"), &mut fork).await?;
-                let result = (mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?;
-                let (state, loops) = fork.rewind();
-                lock(spare).push(state);
-                Ok((result, loops))
-            };
-            work.map(move |end: Result<_, Stop>| {
-                has_failed
-                    .fetch_or(end.as_ref().is_err_and(|stop| !stop.is_pause()), Ordering::Relaxed);
-                (index, end)
-            })
-            .boxed()
-        };
-        // After a failure the items under way finish, and no new one starts.
-        let waiting = items
-            .into_iter()
-            .enumerate()
-            .take_while(|_| !has_failed.load(Ordering::Relaxed))
-            .map(run_item);
-        let mut ends =
-            stream::iter(waiting).buffer_unordered(mapping.limit).collect::<Vec<_>>().boxed().await;
-        ends.sort_by_key(|(index, _)| *index);
-
-        let (mut results, mut first_stop) = (Vec::new(), None);
-        for (_, end) in ends {
-            match end {
-                Ok((result, loops)) => {
-                    results.push(result);
-                    scope.loops.extend(loops);
-                }
-                Err(stop) => stop.note(&mut first_stop),
-            }
-        }
-        first_stop.map_or(Ok(()), Err)?;
-        let results = (mapping.collect)(&scope.state, results);
-        let change = Change::of([(mapping.into.name, mapping.into.hold(results))]);
-        self.once(MAP, path, scope, async { Ok(StepResult { change, ..StepResult::default() }) })
-            .await
-    }
-
-    /// The path stands for a call's id, which gives each step an idempotency key that a resumption
-    /// keeps.
-    fn context(&self, path: &str) -> RunContext<D> {
-        let budget = self.recorder.budget.clone();
-        let position = Position {
-            run_id: Arc::clone(&self.run_id),
-            call_id: Some(path.to_owned()),
-            usage: budget.usage(),
-            budget: Some(budget),
-            ..Position::default()
-        };
-        RunContext { deps: self.deps.clone(), position: Arc::new(position) }
-    }
-
     fn reporter(&self, author: &str, path: &str) -> Option<Reporter> {
-        let (events, author, path) = (self.events?.clone(), author.to_owned(), path.to_owned());
+        let (events, author, path) = (self.events.clone()?, author.to_owned(), path.to_owned());
         Some(Box::new(move |event| {
-            let (events, event) = (
-                events.clone(),
-                WorkflowEvent::Agent { author: author.clone(), path: path.clone(), event },
-            );
-            Box::pin(async move { drop(events.send(Ok(event)).await) })
+            events(WorkflowEvent::Agent { author: author.clone(), path: path.clone(), event })
         }))
     }
 
-    async fn emit(&self, event: impl FnOnce() -> WorkflowEvent<S>) {
-        if let Some(events) = self.events {
-            // The receiver lives as long as this future does.
-            events.send(Ok(event())).await.ok();
+    pub async fn emit(&self, event: impl FnOnce() -> WorkflowEvent<NoOutput>) {
+        if let Some(events) = &self.events {
+            events(event()).await;
         }
     }
+}
+
+async fn decide<S>(rule: fn(&S) -> bool, state: Arc<S>) -> Result<Option<StepResult>, Error> {
+    let signal = guarded(async move { Ok(rule(&state)) }).await.map_err(step_failure)?;
+    Ok(Some(StepResult { content: Some(signal.to_string()), signal, ..StepResult::default() }))
+}
+
+pub(super) fn not_given(error: ToolError) -> Error {
+    error.into_run_error(ErrorKind::Config, "the check of `given`")
 }
 
 fn step_span(name: &str, path: &str) -> tracing::Span {
@@ -342,6 +256,14 @@ fn step_span(name: &str, path: &str) -> tracing::Span {
     )
 }
 
-fn child(path: &str, index: usize) -> String {
+pub(super) fn child(path: &str, index: usize) -> String {
     if path.is_empty() { index.to_string() } else { format!("{path}/{index}") }
+}
+
+/// A step's path without the numbers of its loops' passes. Those of the loops around a `map` stay,
+/// since the item at one index is another in each pass.
+fn without_passes(path: &str) -> String {
+    let (item, rest) = path.split_at(path.rfind(']').map_or(0, |end| end + 1));
+    let positions = rest.split('/').map(|part| part.split('#').next().unwrap_or_default());
+    format!("{item}{}", Vec::from_iter(positions).join("/"))
 }

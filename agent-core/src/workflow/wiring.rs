@@ -89,6 +89,7 @@ impl Wiring {
                 then.with(otherwise, then.set & otherwise.set)
             }
             Shape::Map(map) => self.map(map, set),
+            Shape::Part { field, .. } => self.part(field, set),
             Shape::Workflow { name, given, body } => self.nested(name, given, body, set),
             Shape::At(position, shape) => {
                 let outer = std::mem::replace(&mut self.position, *position);
@@ -168,6 +169,14 @@ impl Wiring {
         let into = self.bit(map.into);
         self.claim("map", into);
         Effect { set: set | into, set_on_exit: NO_EXIT, touched: into }
+    }
+
+    /// What happens inside was checked where it is declared.
+    const fn part(&mut self, field: &Read, set: Keys) -> Effect {
+        self.read("on", std::slice::from_ref(field), set);
+        let bit = self.bit(field.key);
+        self.claim("on", bit);
+        Effect { set: set | bit, set_on_exit: NO_EXIT, touched: bit }
     }
 
     const fn nested(&mut self, name: &str, given: &[Read], body: &Shape, set: Keys) -> Effect {

@@ -36,18 +36,24 @@ pub fn add_template(builder: &Ident, pieces: &[Piece], options: &Options) -> Tok
     let bind_state = options.state.as_ref().filter(|_| !state_reads(pieces).is_empty());
     let bind_state =
         bind_state.map(|ty| quote!(let #state = #private::state_of::<#ty, _>(#context)?;));
-    let writes = pieces.iter().map(|piece| match piece {
-        Piece::Text(piece) => quote!(#text.push_str(#piece);),
-        Piece::Key(key) => show(key, options),
-    });
+    let fill = fill(pieces, options);
     quote! {
         #private::with_template(#builder, |#context, #text| {
             let #deps_value: &#deps = &#context.deps;
             #bind_state
-            #(#writes)*
-            ::core::result::Result::Ok(())
+            #fill
         })
     }
+}
+
+/// The body of a function that has the locals `state`, `deps` and `text`, and writes to the last.
+pub fn fill(pieces: &[Piece], options: &Options) -> TokenStream {
+    let text = local("text");
+    let writes = pieces.iter().map(|piece| match piece {
+        Piece::Text(piece) => quote!(#text.push_str(#piece);),
+        Piece::Key(key) => show(key, options),
+    });
+    quote!(#(#writes)* ::core::result::Result::Ok(()))
 }
 
 /// Has the compiler read a template's files too, so that it builds again when they change.

@@ -63,8 +63,9 @@ fn checks_and_items(agent: &Declaration, tools: &Tools, options: &Options) -> To
         Instructions::Template(_, written) => instructions::track_files(written),
         Instructions::Computed(value) => instructions::check_constant(value, agent, options),
     });
+    let prompt = options.prompt.as_ref().and_then(|(_, text)| instructions::track_files(text));
     let tools = tools.items();
-    quote!(#instructions #tools)
+    quote!(#instructions #prompt #tools)
 }
 
 /// Lets other agents hand off to this one.

@@ -38,6 +38,8 @@ const KEYS: &[&str] = &[
     "name",
     "state",
     "output_key",
+    "prompt",
+    "keeps_history",
     "crate",
 ];
 const PROVIDERS: &[&str] = &[
@@ -71,6 +73,9 @@ pub struct Options {
     pub output: Option<Type>,
     pub state: Option<Type>,
     pub output_key: Option<Ident>,
+    /// A step's user message, with the expression that gave its text.
+    pub prompt: Option<(Vec<Piece>, Expr)>,
+    pub keeps_history: bool,
     pub tools: Vec<Conditional<Expr>>,
     pub required_tools: Vec<Expr>,
     pub output_tools: Vec<Conditional<syn::Path>>,
@@ -86,13 +91,19 @@ pub struct Options {
 impl Options {
     pub fn read(tokens: TokenStream, errors: &mut Errors) -> Self {
         let mut options = Self::default();
+        let mut of_steps = None;
         read_keys(tokens, KEYS, errors, |name, key| {
+            if matches!(name, "prompt" | "keeps_history") {
+                of_steps = Some(key.name.clone());
+            }
             match name {
                 "crate" => options.runtime.read(key)?,
                 "deps" => options.deps = Some(key.value("MyDeps")?),
                 "output" => options.output = Some(key.value("MyOutput")?),
                 "state" => options.state = Some(key.value("MyState")?),
                 "output_key" => options.output_key = Some(key.value("field_name")?),
+                "prompt" => options.prompt = Some(prompt(key.value("\"{question}\"")?)?),
+                "keeps_history" => options.keeps_history = key.flag()?,
                 "output_mode" => options.output_mode = Some(output_mode(key.value("native")?)?),
                 "tools" => options.tools = key.list("first_tool, second_tool")?,
                 "required_tools" => options.required_tools = key.list("first_tool")?,
@@ -122,6 +133,9 @@ impl Options {
             errors
                 .at(key, "`output_key` names a field of a workflow's state; add `state = MyState`");
         }
+        if let (Some(key), None, true) = (of_steps, &options.state, errors.is_empty()) {
+            errors.at(&key, format!("`{key}` is for a step of a workflow; add `state = MyState`"));
+        }
         options.deps = options.deps.map(|deps| owned_deps(deps, errors));
         // `retries` sets both budgets, so it must not overwrite the keys that set one.
         options.plain.sort_by_key(|(name, _)| name != "retries");
@@ -146,6 +160,12 @@ impl Options {
         let mode = quote!(#(.output_mode({ #[allow(unused_imports)] use #runtime::OutputMode as __OutputMode; #mode }))*);
         quote!(#(#plain)* #mode)
     }
+}
+
+fn prompt(value: Expr) -> syn::Result<(Vec<Piece>, Expr)> {
+    let advice = "write a step's prompt as a template, such as \"{question}\"";
+    let text = text_of(&value).ok_or_else(|| syn::Error::new_spanned(&value, advice))?;
+    Ok((template::parse(&text, &value)?, value))
 }
 
 /// One of three words, or else an expression that gives an `OutputMode`.

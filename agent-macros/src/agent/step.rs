@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::instructions::state_reads;
+use super::instructions::{fill, state_reads};
 use super::options::{Instructions, Options};
 use crate::declaration::Declaration;
 use crate::emit::{local, shareable};
@@ -23,15 +23,24 @@ pub fn generate(agent: &Declaration, options: &Options, is_valid: bool) -> Token
         return quote!(#declared #stub);
     }
     let Some(state) = &options.state else { return TokenStream::new() };
-    let reads = match &options.instructions {
+    let mut reads = match &options.instructions {
         Some(Instructions::Template(pieces, _)) => state_reads(pieces),
         _ => Vec::new(),
     };
+    reads.extend(options.prompt.iter().flat_map(|(pieces, _)| state_reads(pieces)));
     let writes =
         Vec::from_iter(options.output_key.clone().map(|key| Write { key, optional: false }));
     let (parts, state_value, value) = (local("parts"), local("state"), local("value"));
     let keys = writes.iter().map(|write| write.key(state, runtime));
     let values = writes.iter().map(|write| write.assign(&value));
+    let prompt = match &options.prompt {
+        Some((pieces, _)) => {
+            let (deps_value, text, fill) = (local("deps"), local("text"), fill(pieces, options));
+            quote!(::core::option::Option::Some(|#state_value, #deps_value, #text| { #fill }))
+        }
+        None => quote!(::core::option::Option::None),
+    };
+    let keeps_history = options.keeps_history;
 
     // The binder defers the bound, so deps that do not meet it are reported once, by `builder()`.
     let shareable = shareable();
@@ -51,11 +60,14 @@ pub fn generate(agent: &Declaration, options: &Options, is_valid: bool) -> Token
         needs: options.deps.as_ref().filter(|deps| !is_unit(deps)),
         shape: step_shape(&agent.name, &reads, &writes, &quote!(false), state, runtime),
         node: quote! {
-            #private::agent_step::<#state, #deps, #output>(
-                #parts.agent::<Self, _, _>(Self::builder())?,
-                ::std::vec![#(#keys),*],
-                |#state_value, #value| ::std::vec![#(#values),*],
-            )
+            #private::AgentStep::<#state, #deps, #output> {
+                agent: #parts.agent::<Self, _, _>(Self::builder())?,
+                writes: ::std::vec![#(#keys),*],
+                assign: |#state_value, #value| ::std::vec![#(#values),*],
+                prompt: #prompt,
+                keeps_history: #keeps_history,
+            }
+            .into_node()
         },
     };
     let entry = entry.generate(runtime);

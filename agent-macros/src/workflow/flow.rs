@@ -16,6 +16,7 @@ pub enum Flow {
     Repeat { name: Expr, max: Expr, body: Box<Flow> },
     Branch { rule: Expr, then: Box<Flow>, otherwise: Box<Flow> },
     Map(Box<Map>),
+    On { field: Ident, step: Path },
 }
 
 pub struct Map {
@@ -45,9 +46,10 @@ impl Parse for Flow {
             "repeat" => repeat(&word, keys),
             "branch" => branch(&word, keys),
             "map" => map(&word, keys),
+            "on" => on(&word, keys),
             other => Err(syn::Error::new(
                 word.span(),
-                unknown("combinator", other, &["parallel", "repeat", "branch", "map"]),
+                unknown("combinator", other, &["parallel", "repeat", "branch", "map", "on"]),
             )),
         }
     }
@@ -132,6 +134,21 @@ fn map(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
         limit: needed(limit, word, "`limit = 4`, the most items to work on at once")?,
         body: needed(body, word, "`steps = [...]`")?,
     })))
+}
+
+fn on(word: &Ident, keys: TokenStream) -> syn::Result<Flow> {
+    let (mut field, mut step) = (None, None);
+    read_all(keys, &["field", "step"], |name, key| {
+        match name {
+            "field" => field = Some(key.value("field_name")?),
+            _ => step = Some(key.value("OtherWorkflow")?),
+        }
+        Ok(())
+    })?;
+    Ok(Flow::On {
+        field: needed(field, word, "`field = name`, which holds the step's own state")?,
+        step: needed(step, word, "`step = OtherWorkflow`, or an agent or a function")?,
+    })
 }
 
 /// The name of a `branch`'s rule, unless that is a closure.

@@ -150,7 +150,7 @@ impl Options {
             state,
             needs: self.deps.as_ref().filter(|deps| !is_unit(deps)),
             shape: quote!(#private::Shape::Workflow { name: #name, given: &[#(#given),*], body: &#shape }),
-            node,
+            node: self.checking_given(state, node),
         };
         let (entry, functions) = (entry.generate(runtime), workflow.implement(&functions));
 
@@ -162,20 +162,30 @@ impl Options {
         let checks =
             workflow.check(&quote!(let #problem = #private::check_wiring(#shape); #(#reports)*));
 
-        let (value, parts, comparison) = (local("state"), local("parts"), comparison(runtime));
-        let given = self.given.iter().map(|key| required(&quote!(#value), key));
+        let (parts, comparison) = (local("parts"), comparison(runtime));
         let body = quote! {
             #private::workflow_builder::<#state, #deps>(
                 #shape,
                 |#parts| ::core::result::Result::Ok(Self::__step(#parts)?.0),
-                |#value| {
-                    #(let _ = #given;)*
-                    ::core::result::Result::Ok(())
-                },
                 #comparison,
             )
         };
         (quote!(#aliases #functions #entry #checks), body)
+    }
+
+    fn checking_given(&self, state: &Type, node: TokenStream) -> TokenStream {
+        if self.given.is_empty() {
+            return node;
+        }
+        let (private, value) = (self.runtime.private(), local("state"));
+        let given = self.given.iter().map(|key| required(&quote!(#value), key));
+        let check = quote! {
+            |#value: &#state| {
+                #(let _ = #given;)*
+                ::core::result::Result::Ok(())
+            }
+        };
+        quote!(#private::Node::Given(#check, #private::Box::new(#node)))
     }
 
     fn constructors(&self, item: &ItemStruct, state: &Type, body: &TokenStream) -> TokenStream {

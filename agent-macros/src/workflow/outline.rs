@@ -42,5 +42,6 @@ fn list(flow: &Flow, indent: &str, section: &mut Section) {
             }
         }
         Flow::Map(map) => group(&format!("For each of `{}`:", map.over), &[&map.body]),
+        Flow::On { field, step } => group(&format!("{} on `{field}`", link(step)), &[]),
     }
 }

@@ -1,8 +1,8 @@
 //! Turns a flow into its two forms: the constant that is checked, and the tree that runs.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Path, Type};
+use syn::{Ident, Path, Type};
 
 use super::flow::{Flow, Map, rule_name};
 use super::state::{Read, Write, field, name_of, read_shape, required};
@@ -40,7 +40,8 @@ impl Tree<'_> {
     pub fn forms(&mut self, flow: &Flow) -> Forms {
         let (private, state) = (self.runtime.private(), self.state);
         let (shape, node) = match flow {
-            Flow::Entry(path) => self.entry(path),
+            Flow::Entry(path) => self.entry(path, None),
+            Flow::On { field, step } => self.entry(step, Some(field)),
             Flow::Sequence(flows) => self.group(&quote!(Sequence), flows),
             Flow::Parallel(flows) => self.group(&quote!(Parallel), flows),
             Flow::Repeat { name, max, body } => {
@@ -75,11 +76,12 @@ impl Tree<'_> {
         quote!(#state #deps)
     }
 
-    fn entry(&mut self, path: &Path) -> (TokenStream, TokenStream) {
+    /// An entry on the whole state, or on one field of it.
+    fn entry(&mut self, path: &Path, on: Option<&Ident>) -> (TokenStream, TokenStream) {
         let (private, parts, at) = (self.runtime.private(), local("parts"), blame(path));
         let state = self.workflow.at_entry(&format_ident!("__WorkflowState"), self.state, path);
         let deps = self.workflow.at_entry(&format_ident!("__WorkflowDeps"), &self.deps, path);
-        let body = if self.inherits && !has_arguments(path) {
+        let body = if self.inherits && !has_arguments(path) && on.is_none() {
             self.found.inherited.push(quote!(#path: #private::StepOn<#state, #deps>));
             quote_spanned!(at=> #private::inherited::<#path, #state, #deps>(#parts))
         } else {
@@ -91,8 +93,8 @@ impl Tree<'_> {
                 (false, false) => quote_spanned!(at=> #path::__step),
                 _ => quote_spanned!(at=> <#path>::__step),
             };
-            let entry =
-                quote_spanned!(at=> #function(#parts)?.in_workflow::<#state, #deps>().with_deps());
+            let on_field = on.map(|key| self.on_field(key, at));
+            let entry = quote_spanned!(at=> #function(#parts)? #on_field .in_workflow::<#state, #deps>().with_deps());
             quote!(::core::result::Result::Ok(#entry))
         };
         let function = format_ident!("__step{}", self.found.positions.len());
@@ -102,10 +104,26 @@ impl Tree<'_> {
                 #body
             }
         });
-        (
-            self.positioned(path, &quote!(*#private::shape_of(&Self::#function))),
-            quote!(Self::#function(#parts)?.0),
-        )
+        let shape = quote!(#private::shape_of(&Self::#function));
+        let shape = match on {
+            None => self.positioned(path, &quote!(*#shape)),
+            Some(key) => {
+                let read = Read { key: key.clone(), optional: false };
+                let read = read_shape(&read, self.state, self.runtime);
+                self.positioned(key, &quote!(#private::Shape::Part { field: #read, body: #shape }))
+            }
+        };
+        (shape, quote!(Self::#function(#parts)?.0))
+    }
+
+    fn on_field(&self, key: &Ident, at: Span) -> TokenStream {
+        let (private, state, state_type) = (self.runtime.private(), local("state"), self.state);
+        let handle = Write { key: key.clone(), optional: false }.key(state_type, self.runtime);
+        let (value, found) = (required(&quote!(#state), key), field(&quote!(#state), key));
+        let read = quote! {
+            |#state: &#state_type| ::core::result::Result::Ok((#private::copy_of(#value), #found.content()))
+        };
+        quote_spanned!(at=> .on_field(#handle, #read)?)
     }
 
     fn positioned(&mut self, tokens: &impl ToTokens, shape: &TokenStream) -> TokenStream {

@@ -20,6 +20,14 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
         .build()
 });
 
+/// The work goes on to its end, even if this future is dropped.
+pub(crate) fn detach<T: Send + 'static>(
+    work: impl Future<Output = Result<T, StoreError>> + Send + 'static,
+) -> impl Future<Output = Result<T, StoreError>> {
+    let task = RUNTIME.as_ref().map(|runtime| runtime.spawn(work));
+    async { task.map_err(StoreError::database)?.await.map_err(StoreError::database)? }
+}
+
 /// The work goes on whether or not this future is polled, and stops when it is dropped.
 pub(crate) async fn run<T: Send + 'static>(
     work: impl Future<Output = Result<T, StoreError>> + Send + 'static,

@@ -1,37 +1,21 @@
 //! A conversation: the records of its runs, one run after the other.
 
-use std::borrow::Cow;
-
-use futures_util::future::BoxFuture;
-use futures_util::lock::Mutex;
-use serde::{Deserialize, Serialize};
-use typed_agent::run::{Action, Decision, Journal, PendingCall, Record, Waiting};
-use typed_agent::{Agent, Error, ErrorKind, IntoDeps, Message, Run, RunState, Usage};
+use typed_agent::run::{Action, Decision, PendingCall, Record, Waiting};
+use typed_agent::{Agent, ErrorKind, IntoDeps, Message, Run, RunState, Usage};
 
 use crate::StoreError;
 use crate::database::Database;
+use crate::journal::{Entry, RunJournal, wait_for_marks};
 use crate::log::{Kind, Log};
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Entry<'a> {
-    /// A run began. Its state lacks the `earlier` messages that the log holds already.
-    Run {
-        earlier: usize,
-        state: Box<RunState>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        label: Option<String>,
-    },
-    Step(Cow<'a, Record>),
-}
 
 /// A conversation as it stood when it was loaded. If another writer has changed it since, writing
 /// is a [`StoreError::Conflict`].
 pub struct Conversation {
     log: Log,
     last_run: Option<RunState>,
-    /// Where the last run's first record is in the log.
+    /// The position in the log from which the last run counts its records.
     run_start: u64,
+    is_stopped: bool,
     is_abandoned: bool,
     /// What the runs before the last one spent.
     earlier_usage: Usage,
@@ -43,6 +27,7 @@ pub struct Conversation {
 
 impl Conversation {
     pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
+        wait_for_marks(id).await;
         Self::load_runs(database, id, usize::MAX).await
     }
 
@@ -54,10 +39,12 @@ impl Conversation {
         entries.truncate(end);
         let run_start =
             entries.iter().rposition(|entry| matches!(entry, Entry::Run { .. })).unwrap_or(0);
+        let marks = entries[run_start..].iter().filter(|entry| matches!(entry, Entry::Stopped));
         let mut conversation = Self {
             log,
             last_run: None,
-            run_start: run_start as u64,
+            run_start: (run_start + marks.count()) as u64,
+            is_stopped: matches!(entries.last(), Some(Entry::Stopped)),
             is_abandoned: false,
             earlier_usage: Usage::default(),
             labels: Vec::new(),
@@ -66,9 +53,7 @@ impl Conversation {
         };
         for (position, entry) in entries.into_iter().enumerate() {
             // What the model was sent in earlier runs changes no message, and is costly to rebuild.
-            if position < run_start
-                && matches!(entry, Entry::Step(Cow::Owned(Record::Rewritten { .. })))
-            {
+            if position < run_start && matches!(entry, Entry::Step(Record::Rewritten { .. })) {
                 continue;
             }
             conversation
@@ -78,7 +63,7 @@ impl Conversation {
         Ok(conversation)
     }
 
-    fn replay(&mut self, entry: Entry<'_>) -> Result<(), Box<dyn std::error::Error>> {
+    fn replay(&mut self, entry: Entry) -> Result<(), Box<dyn std::error::Error>> {
         match entry {
             Entry::Run { earlier, mut state, label } => {
                 self.earlier_usage = self.usage();
@@ -93,8 +78,9 @@ impl Conversation {
                 self.last_run = Some(RunState::replay([Record::Began(state)])?);
             }
             Entry::Step(record) => {
-                self.last_run.as_mut().ok_or("no run has begun")?.apply(record.into_owned())?
+                self.last_run.as_mut().ok_or("no run has begun")?.apply(record)?
             }
+            Entry::Stopped => {}
         }
         Ok(())
     }
@@ -125,12 +111,18 @@ impl Conversation {
         })
     }
 
+    /// Whether the last run was cancelled or dropped, as by a Stop button. It can be
+    /// [resumed](Self::resume), or the next run can [`start`](Self::start).
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped
+    }
+
     /// The calls that the last run waits on.
     pub fn pending(&self) -> Vec<PendingCall> {
         self.last_run.as_ref().map(RunState::pending).unwrap_or_default()
     }
 
-    /// Stores the decision on a call that waits for approval or for its result. It takes effect on
+    /// Stores the decision on a call that waits for approval, an answer or its result. It takes effect on
     /// [`resume`](Self::resume), here or in another process.
     ///
     /// A call that has started is refused, so that an approval that arrives twice cannot run it
@@ -162,8 +154,10 @@ impl Conversation {
             .as_mut()
             .filter(|run| run.pending().iter().any(fits))
             .ok_or_else(refused)?;
+        run.check_decision(id, &decision).map_err(|unfit| StoreError::Unfit(unfit.to_string()))?;
         let record = Record::Decided { call_id: id.to_owned(), decision };
-        self.log.append(&[Entry::Step(Cow::Borrowed(&record))]).await?;
+        self.log.append(&[Entry::Step(record.clone())]).await?;
+        self.is_stopped = false;
         run.apply(record).map_err(|_| refused())
     }
 
@@ -210,13 +204,13 @@ impl Conversation {
     ///
     /// # Errors
     ///
-    /// [`StoreError::Unfinished`], unless the last run has ended or been
-    /// [abandoned](Self::abandon).
+    /// [`StoreError::Unfinished`], unless the last run has ended, been
+    /// [stopped](Self::is_stopped) or been [abandoned](Self::abandon).
     pub fn start<D: Send + Sync + 'static, O: Send + 'static>(
         self,
         run: Run<D, O>,
     ) -> Result<Run<D, O>, StoreError> {
-        if self.is_unfinished() && !self.is_abandoned {
+        if self.is_unfinished() && !self.is_stopped && !self.is_abandoned {
             return Err(StoreError::Unfinished(self.log.id().to_owned()));
         }
         let history = self.messages();
@@ -224,12 +218,8 @@ impl Conversation {
             Some(earlier) => run.after(earlier),
             None => run,
         };
-        Ok(run.journal(RunJournal(Mutex::new(Writer {
-            run_start: self.log.len(),
-            log: self.log,
-            history,
-            label: self.next_label,
-        }))))
+        let run_start = self.log.len();
+        Ok(run.journal(RunJournal::new(self.log, run_start, history, self.next_label)))
     }
 
     /// Goes on with the last run, and stores each step. A run that had finished gives its output
@@ -244,50 +234,13 @@ impl Conversation {
         deps: impl IntoDeps<D>,
     ) -> Result<Run<D, O>, StoreError> {
         let state = self.last_run.ok_or_else(|| StoreError::NoRun(self.log.id().to_owned()))?;
-        let writer =
-            Writer { log: self.log, run_start: self.run_start, history: Vec::new(), label: None };
-        Ok(agent.resume(state, deps).journal(RunJournal(Mutex::new(writer))))
+        let journal = RunJournal::new(self.log, self.run_start, Vec::new(), None);
+        Ok(agent.resume(state, deps).journal(journal))
     }
 }
 
 impl std::fmt::Debug for Conversation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Conversation").field(&self.log.id()).finish()
-    }
-}
-
-struct RunJournal(Mutex<Writer>);
-
-struct Writer {
-    log: Log,
-    /// The position in the log from which the run counts its records.
-    run_start: u64,
-    /// What the log held before this run.
-    history: Vec<Message>,
-    label: Option<String>,
-}
-
-impl Writer {
-    async fn append(&mut self, sequence: u64, record: &Record) -> Result<(), StoreError> {
-        let position = self.run_start + sequence;
-        let Record::Began(state) = record else {
-            return self.log.append_at(position, &[Entry::Step(Cow::Borrowed(record))]).await;
-        };
-        let mut state = state.clone();
-        let summary = state.detach_summary().map(|record| Entry::Step(Cow::Owned(record)));
-        let earlier = state.detach_history(&self.history);
-        let began = Entry::Run { earlier, state, label: self.label.take() };
-        // One commit, so that no crash parts a conversation from its summary.
-        let entries: Vec<_> = std::iter::once(began).chain(summary).collect();
-        self.log.append_at(position, &entries).await?;
-        // The run takes them for one record.
-        self.run_start = self.log.len() - 1;
-        Ok(())
-    }
-}
-
-impl Journal for RunJournal {
-    fn append<'a>(&'a self, sequence: u64, record: &'a Record) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(async move { Ok(self.0.lock().await.append(sequence, record).await?) })
     }
 }

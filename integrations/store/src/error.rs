@@ -19,6 +19,9 @@ pub enum StoreError {
     /// The call is unknown, has been decided, or waits for something else.
     #[error("the call {0:?} does not wait for this decision")]
     NotWaiting(String),
+    /// The call has asked a question, and the decision is no answer to it. The call still waits.
+    #[error("{0}")]
+    Unfit(String),
     /// An id is empty, too long, or has a NUL in it.
     #[error("an id has 1 to {} bytes, and no NUL", crate::log::LONGEST_ID)]
     InvalidId,

@@ -22,6 +22,7 @@ mod background;
 mod conversation;
 mod database;
 mod error;
+mod journal;
 mod log;
 mod notes;
 mod store;

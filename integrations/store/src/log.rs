@@ -4,13 +4,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use typed_agent::run::FormatVersion;
 
 use crate::database::{Database, on_pool};
 use crate::{Listing, StoreError};
 
 pub(crate) const LONGEST_ID: usize = 512;
-/// Raise this with any change to what is stored, the core's records included.
-const FORMAT: i64 = 1;
+const FORMAT: i64 = FormatVersion::CURRENT as i64;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
@@ -84,7 +84,7 @@ impl Log {
                 self.id
             )));
         }
-        if format != FORMAT || stored_checksum != checksum(&body) {
+        if format < 1 || stored_checksum != checksum(&body) {
             return Err(self.damaged(expected, "its format or checksum is wrong"));
         }
         // Writing has no limit on nesting, and whatever was written must be read.

@@ -33,7 +33,7 @@ impl StoredWorkflow {
         &self.checkpoint
     }
 
-    /// The agents that wait, by name. Decisions on their calls last only if this value is then
+    /// The steps that wait, by name. Decisions on their calls last only if this value is then
     /// [resumed](Self::resume).
     pub fn paused(&mut self) -> impl Iterator<Item = (&str, &mut RunState)> {
         self.checkpoint.paused()

@@ -10,8 +10,9 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use typed_agent::run::Record;
 use typed_agent::{Error, ErrorKind, RunState};
 
-use crate::agents::{AnyAgent, Performer};
+use crate::agents::AnyAgent;
 use crate::failure;
+use crate::performer::Performer;
 use crate::protocol::{Opening, Step, Subject, TemporalResult, Versioned};
 use crate::replica::Replica;
 
@@ -32,10 +33,9 @@ impl Activities {
         ctx: ActivityContext,
         opening: Versioned<Opening>,
     ) -> Result<Versioned<Vec<Record>>, ActivityError> {
-        let Opening { subject, prompt, history } = opening.body;
         with_heartbeat(&ctx, async {
-            let state =
-                self.performer(subject).await?.begin(prompt, history).map_err(run_failed)?;
+            let performer = self.performer(opening.body.subject.clone()).await?;
+            let state = performer.begin(opening.body).map_err(run_failed)?;
             Versioned::checked(vec![Record::Began(Box::new(state))], "the prompt with its history")
                 .map_err(run_failed)
         })
@@ -95,7 +95,7 @@ impl Activities {
         let unknown = || {
             attempt_failed(Error::new(
                 ErrorKind::Config,
-                format!("the worker has no agent `{agent}`"),
+                format!("the worker has no agent `{agent}`, and no such workflow"),
             ))
         };
         self.agents.get(&agent).ok_or_else(unknown)?(context).await.map_err(attempt_failed)

@@ -1,19 +1,19 @@
 //! The agents of a worker, with their types erased.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use futures::future::{BoxFuture, ready};
+use futures::TryFutureExt;
+use futures::future::{BoxFuture, Ready, ready};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use temporalio_sdk::WorkerOptions;
-use typed_agent::run::{Action, Record};
-use typed_agent::{Agent, Dep, Error, ErrorKind, IntoDeps, Message, Prompt, RunState};
+use typed_agent::workflow::{State, Workflow};
+use typed_agent::{Agent, Dep, Error, ErrorKind, IntoDeps};
 
 use crate::activities::Activities;
 use crate::failure::of_temporal;
-use crate::protocol::TemporalResult;
+use crate::performer::Performer;
 use crate::workflow::AgentWorkflow;
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -22,7 +22,7 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) type AnyAgent =
     dyn Fn(Value) -> BoxFuture<'static, Result<Box<dyn Performer>, Error>> + Send + Sync;
 
-/// The agents that a worker runs, by [name](Agent::name). Give every worker of a task queue the
+/// The agents and workflows that a worker runs, by [name](Agent::name). Give every worker of a task queue the
 /// same ones.
 ///
 /// ```
@@ -48,8 +48,7 @@ impl Agents {
         D: Send + Sync + 'static,
         O: Serialize + Send + 'static,
     {
-        let deps = deps.into_deps();
-        self.add(agent, move |_: IgnoredAny| ready(Ok(deps.clone())))
+        self.add(agent.name().to_owned(), agent, shared(deps.into_deps()))
     }
 
     /// Adds an agent whose deps are made for each step, from the run's
@@ -66,24 +65,49 @@ impl Agents {
         C: DeserializeOwned,
         F: Future<Output = Result<D, BoxError>> + Send + 'static,
     {
-        self.add(agent, move |context| {
-            let deps = make_deps(context);
-            async { deps.await.map(|deps| IntoDeps::<D>::into_deps(Arc::new(deps))) }
-        })
+        self.add(agent.name().to_owned(), agent, move |context| make_deps(context).map_ok(own))
     }
 
-    fn add<D, O, C, F>(
-        mut self,
-        agent: Agent<D, O>,
+    /// Like [`agent`](Self::agent), for a workflow. Start it with
+    /// [`RunRequest::workflow`](crate::RunRequest::workflow).
+    #[must_use]
+    pub fn workflow<S: State, D: Send + Sync + 'static>(
+        self,
+        workflow: Workflow<S, D>,
+        deps: impl IntoDeps<D>,
+    ) -> Self {
+        self.add(workflow.name().to_owned(), workflow, shared(deps.into_deps()))
+    }
+
+    /// Like [`agent_with`](Self::agent_with), for a workflow.
+    #[must_use]
+    pub fn workflow_with<S: State, D, C, F>(
+        self,
+        workflow: Workflow<S, D>,
         make_deps: impl Fn(C) -> F + Send + Sync + 'static,
     ) -> Self
     where
         D: Send + Sync + 'static,
-        O: Serialize + Send + 'static,
+        C: DeserializeOwned,
+        F: Future<Output = Result<D, BoxError>> + Send + 'static,
+    {
+        let name = workflow.name().to_owned();
+        self.add(name, workflow, move |context| make_deps(context).map_ok(own))
+    }
+
+    fn add<A, D, C, F>(
+        mut self,
+        name: String,
+        agent: A,
+        make_deps: impl Fn(C) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: Clone + Send + Sync + 'static,
+        (A, Dep<D>): Performer,
+        D: 'static,
         C: DeserializeOwned,
         F: Future<Output = Result<Dep<D>, BoxError>> + Send + 'static,
     {
-        let name = agent.name().to_owned();
         let bind = move |context: Value| -> BoxFuture<'static, _> {
             let (agent, deps) = (agent.clone(), serde_json::from_value(context).map(&make_deps));
             Box::pin(async move {
@@ -97,7 +121,7 @@ impl Agents {
                     Error::new(ErrorKind::Callback, format!("making the deps failed: {error}"))
                 };
                 let deps = deps.map_err(unfit)?.await.map_err(failed)?;
-                Ok(Box::new(Bound { agent, deps }) as Box<dyn Performer>)
+                Ok(Box::new((agent, deps)) as Box<dyn Performer>)
             })
         };
         self.0.push((name, Box::new(bind)));
@@ -115,7 +139,9 @@ impl Agents {
             if agents.insert(name.clone(), agent).is_some() {
                 return Err(Error::new(
                     ErrorKind::Config,
-                    format!("two agents are named `{name}`; set `name` on one"),
+                    format!(
+                        "two agents are named `{name}`; set `name` on one, or rename a workflow"
+                    ),
                 ));
             }
         }
@@ -127,49 +153,17 @@ impl Agents {
     }
 }
 
+fn own<D: Send + Sync + 'static>(deps: D) -> Dep<D> {
+    IntoDeps::<D>::into_deps(deps)
+}
+
+/// Gives every run the same deps, whatever its context.
+fn shared<D: 'static>(deps: Dep<D>) -> impl Fn(IgnoredAny) -> Ready<Result<Dep<D>, BoxError>> {
+    move |_| ready(Ok(deps.clone()))
+}
+
 impl std::fmt::Debug for Agents {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
-    }
-}
-
-/// An agent with its deps.
-pub(crate) trait Performer: Send {
-    fn begin(&self, prompt: Prompt, history: Vec<Message>) -> Result<RunState, Error>;
-    fn perform(
-        &self,
-        state: RunState,
-        action: Action,
-    ) -> BoxFuture<'static, Result<Vec<Record>, Error>>;
-    fn finish(&self, state: RunState) -> BoxFuture<'static, Result<TemporalResult<Value>, Error>>;
-}
-
-struct Bound<D, O> {
-    agent: Agent<D, O>,
-    deps: Dep<D>,
-}
-
-impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Performer for Bound<D, O> {
-    fn begin(&self, prompt: Prompt, history: Vec<Message>) -> Result<RunState, Error> {
-        self.agent.run_with(prompt, self.deps.clone()).history(history).begin()
-    }
-
-    fn perform(
-        &self,
-        state: RunState,
-        action: Action,
-    ) -> BoxFuture<'static, Result<Vec<Record>, Error>> {
-        Box::pin(self.agent.resume(state, self.deps.clone()).perform(action))
-    }
-
-    fn finish(&self, state: RunState) -> BoxFuture<'static, Result<TemporalResult<Value>, Error>> {
-        let run = self.agent.resume(state, self.deps.clone());
-        Box::pin(async {
-            let result = run.await?;
-            let output = serde_json::to_value(result.output).map_err(|error| {
-                Error::new(ErrorKind::Config, format!("the output does not serialise: {error}"))
-            })?;
-            Ok(TemporalResult { output, usage: result.usage })
-        })
     }
 }

@@ -58,7 +58,7 @@ impl AgentClient {
 pub struct RunHandle(Handle);
 
 impl RunHandle {
-    /// Waits for the end, through any pauses. `O` is the agent's output type.
+    /// Waits for the end, through any pauses. `O` is the agent's output, or the workflow's state.
     ///
     /// # Errors
     ///
@@ -108,7 +108,7 @@ impl RunHandle {
         Ok(replica.state)
     }
 
-    /// Decides on a call that waits for approval or for its result.
+    /// Decides on a call that waits for approval, an answer or its result.
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! Runs an agent as a Temporal workflow, so that any worker can go on where another died.
+//! Runs an agent or a `#[workflow]` on Temporal, so that any worker can go on where another died.
 //!
 //! Workers hold the agents, their deps and their keys: see [`Agents`]. Other programs start runs,
 //! decide on their calls and get their results with an [`AgentClient`].
@@ -7,6 +7,7 @@ mod activities;
 mod agents;
 mod client;
 mod failure;
+mod performer;
 mod protocol;
 mod replica;
 mod request;

@@ -37,6 +37,12 @@ impl<T: Serialize> Versioned<T> {
     }
 }
 
+pub(crate) fn to_json(value: impl Serialize, what: &str) -> Result<Value, Error> {
+    serde_json::to_value(value).map_err(|error| {
+        Error::new(ErrorKind::Config, format!("{what} does not serialise: {error}"))
+    })
+}
+
 pub(crate) fn size(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
 }
@@ -53,6 +59,9 @@ pub(crate) struct Opening {
     pub subject: Subject,
     pub prompt: Prompt,
     pub history: Vec<Message>,
+    /// A workflow's first state.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub state: Value,
 }
 
 /// What a worker needs to find the agent and make its deps.
@@ -98,7 +107,8 @@ pub(crate) struct Ruling {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TemporalResult<O> {
-    /// The value. On the worker it passed its type, its constraints and its validators.
+    /// The value, which on the worker passed its type, its constraints and its validators. For a
+    /// workflow it is the last state.
     pub output: O,
     /// What the run spent, without the attempts that Temporal did not record.
     pub usage: Usage,

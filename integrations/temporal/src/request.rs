@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
-use typed_agent::{Error, ErrorKind, Message, Prompt};
+use typed_agent::{Error, Message, Prompt};
 
-use crate::protocol::{Opening, Patience, Start, Subject};
+use crate::protocol::{Opening, Patience, Start, Subject, to_json};
 
 /// What to run, for [`AgentClient::start`](crate::AgentClient::start).
 #[derive(Clone, Debug)]
@@ -23,9 +23,25 @@ impl RunRequest {
             attempts: 10,
         };
         Self(Start {
-            opening: Opening { subject, prompt: prompt.into(), history: Vec::new() },
+            opening: Opening {
+                subject,
+                prompt: prompt.into(),
+                history: Vec::new(),
+                state: Value::Null,
+            },
             patience,
         })
+    }
+
+    /// A run of the workers' workflow of this name, from this first state.
+    pub fn workflow(
+        name: impl Into<String>,
+        prompt: impl Into<String>,
+        state: impl Serialize,
+    ) -> Result<Self, Error> {
+        let mut request = Self::new(name, prompt.into());
+        request.0.opening.state = to_json(state, "the state")?;
+        Ok(request)
     }
 
     /// The conversation so far.
@@ -37,9 +53,7 @@ impl RunRequest {
     /// What [`Agents::agent_with`](crate::Agents::agent_with) makes the deps from, such as a
     /// customer's id. Temporal stores it, so it should hold no secret.
     pub fn context(mut self, context: impl Serialize) -> Result<Self, Error> {
-        self.0.opening.subject.context = serde_json::to_value(context).map_err(|error| {
-            Error::new(ErrorKind::Config, format!("the context does not serialise: {error}"))
-        })?;
+        self.0.opening.subject.context = to_json(context, "the context")?;
         Ok(self)
     }
 

@@ -14,8 +14,8 @@ use temporalio_sdk::{
     ActivityExecutionError, ActivityOptions, SyncWorkflowContext, WorkflowContext,
     WorkflowContextView, WorkflowResult, WorkflowTermination,
 };
-use typed_agent::run::{Action, PendingCall, Record, Waiting};
-use typed_agent::{Error, ErrorKind, RunState};
+use typed_agent::run::{Action, CallPolicy, PendingCall, Place, Record, Waiting};
+use typed_agent::{Error, ErrorKind, RunState, ToolCall};
 
 use crate::activities::Activities;
 use crate::failure;
@@ -81,12 +81,12 @@ impl AgentWorkflow {
         _ctx: &WorkflowContextView,
         ruling: &Versioned<Ruling>,
     ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-        let Ruling { call_id, is_recovery, .. } = &ruling.body;
+        let Ruling { call_id, is_recovery, decision } = &ruling.body;
         let fits = |pending: &PendingCall| {
             pending.call.id == *call_id && (pending.waiting == Waiting::Interrupted) == *is_recovery
         };
         match self.waiting_calls().iter().any(fits) {
-            true => Ok(()),
+            true => Ok(self.run_state().check_decision(call_id, decision)?),
             false => Err(format!("the call {call_id:?} does not wait for this decision").into()),
         }
     }
@@ -107,8 +107,20 @@ impl AgentWorkflow {
         self.state.as_ref().expect("the first activity begins the run")
     }
 
-    fn run_at(&self, path: &[usize]) -> Option<&RunState> {
-        path.iter().try_fold(self.run_state(), |run, call| run.inner(*call))
+    fn run_at(&self, path: &[Place]) -> Option<&RunState> {
+        path.iter().try_fold(self.run_state(), RunState::inner)
+    }
+
+    /// A call of the run at `path`, with the id that it has among the pending ones.
+    fn call_at(&self, path: &[Place], index: usize) -> Option<(ToolCall, CallPolicy)> {
+        let (mut run, mut prefix) = (self.run_state(), String::new());
+        for place in path {
+            prefix += &place.id_prefix(run.call(place.call())?.0);
+            run = run.inner(place)?;
+        }
+        let (mut call, policy) = run.call(index).map(|(call, policy)| (call.clone(), policy))?;
+        call.id.insert_str(0, &prefix);
+        Some((call, policy))
     }
 
     fn waiting_calls(&self) -> Vec<PendingCall> {
@@ -159,12 +171,11 @@ async fn drive(
     }
 }
 
-/// Does an action of the run at `path`: the indices of the calls that it is inside, outermost
-/// first.
+/// Does an action of the run at `path`, whose outermost place comes first.
 async fn step(
     ctx: &Context,
     patience: Patience,
-    path: &[usize],
+    path: &[Place],
     action: Action,
 ) -> WorkflowResult<()> {
     if ctx.state(|this| this.bytes) > MOST_BYTES || ctx.history_length() > MOST_EVENTS {
@@ -175,7 +186,10 @@ async fn step(
     }
     let position = ctx.state(|this| this.records.len());
     if let Action::Call(calls) = action {
-        let wrap = |record, call: &usize| Record::Inner { call: *call, record: Box::new(record) };
+        let wrap = |record, place: &Place| Record::Inner {
+            place: place.clone(),
+            record: Box::new(record),
+        };
         ctx.state_mut(|this| {
             this.record(path.iter().rev().fold(Record::Started(calls.clone()), wrap))
         });
@@ -191,9 +205,11 @@ async fn step(
     Ok(())
 }
 
-fn step_at(position: usize, path: &[usize], action: Action) -> Versioned<Step> {
-    let action =
-        path.iter().rev().fold(action, |action, call| Action::Inner(*call, Box::new(action)));
+fn step_at(position: usize, path: &[Place], action: Action) -> Versioned<Step> {
+    let action = path
+        .iter()
+        .rev()
+        .fold(action, |action, place| Action::Inner(place.clone(), Box::new(action)));
     Versioned::new(Step { position, action })
 }
 
@@ -201,18 +217,13 @@ async fn call(
     ctx: &Context,
     patience: Patience,
     position: usize,
-    path: &[usize],
+    path: &[Place],
     index: usize,
 ) -> WorkflowResult<()> {
-    let path_inside = [path, &[index]].concat();
-    let calls: Vec<_> = ctx.state(|this| {
-        let call = |depth: usize| this.run_at(&path_inside[..depth])?.call(path_inside[depth]);
-        (0..=path.len()).filter_map(call).map(|(call, policy)| (call.clone(), policy)).collect()
-    });
-    let (call, policy) = calls.last().expect("the state asked for this call");
-    let id = calls.iter().map(|(call, _)| &*call.id).collect::<Vec<_>>().join("/");
-    ctx.state_mut(|this| this.running.insert(id.clone()));
-    // An agent's own activity only begins or ends its run.
+    let (call, policy) =
+        ctx.state(|this| this.call_at(path, index)).expect("the state asked for this call");
+    ctx.state_mut(|this| this.running.insert(call.id.clone()));
+    // The activity of an agent or a workflow only begins and ends the runs inside it.
     let may_repeat = policy.is_idempotent || policy.is_agent;
     let attempts = if may_repeat { patience.attempts } else { 1 };
     // The model chose the name, and Temporal limits a summary's size.
@@ -232,13 +243,20 @@ async fn call(
             if !may_repeat && !lost.cause().is_some_and(failure::is_final) => {}
         Err(error) => return Err(step_failed(error)),
     }
-    ctx.state_mut(|this| this.running.remove(&id));
-    // Once the inner run has ended or failed, the outer one asks for this call again.
+    ctx.state_mut(|this| this.running.remove(&call.id));
+    let places = ctx.state(|this| this.run_at(path).map(|run| run.places(index)));
+    let paths = places.into_iter().flatten().map(|place| [path, &[place]].concat());
+    let runs: Vec<_> = paths.map(|path| drive_inner(ctx, patience, path)).collect();
+    join_all(runs).await.into_iter().collect()
+}
+
+/// Once the inner run has ended or failed, the outer one asks for its call again.
+async fn drive_inner(ctx: &Context, patience: Patience, path: Vec<Place>) -> WorkflowResult<()> {
     let next = |this: &AgentWorkflow| {
-        this.run_at(&path_inside)?.next().ok().filter(|action| *action != Action::Finish)
+        this.run_at(&path)?.next().ok().filter(|action| *action != Action::Finish)
     };
     while let Some(action) = ctx.state(next) {
-        Box::pin(step(ctx, patience, &path_inside, action)).await?;
+        Box::pin(step(ctx, patience, &path, action)).await?;
     }
     Ok(())
 }

@@ -62,3 +62,34 @@ async fn a_long_result_is_read_and_searched_in_parts() {
     assert_eq!((told[2], told[3]), ("xxxxend", told[0]));
     assert_eq!((model.requests()[0].tools.len(), model.requests()[1].tools.len()), (1, 2));
 }
+
+#[tokio::test]
+async fn a_long_failure_and_a_long_supplied_result_are_cut_too() {
+    /// Builds the program.
+    #[tool]
+    fn build() -> Result<(), typed_agent::ToolError> {
+        Err(typed_agent::ToolError::failed("warning ".repeat(1000) + "the cause"))
+    }
+    /// Fetches the report.
+    #[tool(approval)]
+    fn fetch() {}
+
+    let search = Response::call("read_result", json!({"id": "call_1", "search": "cause"}));
+    let calls = Response::call("build", "{}").and_call("fetch", "{}");
+    let (builder, _) = scripted::<String>([calls, search, Response::text("Found.")]);
+    let agent = builder.tool(build {}).tool(fetch {}).result_limit(300).build().unwrap();
+    let mut state = agent.run("go").await.unwrap_err().into_state().unwrap();
+    state.supply(&state.pending()[0].call.id, "row ".repeat(1000)).unwrap();
+    let run = agent.resume(state, ()).await.unwrap();
+    let told = results(&run.messages);
+    assert!(told.iter().all(|text| text.len() < 500), "{told:?}");
+    assert_mentions(told[2], &["the cause"]);
+}
+
+#[test]
+fn a_deferred_tool_is_checked_when_its_agent_is_built() {
+    let schema = json!({"type": "object"});
+    let tool = Tool::from_schema("no name", "Is wrong.", schema, async |_, _: Value| Ok(()));
+    let built = scripted::<String>([]).0.tool(Toolset::new().with(tool).deferred()).build();
+    assert_mentions(built.unwrap_err(), &["`no name`"]);
+}

@@ -1,5 +1,6 @@
 //! The core crate, through its public API.
 
+mod batches;
 mod cassettes;
 mod decode;
 mod decode_properties;
@@ -18,6 +19,7 @@ mod live;
 mod nested;
 mod output;
 mod pause;
+mod questions;
 mod run;
 mod steering;
 mod stream;

@@ -139,8 +139,9 @@ async fn a_child_that_lost_its_model_goes_on_where_it_was() {
 fn next_action(state: &RunState) -> Result<Action, Error> {
     let action = state.next()?;
     let Action::Call(calls) = &action else { return Ok(action) };
-    Ok(match state.inner(calls[0]).map(next_action) {
-        Some(Ok(inner)) if inner != Action::Finish => Action::Inner(calls[0], Box::new(inner)),
+    let Some(place) = state.places(calls[0]).pop() else { return Ok(action) };
+    Ok(match state.inner(&place).map(next_action) {
+        Some(Ok(inner)) if inner != Action::Finish => Action::Inner(place, Box::new(inner)),
         _ => action,
     })
 }

@@ -1,5 +1,6 @@
 //! Workflows, through `#[workflow]` and `#[step]`.
 
+mod compose;
 mod forms;
 mod resume;
 mod run;

@@ -227,3 +227,59 @@ pub async fn a_conversation_costs_what_its_runs_did(place: Place) -> Result<()> 
     assert_eq!((usage.requests, usage.cost()), (3, Some(1.75)));
     Ok(())
 }
+
+pub async fn a_stopped_run_makes_way_for_the_next_message(place: Place) -> Result<()> {
+    let (store, other) = (place.open().await?, place.open().await?);
+    let began = std::sync::Arc::new(tokio::sync::Notify::new());
+    let notify = began.clone();
+    let stuck =
+        Tool::new("refund", "Hangs.", move |_, _: std::collections::HashMap<String, u32>| {
+            notify.notify_one();
+            std::future::pending::<Result<(), ToolError>>()
+        });
+    let agent = Agent::<()>::builder().model(crate::support::clerk_model()).tool(stuck).build()?;
+    for id in ["cancelled", "dropped", "resumed"] {
+        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+        let run = store.conversation(id).await?.start(agent.run("Refund me."))?;
+        let task = tokio::spawn(run.cancel_on(async { drop(stopped.await) }).into_future());
+        began.notified().await;
+        let refused = say(&other, id, "Hello?").await.unwrap_err();
+        assert!(matches!(StoreError::of(&refused), Some(StoreError::Unfinished(_))));
+        if id == "cancelled" {
+            drop(stop)
+        } else {
+            task.abort()
+        }
+        assert!(!matches!(task.await, Ok(Ok(_))));
+
+        let mut conversation = other.conversation(id).await?;
+        assert!(conversation.is_stopped());
+        if id == "resumed" {
+            let call = conversation.pending().remove(0).call.id;
+            conversation.recover(&call, Decision::Supply("paid".into())).await?;
+            assert_eq!(conversation.resume(&agent, ())?.await?.output, "Heard: paid");
+        } else {
+            assert!(conversation.messages()[2].text().contains("may or may not have taken effect"));
+        }
+        assert_eq!(say(&other, id, "Next.").await?, "Heard: Next.");
+        assert!(!store.conversation(id).await?.is_stopped());
+    }
+    Ok(())
+}
+
+pub async fn an_answer_that_does_not_fit_is_not_stored(place: Place) -> Result<()> {
+    let store = place.open().await?;
+    let ask = |ctx: typed_agent::RunContext, _: std::collections::HashMap<String, u32>| async move {
+        ctx.ask::<u8>("How many?")
+    };
+    let tool = Tool::new("refund", "Asks.", ask);
+    let agent = Agent::<()>::builder().model(crate::support::clerk_model()).tool(tool).build()?;
+    store.conversation("chat").await?.start(agent.run("Refund me."))?.await.unwrap_err();
+    let mut conversation = store.conversation("chat").await?;
+    let call = conversation.pending().remove(0).call.id;
+    let unfit = conversation.decide(&call, Decision::Supply("many".into())).await;
+    assert!(matches!(unfit, Err(StoreError::Unfit(_))));
+    store.conversation("chat").await?.decide(&call, Decision::Supply("3".into())).await?;
+    assert_eq!(store.conversation("chat").await?.resume(&agent, ())?.await?.output, "Heard: 3");
+    Ok(())
+}

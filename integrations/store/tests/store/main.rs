@@ -40,6 +40,8 @@ on_each_database! {
     conversations::racing_processes_spend_an_approval_once,
     conversations::a_repeated_approval_does_not_run_a_started_call,
     conversations::an_unfinished_run_is_given_up_only_on_request,
+    conversations::a_stopped_run_makes_way_for_the_next_message,
+    conversations::an_answer_that_does_not_fit_is_not_stored,
     conversations::conversations_are_listed_and_deleted,
     conversations::a_writer_of_a_deleted_conversation_cannot_reach_its_successor,
     #[cfg(unix)] crash::a_run_killed_at_50_points_resumes_to_the_same_output,

@@ -16,7 +16,7 @@ use typed_agent::{Agent, ErrorKind, Message};
 use typed_agent_temporal::{Agents, RunHandle, RunRequest};
 
 use crate::cluster::{Cluster, eventually};
-use crate::worker::{DOOMED, SECRET};
+use crate::worker::{DOOMED, Return, SECRET};
 
 const REFUND: &str = r#"refund {"cents": 500}"#;
 
@@ -250,5 +250,37 @@ fn two_agents_of_one_name_are_refused() -> Result<()> {
     let error =
         Agents::new().agent(agent.clone(), ()).agent(agent, ()).register(&mut options).unwrap_err();
     assert!(error.to_string().contains("two agents are named `twin`"));
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal; run .ci/durable"]
+async fn a_workflow_outlives_its_worker_and_waits_for_people() -> Result<()> {
+    let cluster = Cluster::new().await?;
+    let doomed = cluster.worker(DOOMED).await?;
+    let request = |items: Vec<u32>| {
+        let request = RunRequest::workflow("TakeBack", "", Return { items, ..Return::default() });
+        request.map(|request| request.heartbeat_timeout(Duration::from_secs(5)))
+    };
+    let run = cluster.start("return", request((1..=12).collect())?).await?;
+    eventually(async || Ok((cluster.count("stuck appraise") == 3).then_some(()))).await?;
+    drop(doomed);
+    let _heir = cluster.worker("heir").await?;
+
+    let asked = next_pending(&run).await?;
+    assert_eq!(asked.question.unwrap().text, "What is the fee?");
+    assert!(run.decide(&asked.call.id, Decision::Supply("a lot".into())).await.is_err());
+    run.decide(&asked.call.id, Decision::Supply("30".into())).await?;
+    let refund = next_pending(&run).await?;
+    assert_eq!((refund.waiting, &*refund.call.name), (Waiting::Approval, "refund"));
+    run.decide(&refund.call.id, Decision::Approve).await?;
+    let done = run.result::<Return>().await?;
+    assert_eq!((done.output.receipt.as_deref(), done.usage.requests), (Some("Heard: paid 750"), 2));
+    assert_eq!((cluster.count("heir did appraise"), cluster.count("did refund")), (6, 1));
+
+    let failing = cluster.start("failing", request(vec![1])?).await?;
+    failing.decide(&next_pending(&failing).await?.call.id, Decision::Supply("30".into())).await?;
+    let error = failing.result::<Return>().await.unwrap_err().to_string();
+    assert!(error.contains("the fee is too high") && error.contains("`add_up`"), "{error}");
     Ok(())
 }

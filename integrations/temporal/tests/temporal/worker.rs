@@ -7,10 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use typed_agent::model::{Request, Response};
 use typed_agent::testing::FunctionModel;
-use typed_agent::{Error, ErrorKind, Message, Model, RunContext, agent, tool};
+use typed_agent::{
+    Error, ErrorKind, Message, Model, RunContext, ToolError, agent, step, tool, workflow,
+};
 use typed_agent_temporal::Agents;
 use typed_agent_temporal::temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
@@ -96,6 +99,47 @@ struct Reception;
 
 #[agent(deps = Deps)]
 struct Manager;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Return {
+    pub items: Vec<u32>,
+    pub item: Option<u32>,
+    pub price: Option<u32>,
+    pub prices: Vec<u32>,
+    pub fee: Option<u32>,
+    pub cents: Option<u32>,
+    pub receipt: Option<String>,
+}
+
+#[step(state = Return, writes = [price])]
+async fn appraise(ctx: RunContext<Deps>, item: u32) -> u32 {
+    ctx.deps.world.serve(format!("appraise {item}")).await;
+    item * 10
+}
+
+#[step(state = Return, writes = [fee])]
+fn ask_fee(ctx: RunContext) -> Result<u32, ToolError> {
+    ctx.ask("What is the fee?")
+}
+
+#[step(state = Return, writes = [cents])]
+fn add_up(prices: &[u32], fee: u32) -> anyhow::Result<u32> {
+    prices
+        .iter()
+        .sum::<u32>()
+        .checked_sub(fee)
+        .ok_or_else(|| anyhow::anyhow!("the fee is too high"))
+}
+
+#[agent(state = Return, deps = Deps, output_key = receipt, tools = [refund], prompt = "refund {{\"cents\": {cents}}}")]
+struct Cashier;
+
+#[workflow(state = Return, deps = Deps, steps = [
+    parallel(ask_fee, map(over = items, item = item, result = price, into = prices, limit = 3, steps = [appraise])),
+    add_up,
+    Cashier,
+])]
+struct TakeBack;
 
 /// Hands off to a manager, who gives the prompt to a clerk.
 fn department() -> Result<typed_agent::Agent<Deps>> {
@@ -183,6 +227,7 @@ async fn child() -> Result<()> {
     Agents::new()
         .agent(Clerk::builder().model(clerk_model()).build()?, deps(0))
         .agent(department()?, deps(0))
+        .workflow(TakeBack::builder().model(clerk_model()).build()?, deps(0))
         .agent(Reader::builder().model(Bookworm).build()?, ())
         .agent_with(
             Buyer::builder().model(FunctionModel::new(buy)).build()?,

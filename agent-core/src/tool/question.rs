@@ -1,0 +1,120 @@
+//! A tool or a step asks a person, and the run pauses until there is a typed answer.
+
+use std::sync::{Arc, Mutex};
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Signal;
+use crate::decode::Decoder;
+use crate::schema::{normalize, schema_of};
+use crate::text::quote;
+use crate::{RunContext, ToolError, lock};
+
+/// What a paused call wants to know from a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Question {
+    /// The words to show.
+    pub text: String,
+    /// The JSON Schema of the answer.
+    pub schema: Value,
+    /// Why the last answer was refused, if it fitted the schema and yet not the type.
+    pub problem: Option<String>,
+}
+
+/// A question's text, and the JSON that answers it.
+pub(crate) type Answer = (String, String);
+
+impl Question {
+    /// The clean JSON of an answer, which may be bare text where the schema takes a string.
+    pub(crate) fn read(&self, answer: &str) -> Result<String, String> {
+        let decoder = Decoder::new(&normalize(&self.schema)?, Some(Arc::new(self.schema.clone())))?;
+        let read = |text: &str| {
+            let mut clean = String::new();
+            let mut keep = |json: &str| {
+                json.clone_into(&mut clean);
+                Ok(())
+            };
+            decoder.read(text, &mut keep).map_err(|invalid| invalid.to_string())?;
+            Ok(clean)
+        };
+        let as_text = quote(answer);
+        let is_only_text = self.schema["type"] == "string";
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(answer).is_ok();
+        match decoder.validate(&as_text) {
+            Ok(()) if is_only_text || !is_json => Ok(as_text),
+            Ok(()) if decoder.validate(answer).is_err() => Ok(as_text),
+            _ if is_only_text => read(&as_text),
+            _ => read(answer),
+        }
+    }
+}
+
+impl<D: ?Sized> RunContext<D> {
+    /// Pauses the run until a person has [supplied](crate::RunState::supply) a `T`. Return the error
+    /// with `?`.
+    ///
+    /// The tool or step then runs again from its start, and this gives the answer to the question of
+    /// the same text. So ask before any side effect.
+    ///
+    /// ```
+    /// # use typed_agent::{RunContext, ToolError};
+    /// /// Books a table.
+    /// #[typed_agent::tool]
+    /// fn book(ctx: RunContext, day: &str) -> Result<String, ToolError> {
+    ///     let guests: u8 = ctx.ask(format!("How many guests on {day}?"))?;
+    ///     Ok(format!("Booked for {guests}."))
+    /// }
+    /// ```
+    pub fn ask<T: DeserializeOwned + JsonSchema>(
+        &self,
+        question: impl Into<String>,
+    ) -> Result<T, ToolError> {
+        let schema = schema_of::<T>().to_value();
+        let decoder = Decoder::new(&normalize(&schema)?, None)?;
+        let mut question = Question { text: question.into(), schema, problem: None };
+        while let Some(answer) = self.take_answer(&question.text) {
+            match decoder.decode(&answer) {
+                Ok(value) => return Ok(value),
+                Err(invalid) => question.problem = Some(invalid.to_string()),
+            }
+        }
+        Err(ToolError::signal(Signal::Asked(Box::new(question))))
+    }
+
+    /// Like [`ask`](Self::ask), for an answer whose schema is known only at run time.
+    pub fn ask_with_schema(
+        &self,
+        question: impl Into<String>,
+        schema: Value,
+    ) -> Result<Value, ToolError> {
+        // With a schema that cannot be checked, no answer could ever end the pause.
+        Decoder::new(&normalize(&schema)?, Some(Arc::new(schema.clone())))?;
+        let question = Question { text: question.into(), schema, problem: None };
+        match self.take_answer(&question.text) {
+            Some(answer) => Ok(serde_json::from_str(&answer)?),
+            None => Err(ToolError::signal(Signal::Asked(Box::new(question)))),
+        }
+    }
+
+    /// The same context, with the answer to a question: for a test, or for code that
+    /// [calls a tool](crate::Tool::call) itself and has its own way to ask.
+    #[must_use]
+    pub fn answered(mut self, question: impl Into<String>, answer: Value) -> Self {
+        let position = Arc::make_mut(&mut self.position);
+        let mut answers = position.answers.as_deref().map(|known| lock(known).clone());
+        answers.get_or_insert_default().push((question.into(), answer.to_string()));
+        position.answers = answers.map(|answers| Arc::new(Mutex::new(answers)));
+        self
+    }
+
+    /// Each answer is given once, so a loop that asks again pauses again.
+    fn take_answer(&self, question: &str) -> Option<String> {
+        let mut answers = lock(self.position.answers.as_ref()?);
+        let index = answers.iter().position(|(asked, _)| asked == question)?;
+        Some(answers.remove(index).1)
+    }
+}

@@ -1,0 +1,8 @@
+use typed_agent::agent;
+
+#[agent(
+    prompt = "Hello", // here
+)]
+struct Greeter;
+
+fn main() {}
