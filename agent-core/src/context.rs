@@ -86,6 +86,9 @@ pub struct RunContext<D: ?Sized = ()> {
     pub(crate) position: Arc<Position>,
 }
 
+/// A question's text, and the JSON that answers it.
+pub(crate) type Answer = (String, String);
+
 pub(crate) type SharedState = Arc<dyn Any + Send + Sync>;
 
 #[derive(Clone, Default)]
@@ -96,8 +99,8 @@ pub(crate) struct Position {
     pub retry: u32,
     pub call_id: Option<String>,
     pub is_approved: bool,
-    /// The questions that a person has answered for this call, each with its answer's JSON.
-    pub answers: Option<Arc<Mutex<Vec<(String, String)>>>>,
+    /// What a person has told this call.
+    pub answers: Option<Arc<Mutex<Vec<Answer>>>>,
     pub state: Option<SharedState>,
     /// What agents that run inside this one draw on.
     pub budget: Option<Budget>,

@@ -20,9 +20,9 @@ use serde::{Deserialize, Serialize};
 
 use super::history::NO_RESULT;
 use super::{CallOutcome, CallPolicy, Inside, Phase, RunState};
+use crate::context::Answer;
 use crate::model::{Finish, Response, is_output_tool};
 use crate::text::excerpt;
-use crate::tool::Answer;
 use crate::tool::large_results::keep_aside;
 use crate::{ErrorKind, Message, ToolCall, ToolResult, Usage};
 

@@ -15,7 +15,6 @@ pub(crate) use call::{Arguments, guarded, run_blocking};
 pub(crate) use error::{Cause, Signal};
 pub use error::{ModelRetry, ToolError};
 use futures_util::future::BoxFuture;
-pub(crate) use question::Answer;
 pub use question::Question;
 pub use render::IntoToolOutput;
 pub(crate) use render::{render, rendered};

@@ -25,9 +25,6 @@ pub struct Question {
     pub problem: Option<String>,
 }
 
-/// A question's text, and the JSON that answers it.
-pub(crate) type Answer = (String, String);
-
 impl Question {
     /// The clean JSON of an answer, which may be bare text where the schema takes a string.
     pub(crate) fn read(&self, answer: &str) -> Result<String, String> {
