@@ -6,6 +6,7 @@ Reads the lines that the `requests` binary prints. A field that a type does not 
 
 import collections.abc
 import json
+import re
 import sys
 import types
 from collections import Counter
@@ -13,7 +14,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin, get_type_hints
 
+import botocore.session
 from anthropic.types.message_create_params import MessageCreateParams
+from botocore.validate import ParamValidator
 from google.genai import types as gemini
 from ollama._types import ChatRequest
 from openai.types.chat.completion_create_params import CompletionCreateParams
@@ -87,6 +90,45 @@ def check_gemini(body: Json) -> list[str]:
     return []
 
 
+def check_vertex(body: Json) -> list[str]:
+    if "contents" in body:
+        return check_gemini(body)
+    if "model" in body or body.get("anthropic_version") != "vertex-2023-10-16":
+        return ["Claude on Vertex takes `anthropic_version` in place of `model`"]
+    return check_anthropic({key: body[key] for key in body if key != "anthropic_version"} | {"model": "m"})
+
+
+@cache
+def bedrock_operation(name: str) -> Any:
+    return botocore.session.get_session().get_service_model("bedrock-runtime").operation_model(name)
+
+
+def broken_rules(shape: Any, value: Any, path: str) -> list[str]:
+    """botocore leaves enums, patterns and longest lengths to the server, though its model has them."""
+    if shape.type_name == "structure" and not shape.is_document_type:
+        return [rule for name in value for rule in broken_rules(shape.members[name], value[name], f"{path}.{name}")]
+    if shape.type_name == "list":
+        return [rule for item in value for rule in broken_rules(shape.member, item, f"{path}[]")]
+    rules = shape.metadata
+    if shape.type_name == "string" and not (
+        value in rules.get("enum", [value])
+        and re.fullmatch(rules.get("pattern", "(?s).*"), value)
+        and len(value) <= rules.get("max", len(value))
+    ):
+        return [f"{path}: {value!r:.80} breaks {rules}"]
+    return []
+
+
+def check_bedrock(body: Json) -> list[str]:
+    request = body | {"modelId": "m"}
+    for operation in ("Converse", "ConverseStream"):
+        shape = bedrock_operation(operation).input_shape
+        errors = ParamValidator().validate(request, shape)
+        if found := [errors.generate_report()] if errors.has_errors() else broken_rules(shape, request, ""):
+            return found
+    return []
+
+
 def check_ollama(body: Json) -> list[str]:
     ChatRequest.model_validate(
         body
@@ -106,6 +148,8 @@ CHECKS: dict[str, Callable[[Json], list[str]]] = {
     "azure": lambda body: problems(ResponseCreateParams, body, ""),
     "anthropic": check_anthropic,
     "google": check_gemini,
+    "vertex": check_vertex,
+    "bedrock": check_bedrock,
     "ollama": check_ollama,
 }
 
@@ -116,12 +160,17 @@ def check_chat(body: Json) -> list[str]:
     return problems(CompletionCreateParams, body | {"messages": messages}, "")
 
 
+def check(model: str, body: Json) -> list[str]:
+    return CHECKS.get(model.split(":")[0], check_chat)(body)
+
+
 def main() -> int:
-    if not check_chat({"model": "m", "messages": [{"role": "tool", "content": "no id"}]}):
+    without_id = {"model": "m", "messages": [{"role": "tool", "content": "no id"}]}
+    if not (check_chat(without_id) and check_bedrock({"messages": [{"role": "tool", "content": []}]})):
         raise SystemExit("the check accepts a wrong request")
     counts: Counter[bool] = Counter()
     for line in map(json.loads, sys.stdin):
-        found = CHECKS.get(line["model"].split(":")[0], check_chat)(line["body"])
+        found = check(line["model"], line["body"])
         counts[not found] += 1
         for problem in found:
             print(line["model"], problem)

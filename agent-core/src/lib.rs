@@ -62,7 +62,8 @@ pub use context::{Dep, IntoDeps, RunContext};
 pub use error::{Error, ErrorKind};
 pub use hook::Hook;
 pub use message::{
-    Citation, Content, Media, Message, Part, Prompt, ToolCall, ToolOutput, ToolResult,
+    Citation, Content, HostedStage, HostedStep, HostedTool, Link, Media, Message, Part, Prompt,
+    ToolCall, ToolOutput, ToolResult,
 };
 #[doc(inline)]
 pub use model::{AnyModel, Model};

@@ -21,8 +21,8 @@ pub use cassette::Cassette;
 use serde_json::Value;
 pub use snapshot::snapshot;
 
-use crate::model::{Answer, Model, Request, Response, Settings, ToolSpec, is_output_tool};
-use crate::{Error, Message, Part, lock};
+use crate::model::{Answer, Model, Profile, Request, Response, Settings, ToolSpec, is_output_tool};
+use crate::{Error, HostedTool, Message, Part, lock};
 
 /// A request that a test model was sent.
 #[derive(Clone, Debug)]
@@ -66,6 +66,11 @@ impl FunctionModel {
 impl Model for FunctionModel {
     fn name(&self) -> &str {
         "test:function"
+    }
+
+    /// It can stand in for any agent's model.
+    fn profile(&self) -> Profile {
+        Profile::default().hosting(&HostedTool::ALL)
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
@@ -166,6 +171,10 @@ macro_rules! wraps_function_model {
         impl Model for $model {
             fn name(&self) -> &str {
                 $name
+            }
+
+            fn profile(&self) -> Profile {
+                self.0.profile()
             }
 
             async fn request(&self, request: Request<'_>) -> Result<Response, Error> {

@@ -87,6 +87,7 @@ pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// | `validators` | Functions or closures of the context and the output. |
 /// | `hooks` | Values that implement `Hook`. |
 /// | `retries`, `tool_retries`, `output_retries` | How often the model may correct itself. |
+/// | `hosted_tools = [HostedTool::WebSearch]` | Tools that the provider runs. |
 /// | `request_limit`, `tool_call_limit`, `token_limit`, `cost_limit` | Limits on one run. |
 /// | `temperature`, `max_tokens` | Settings for the model. |
 /// | `name` | The name in traces and errors; that of the struct by default. |

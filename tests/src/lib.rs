@@ -5,7 +5,9 @@ pub mod reexport {
     pub use typed_agent as framework;
 }
 
+pub mod converse;
 pub mod fixtures;
+pub mod hosted;
 pub mod server;
 pub mod support;
 
@@ -25,6 +27,7 @@ mod manual {
         compile_errors: "docs/compile-errors.md",
         cost: "docs/cost.md",
         hooks: "docs/hooks.md",
+        hosted_tools: "docs/hosted-tools.md",
         libraries: "docs/libraries.md",
         output: "docs/output.md",
         providers: "docs/providers.md",

@@ -111,6 +111,9 @@ impl Driver {
             .with_answer(answer)
             .with_settings(own_settings.unwrap_or(&blueprint.definition.settings))
             .with_memory(&self.memory);
+        // The run may have its own model, settings or tools, which `build` has not seen.
+        let has_more = !tools.is_empty() || request.schema().is_some();
+        self.model.check_hosted(&request.settings().hosted_tools, has_more)?;
         for (hook, ctx) in hooks.iter().zip(ctx.iter().cycle()) {
             hook.run(ctx, Moment::Request(request)).await.map_err(hook_failed)?;
         }

@@ -14,7 +14,8 @@ use crate::__private::{Supplies, ToolsFor};
 use crate::model::Settings;
 use crate::schema::{Origin, schema_of};
 use crate::{
-    AnyModel, Error, Hook, Limits, OutputMode, RunContext, ToolError, Toolset, decode, hook,
+    AnyModel, Error, Hook, HostedTool, Limits, OutputMode, RunContext, ToolError, Toolset, decode,
+    hook,
 };
 
 const DEFAULT_RETRIES: u32 = 3;
@@ -174,6 +175,12 @@ impl<D: 'static, O: Send + 'static> AgentBuilder<D, O> {
             Ok(()) => self,
             Err(reason) => self.failed(Error::config(format!("cannot replace `{name}`: {reason}"))),
         }
+    }
+
+    /// Adds tools that the provider runs itself. If the model lacks one, [`build`](Self::build)
+    /// fails.
+    pub fn hosted_tools(self, tools: impl IntoIterator<Item = HostedTool>) -> Self {
+        self.settings(|settings| settings.hosted_tools.extend(tools))
     }
 
     /// Accepts no answer until this tool has returned in the run.

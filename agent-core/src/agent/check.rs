@@ -47,14 +47,14 @@ impl Driver {
             false => self.state.returned_outputs(|name| definition.ending_tools.contains(name)),
         };
         let read = match (&returned[..], &blueprint.output) {
-            ([], None) => read_text(reply).map(|text| Box::new(text) as AnyOutput),
+            ([], None) => self.read_text().map(|text| Box::new(text) as AnyOutput),
             ([], Some(output)) => match &definition.from_text {
                 Some(from_text) if reply.calls().next().is_none() => {
                     // JSON alone was meant as one of the other forms.
                     let is_json =
                         matches!(parse_whole(unfenced(&reply.as_text())), Some(Json::Object(_)));
                     let value = is_json.then(|| self.read_value(output, reply).ok()).flatten();
-                    value.map_or_else(|| read_text(reply).map(from_text), Ok)
+                    value.map_or_else(|| self.read_text().map(from_text), Ok)
                 }
                 _ => self.read_value(output, reply),
             },
@@ -90,6 +90,16 @@ impl Driver {
             };
         }
         Ok(Ok(output))
+    }
+
+    /// The last reply's text, after that of the unfinished replies which it goes on from.
+    fn read_text(&self) -> Result<String, String> {
+        let is_reply = |message: &Message| matches!(message, Message::Assistant { .. });
+        let mut turns = self.state.messages().rsplit(|message| !is_reply(message));
+        let replies = turns.find(|replies| !replies.is_empty()).unwrap_or_default();
+        Some(replies.iter().map(Message::as_text).collect::<String>())
+            .filter(|text| !text.trim().is_empty())
+            .ok_or_else(|| "The reply was empty. Give your answer.".into())
     }
 
     fn read_value(&self, output: &Output, reply: &Message) -> Result<AnyOutput, String> {
@@ -133,12 +143,6 @@ impl Driver {
             advise(Invalid::whole("there are two different answers; give exactly one"))
         })
     }
-}
-
-fn read_text(reply: &Message) -> Result<String, String> {
-    Some(reply.text())
-        .filter(|text| !text.trim().is_empty())
-        .ok_or_else(|| "The reply was empty. Give your answer.".into())
 }
 
 /// The data of an output tool's result. It holds the value's JSON as text, which keeps every digit.

@@ -137,7 +137,11 @@ impl Blueprint {
             rules: Arc::new(rules),
             team,
         };
-        blueprint.mode_for(&blueprint.model, false)?;
+        let mode = blueprint.mode_for(&blueprint.model, false)?;
+        let has_more = !blueprint.offer.tools.is_empty()
+            || !blueprint.is_offer_constant
+            || mode.is_some_and(|mode| mode != OutputMode::Prompted);
+        blueprint.model.check_hosted(&blueprint.definition.settings.hosted_tools, has_more)?;
         Ok(blueprint)
     }
 

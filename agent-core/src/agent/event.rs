@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RunResult;
 use crate::run::PendingCall;
-use crate::{Message, ToolCall, ToolResult, Usage};
+use crate::{HostedStep, Message, ToolCall, ToolResult, Usage};
 
 /// An event that is not a run's end, and so does not depend on the output's type.
 pub type InnerEvent = Event<NoOutput>;
@@ -49,6 +49,8 @@ pub enum Event<O = String> {
         /// The next piece of JSON text.
         json: String,
     },
+    /// A tool that the provider runs itself has done something.
+    Hosted(HostedStep),
     /// The reply is whole.
     #[non_exhaustive]
     RequestEnd {
@@ -108,6 +110,7 @@ impl<O> Event<O> {
             Self::Output(json) => Event::Output(json),
             Self::ToolArguments { index, name, json } => Event::ToolArguments { index, name, json },
             Self::RequestEnd { model, usage, calls } => Event::RequestEnd { model, usage, calls },
+            Self::Hosted(step) => Event::Hosted(step),
             Self::ToolCall(call) => Event::ToolCall(call),
             Self::ToolProgress { id, message } => Event::ToolProgress { id, message },
             Self::ToolResult(result) => Event::ToolResult(result),

@@ -230,6 +230,7 @@ impl Sink for EventQueue {
             Delta::Restart | Delta::Text("") | Delta::Thinking("") => return,
             Delta::Text(json) if inner.is_text_output => inner.output(json),
             Delta::Text(text) => Event::Text(text.to_owned()),
+            Delta::Hosted(step) => Event::Hosted(step.clone()),
             Delta::Thinking(text) => Event::Thinking(text.to_owned()),
             Delta::Arguments { call, name, json } => match inner.arguments(call, name, json) {
                 Some(event) => event,

@@ -67,6 +67,11 @@ impl<O: 'static> RunResult<O> {
         self.messages.get(self.first_new..).unwrap_or_default()
     }
 
+    /// The sources that the model cited in this run, in order.
+    pub fn citations(&self) -> impl Iterator<Item = &crate::Citation> {
+        self.new_messages().iter().flat_map(Message::citations)
+    }
+
     pub(super) fn new(Finished { output, state, agent }: Finished) -> Self {
         Self {
             output: typed(output),

@@ -82,6 +82,7 @@ pub(super) fn end_request(span: Span, response: Result<&Response, &Error>, with_
     let reason = match response.finish {
         Finish::Stop if response.calls().next().is_some() => "tool_call",
         Finish::Stop | Finish::NoAnswer(_) | Finish::SentBack(_) => "stop",
+        Finish::Unfinished => "pause_turn",
         Finish::Length => "length",
         Finish::ContentFilter | Finish::Refusal(_) => "content_filter",
         Finish::Discarded => "error",
@@ -170,6 +171,7 @@ fn part(part: &Part) -> Value {
             json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments})
         }
         Part::Citation(citation) => json!({"type": "citation", "content": citation}),
+        Part::Hosted(step) => json!({"type": "hosted_tool", "content": step}),
         Part::Opaque { .. } => json!({"type": "opaque"}),
     }
 }

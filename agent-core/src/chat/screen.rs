@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::text::excerpt;
-use crate::{Event, ToolCall, Usage, printable};
+use crate::{Event, HostedStage, ToolCall, Usage, printable};
 
 /// How much of a call, a result or a reason is shown in passing.
 const GLIMPSE: usize = 200;
@@ -27,6 +27,14 @@ impl Screen {
             Event::ToolResult(result) => {
                 let mark = if result.is_error { " failed" } else { "" };
                 self.glimpse(&format!("<- {}{mark}: {}", result.name, result.content))
+            }
+            Event::Hosted(step) => {
+                let (name, text) = (step.tool.name(), &step.text);
+                self.glimpse(&match step.stage {
+                    HostedStage::Called => format!("-> {name} {text}"),
+                    HostedStage::Returned => format!("<- {name}: {text}"),
+                    HostedStage::Failed => format!("<- {name} failed: {text}"),
+                })
             }
             Event::Retry(reason) => self.glimpse(&format!("Trying again: {reason}")),
             Event::HandedOff(agent) => self.glimpse(&format!("{agent} takes over")),

@@ -77,7 +77,7 @@ pub(super) fn tokens(message: &Message) -> usize {
                 Part::Text { text, .. } | Part::Thinking { text, .. } => text.len(),
                 Part::Call(call) => call.name.len() + call.arguments.len(),
                 Part::Opaque { json } => json.len(),
-                Part::Citation(_) => 0,
+                Part::Citation(_) | Part::Hosted(_) => 0,
             })
             .sum(),
         Message::Tool { results } => results

@@ -34,6 +34,10 @@ impl Model for Fallback {
             tools: a.tools && b.tools,
             schema: a.schema && b.schema,
             schema_with_tools: a.schema_with_tools && b.schema_with_tools,
+            web_search: a.web_search && b.web_search,
+            web_fetch: a.web_fetch && b.web_fetch,
+            code_execution: a.code_execution && b.code_execution,
+            hosted_with_tools: a.hosted_with_tools && b.hosted_with_tools,
         }
     }
 

@@ -196,7 +196,14 @@ fn is_media(content: &Content) -> bool {
     match content {
         Content::Text(_) => false,
         Content::Image(file) => file.media_type != "image/svg+xml",
-        Content::Document(file) => file.media_type == "application/pdf",
+        Content::Document(file) => {
+            let is_office =
+                ["application/msword", "application/vnd.ms-", "application/vnd.openxml"];
+            file.media_type == "application/pdf"
+                || file.is_recording()
+                || is_office.iter().any(|start| file.media_type.starts_with(start))
+        }
+        Content::Link(_) => true,
     }
 }
 

@@ -1,10 +1,14 @@
 //! What users and tools show a model: text and attachments.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
+
+use super::file::{Link, is_recording, usual_name};
+use crate::Error;
 
 /// A piece of a user message, or an attachment of a result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,8 +19,10 @@ pub enum Content {
     Text(String),
     /// An image.
     Image(Media),
-    /// A file, such as a PDF.
+    /// Any other file, such as a PDF or a recording.
     Document(Media),
+    /// A file by its URL.
+    Link(Link),
 }
 
 impl Content {
@@ -27,8 +33,19 @@ impl Content {
 
     /// A file of this media type. Models read PDFs, and files of text.
     pub fn file(media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
-        let media = Media::new(media_type, bytes);
-        if media_type.starts_with("image/") { Self::Image(media) } else { Self::Document(media) }
+        Self::of(Media::new(media_type, bytes))
+    }
+
+    pub(super) fn of(media: Media) -> Self {
+        if media.media_type.starts_with("image/") {
+            Self::Image(media)
+        } else {
+            Self::Document(media)
+        }
+    }
+
+    pub(crate) fn is_document(&self) -> bool {
+        matches!(self, Self::Document(_)) || matches!(self, Self::Link(link) if !link.is_image())
     }
 
     /// For a model that cannot take it as it is: a file's own text if it is text, and else a line
@@ -36,6 +53,9 @@ impl Content {
     pub fn to_text(&self) -> String {
         let file = match self {
             Self::Text(text) => return text.clone(),
+            Self::Link(link) => {
+                return format!("[A file of type {} at {}]", link.media_type, link.url);
+            }
             Self::Image(file) | Self::Document(file) => file,
         };
         let text = file.bytes().and_then(|bytes| String::from_utf8(bytes).ok());
@@ -49,6 +69,7 @@ impl Content {
     pub(crate) fn size(&self) -> usize {
         match self {
             Self::Text(text) => text.len(),
+            Self::Link(link) => link.url.len(),
             Self::Image(media) | Self::Document(media) => media.base64.len(),
         }
     }
@@ -69,6 +90,9 @@ pub struct Media {
     pub media_type: String,
     /// The bytes in base64, which is how every provider takes them.
     pub base64: Arc<str>,
+    /// The file's name, without its folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
 }
 
 impl Media {
@@ -79,7 +103,16 @@ impl Media {
 
     /// A file whose bytes are in base64 already.
     pub fn from_base64(media_type: &str, base64: impl Into<Arc<str>>) -> Self {
-        Self { media_type: media_type.to_owned(), base64: base64.into() }
+        Self { media_type: usual_name(media_type).to_owned(), base64: base64.into(), name: None }
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        self.media_type.starts_with("text/")
+            || ["application/json", "application/xml"].contains(&&*self.media_type)
+    }
+
+    pub(crate) fn is_recording(&self) -> bool {
+        is_recording(&self.media_type)
     }
 
     /// The bytes. `None` if `base64` is damaged.
@@ -106,15 +139,36 @@ pub struct Prompt(pub(super) Vec<Content>);
 impl Prompt {
     /// Attaches an image of the given media type.
     #[must_use]
-    pub fn image(mut self, media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
-        self.0.push(Content::image(media_type, bytes));
-        self
+    pub fn image(self, media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
+        self.attach(Content::image(media_type, bytes))
     }
 
     /// Attaches a PDF.
     #[must_use]
-    pub fn pdf(mut self, bytes: impl AsRef<[u8]>) -> Self {
-        self.0.push(Content::file("application/pdf", bytes));
+    pub fn pdf(self, bytes: impl AsRef<[u8]>) -> Self {
+        self.attach(Content::file("application/pdf", bytes))
+    }
+
+    /// Attaches a recording of this media type, such as `audio/wav`.
+    #[must_use]
+    pub fn audio(self, media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
+        self.attach(Content::file(media_type, bytes))
+    }
+
+    /// Attaches the file at this path. See [`Content::from_path`].
+    pub fn path(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(self.attach(Content::from_path(path)?))
+    }
+
+    /// Attaches a file that the provider fetches. See [`Content::from_url`].
+    pub fn url(self, url: &str) -> Result<Self, Error> {
+        Ok(self.attach(Content::from_url(url)?))
+    }
+
+    /// Adds any piece.
+    #[must_use]
+    pub fn attach(mut self, piece: Content) -> Self {
+        self.0.push(piece);
         self
     }
 }

@@ -1,6 +1,8 @@
 //! The conversation, as plain data that round-trips through serde.
 
 mod content;
+mod file;
+mod hosted;
 mod part;
 mod result;
 
@@ -8,6 +10,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use content::{Content, Media, Prompt};
+pub use file::Link;
+pub use hosted::{HostedStage, HostedStep, HostedTool};
 use part::joined;
 pub use part::{Citation, Part, ToolCall};
 pub(crate) use part::{or_empty_object, text_of};
@@ -116,6 +120,14 @@ impl Message {
     /// The tool calls of an assistant message.
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.parts().iter().filter_map(Part::as_call)
+    }
+
+    /// The sources that an assistant message cites.
+    pub fn citations(&self) -> impl Iterator<Item = &Citation> {
+        self.parts().iter().filter_map(|part| match part {
+            Part::Citation(citation) => Some(citation),
+            _ => None,
+        })
     }
 
     /// The parts of an assistant message.

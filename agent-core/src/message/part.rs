@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::HostedStep;
+
 /// A piece of a model's reply.
 ///
 /// `replay` holds what the provider wants back with the part, such as a signature. It is opaque.
@@ -31,6 +33,8 @@ pub enum Part {
     Call(ToolCall),
     /// A source of the text before it.
     Citation(Citation),
+    /// What a hosted tool did.
+    Hosted(HostedStep),
     /// Something that only its provider understands. It is sent back there as it came, and nowhere
     /// else.
     Opaque {
@@ -81,6 +85,7 @@ impl Part {
             Self::Citation(citation) => {
                 size(&citation.url) + size(&citation.title) + size(&citation.quote)
             }
+            Self::Hosted(step) => step.text.len(),
             Self::Opaque { json } => json.len(),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use futures_util::future::BoxFuture;
 
 use super::{Request, Response};
-use crate::Error;
+use crate::{Error, HostedTool};
 
 /// Anything that answers a [`Request`].
 ///
@@ -44,7 +44,7 @@ pub trait Model: Send + Sync + 'static {
     -> impl Future<Output = Result<Response, Error>> + Send;
 }
 
-/// What a model can do. The default is everything.
+/// What a model can do. The default is everything but hosted tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Profile {
@@ -54,11 +54,49 @@ pub struct Profile {
     pub schema: bool,
     /// It still calls tools while it enforces a schema.
     pub schema_with_tools: bool,
+    /// It has [`HostedTool::WebSearch`].
+    pub web_search: bool,
+    /// It has [`HostedTool::WebFetch`].
+    pub web_fetch: bool,
+    /// It has [`HostedTool::CodeExecution`].
+    pub code_execution: bool,
+    /// It takes its hosted tools beside other tools, or beside a schema.
+    pub hosted_with_tools: bool,
 }
 
 impl Default for Profile {
     fn default() -> Self {
-        Self { tools: true, schema: true, schema_with_tools: true }
+        Self::USUAL
+    }
+}
+
+impl Profile {
+    pub(crate) const USUAL: Self = Self {
+        tools: true,
+        schema: true,
+        schema_with_tools: true,
+        web_search: false,
+        web_fetch: false,
+        code_execution: false,
+        hosted_with_tools: true,
+    };
+
+    pub(crate) fn hosts(&self, tool: HostedTool) -> bool {
+        match tool {
+            HostedTool::WebSearch => self.web_search,
+            HostedTool::WebFetch => self.web_fetch,
+            HostedTool::CodeExecution => self.code_execution,
+        }
+    }
+
+    /// With these hosted tools, and no others.
+    pub(crate) fn hosting(self, tools: &[HostedTool]) -> Self {
+        Self {
+            web_search: tools.contains(&HostedTool::WebSearch),
+            web_fetch: tools.contains(&HostedTool::WebFetch),
+            code_execution: tools.contains(&HostedTool::CodeExecution),
+            ..self
+        }
     }
 }
 
@@ -126,6 +164,26 @@ impl AnyModel {
     /// What the model can do, or why its string names no usable model.
     pub fn profile(&self) -> Result<Profile, Error> {
         Ok(self.resolved()?.profile())
+    }
+
+    /// Fails unless the model has these hosted tools. `has_more` says that a request also has other
+    /// tools, or a schema.
+    pub(crate) fn check_hosted(&self, tools: &[HostedTool], has_more: bool) -> Result<(), Error> {
+        if tools.is_empty() {
+            return Ok(());
+        }
+        let profile = self.profile()?;
+        if let Some(tool) = tools.iter().find(|tool| !profile.hosts(**tool)) {
+            return Err(tool.missing_from(self.name()));
+        }
+        if has_more && !profile.hosted_with_tools {
+            return Err(Error::config(format!(
+                "the model `{}` takes no hosted tools beside other tools or a schema; use a newer \
+                 model, or give it no other tools and set `output_mode` to `prompted`",
+                self.name()
+            )));
+        }
+        Ok(())
     }
 
     /// Makes one request, with no agent around it.

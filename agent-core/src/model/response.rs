@@ -93,6 +93,9 @@ pub enum Finish {
     /// It had finished.
     #[default]
     Stop,
+    /// The provider has stopped a long turn of its hosted tools. The reply joins the conversation,
+    /// and the next request takes it up.
+    Unfinished,
     /// It reached its token limit.
     Length,
     /// The provider's filter blocked the prompt or the reply.

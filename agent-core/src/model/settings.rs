@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::HostedTool;
+
 /// How a model generates. What is unset is not sent, so the provider's default holds.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -20,7 +22,10 @@ pub struct Settings {
     pub thinking: Option<Thinking>,
     /// Whether one turn may hold several calls, where the provider takes that.
     pub parallel_tool_calls: Option<bool>,
+    /// The tools that the provider may run itself.
+    pub hosted_tools: Vec<HostedTool>,
     /// Any other fields of the request body. Objects are merged, and `null` removes a field.
+    /// `tools` adds hosted tools in the provider's own form.
     pub extra_body: Map<String, Value>,
 }
 

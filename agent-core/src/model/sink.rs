@@ -2,7 +2,7 @@
 
 use std::task::{Context, Poll};
 
-use crate::Part;
+use crate::{HostedStep, Part};
 
 /// A piece of a streamed reply.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub enum Delta<'a> {
         /// The next piece of JSON text.
         json: &'a str,
     },
+    /// A hosted tool has done something.
+    Hosted(&'a HostedStep),
     /// What was sent so far is void, and the reply starts again.
     Restart,
 }
@@ -51,6 +53,7 @@ impl dyn Sink + '_ {
                 Part::Call(call) => {
                     Delta::Arguments { call: place, name: &call.name, json: &call.arguments }
                 }
+                Part::Hosted(step) => Delta::Hosted(step),
                 Part::Citation(_) | Part::Opaque { .. } => continue,
             });
         }

@@ -8,10 +8,14 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, ClientBuilder, Url, redirect, retry};
 
 use super::cache::RequestStarts;
-use super::catalog::{Help, Name, PROVIDERS, Provider, Quirks, prefixes};
+use super::catalog::{self, Help, Name, Protocol, Provider, Quirks, prefixes};
 use super::codec::Target;
 use super::credentials::{self, Key, Secrets, variable};
-use super::embeddings::{HttpEmbedder, Protocol};
+use super::embeddings::{self, HttpEmbedder};
+use super::place::Place;
+#[cfg(feature = "prices")]
+use super::prices::PriceList;
+use super::sign_in::{Bearer, Credentials, DynSignIn, IntoToken, SignIn, insert_header};
 use super::transport::Transport;
 use super::wire::{Exchange, Observer};
 use super::{HttpModel, ollama};
@@ -32,6 +36,9 @@ pub struct HttpModelBuilder {
     name: String,
     base_url: Option<String>,
     api_key: Option<String>,
+    sign_in: Option<Box<dyn DynSignIn>>,
+    protocol: Option<Protocol>,
+    place: Place,
     headers: Vec<(String, String)>,
     client: Option<Client>,
     change_client: Option<Box<dyn FnOnce(ClientBuilder) -> ClientBuilder + Send + Sync>>,
@@ -62,6 +69,58 @@ impl HttpModelBuilder {
     /// The key, in place of the provider's variable.
     pub fn api_key(self, key: impl Into<String>) -> Self {
         Self { api_key: Some(key.into()), ..self }
+    }
+
+    /// Asks `token` for a bearer token before each attempt, in place of the environment's key. If
+    /// the server refuses one, it is asked once more.
+    ///
+    /// ```
+    /// let model = typed_agent::providers::HttpModel::builder("vertex:gemini-2.5-pro")
+    ///     .project("shop")
+    ///     .bearer_with(|| async { std::fs::read_to_string("/var/run/secrets/token") })
+    ///     .build()?;
+    /// # Ok::<(), typed_agent::Error>(())
+    /// ```
+    pub fn bearer_with<F>(self, token: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: IntoToken> + Send,
+    {
+        self.sign_in(Bearer(token))
+    }
+
+    /// Has `sign_in` give each attempt its credentials, in place of the environment's key. It has a
+    /// minute to do so.
+    pub fn sign_in(self, sign_in: impl SignIn) -> Self {
+        Self { sign_in: Some(Box::new(sign_in)), ..self }
+    }
+
+    /// Bedrock's region or Vertex's location, in place of the cloud's variable.
+    pub fn region(mut self, region: impl Into<String>) -> Self {
+        self.place.region = Some(region.into());
+        self
+    }
+
+    /// Vertex's project, in place of `GOOGLE_CLOUD_PROJECT`.
+    pub fn project(mut self, project: impl Into<String>) -> Self {
+        self.place.project = Some(project.into());
+        self
+    }
+
+    /// Makes the name's prefix a provider of your own, which speaks this protocol at its
+    /// [`base_url`](Self::base_url). It gets nothing from the environment.
+    ///
+    /// ```
+    /// use typed_agent::providers::{HttpModel, Protocol};
+    ///
+    /// let model = HttpModel::builder("acme:large")
+    ///     .protocol(Protocol::ChatCompletions)
+    ///     .base_url("https://models.example.com/v1")
+    ///     .api_key("key")
+    ///     .build()?;
+    /// # Ok::<(), typed_agent::Error>(())
+    /// ```
+    pub fn protocol(self, protocol: Protocol) -> Self {
+        Self { protocol: Some(protocol), ..self }
     }
 
     /// Sets a header on every request.
@@ -109,7 +168,8 @@ impl HttpModelBuilder {
         Self { strict_tools: Some(strict), ..self }
     }
 
-    /// Whether to ask for prompt caching where it must be asked for. On by default for Claude.
+    /// Whether to ask for prompt caching where it must be asked for. On by default for Claude, and
+    /// for Nova.
     pub fn prompt_caching(self, caching: bool) -> Self {
         Self { prompt_caching: Some(caching), ..self }
     }
@@ -147,10 +207,13 @@ impl HttpModelBuilder {
     ///
     /// The options for the server, keys, timeouts and retries apply to it.
     pub fn build_embedder(mut self) -> Result<AnyEmbedder, Error> {
-        let (provider, _) = self.provider_and_model()?;
-        let protocol = Protocol::of(provider)?;
+        let (provider, prefix, _) = self.parts_of_name()?;
+        let protocol = match self.protocol {
+            Some(Protocol::ChatCompletions | Protocol::Responses) => embeddings::Protocol::OpenAi,
+            _ => embeddings::Protocol::of(prefix)?,
+        };
         let HttpModel { name, target, mut transport, .. } = self.bare_model()?;
-        transport.urls.fill(protocol.url(self.base(provider)?, &target.model));
+        transport.urls.fill(protocol.url(self.server(provider)?.base, &target.model));
         Ok(HttpEmbedder { name, protocol, target, transport }.into())
     }
 
@@ -165,12 +228,11 @@ impl HttpModelBuilder {
     }
 
     fn bare_model(&mut self) -> Result<HttpModel, Error> {
-        let (provider, model) = self.provider_and_model()?;
-        let model = model.to_owned();
-        let base = self.base(provider)?;
-        let is_at_home =
-            server_url(provider, provider.base_url).is_some_and(|home| home.host() == base.host());
-        let host = base.host_str().unwrap_or_default();
+        let (provider, prefix, model) = self.parts_of_name()?;
+        let (prefix, model) = (prefix.to_owned(), model.to_owned());
+        let server = self.server(provider)?;
+        let is_at_home = server.is_at_home();
+        let host = server.base.host_str().unwrap_or_default();
         let mut quirks = (provider.quirks)(Name { model: &model, is_at_home });
         // Ollama's cloud enforces no schema, also through a local server.
         let is_ollama = provider.prefix == "ollama";
@@ -178,18 +240,20 @@ impl HttpModelBuilder {
         quirks.profile = self.profile.unwrap_or(quirks.profile);
         quirks.strict_tools = self.strict_tools.unwrap_or(quirks.strict_tools);
         quirks.caches_on_request = self.prompt_caching.unwrap_or(quirks.caches_on_request);
+        let family = catalog::family_mark(provider, &model);
         let origin = if is_at_home {
-            provider.prefix.into()
+            format!("{prefix}{family}").into()
         } else {
-            format!("{}@{host}", provider.prefix).into()
+            format!("{prefix}{family}@{host}").into()
         };
         Ok(HttpModel {
             name: self.name.trim().into(),
-            transport: self.transport(provider, &base, &model, is_at_home)?,
+            transport: self.transport(provider, &server, &model)?,
             target: Target {
                 #[cfg(feature = "prices")]
-                prices: super::prices::PriceList::of(provider, &base, &quirks, is_at_home),
+                prices: PriceList::of(provider, &prefix, &server.base, &quirks, is_at_home),
                 provider,
+                prefix,
                 model,
                 quirks,
                 origin,
@@ -221,44 +285,25 @@ impl HttpModelBuilder {
     fn transport(
         &mut self,
         provider: &Provider,
-        base: &Url,
+        server: &Server,
         model: &str,
-        is_at_home: bool,
     ) -> Result<Transport, Error> {
-        let host = base.host_str().unwrap_or_default();
-        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-        let is_loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
-        let is_local = is_loopback || provider.prefix == "ollama";
-
+        let base = &server.base;
+        let is_local = server.is_loopback() || provider.prefix == "ollama";
         let from_environment =
             variable(provider.base_url_variable).and_then(|given| server_url(provider, &given));
-        let uses_environment = credentials::belong_to(
-            base,
-            provider,
-            [server_url(provider, provider.base_url), from_environment],
-        );
+        let uses_environment =
+            credentials::belong_to(base, provider, [server.home.clone(), from_environment]);
         let key = match &self.api_key {
             Some(key) => Some(Key { value: key.trim().to_owned(), is_token: false })
                 .filter(|key| !key.value.is_empty()),
+            None if self.sign_in.is_some() => None,
             None => credentials::key_from_environment(provider).filter(|_| uses_environment),
         };
-        let key_advice = match uses_environment {
-            _ if key.is_some() && self.api_key.is_some() => {
-                "check the key that `api_key` is given".to_owned()
-            }
-            true => format!("set {}, or call `api_key`", provider.key_variable),
-            false => {
-                format!(
-                    "call `api_key`: {} is not sent to a `base_url` that is set in code",
-                    provider.key_variable
-                )
-            }
-        };
-        if key.is_none()
-            && self.headers.is_empty()
-            && !is_loopback
-            && (is_at_home || provider.base_url.is_empty())
-        {
+        let key_advice = self.key_advice(provider, key.is_some(), uses_environment);
+        let has_credentials = key.is_some() || self.sign_in.is_some() || !self.headers.is_empty();
+        let is_hosted = server.is_at_home() || provider.prefix.starts_with("azure");
+        if !has_credentials && is_hosted && !server.is_loopback() {
             return Err(Error::config(format!("`{}` needs a key; {key_advice}", self.name)));
         }
         if uses_environment {
@@ -266,12 +311,19 @@ impl HttpModelBuilder {
         }
         let private = self.headers.iter().filter(|(name, _)| credentials::may_hold_key(name));
         let values = private.map(|(_, value)| value).chain(key.as_ref().map(|key| &key.value));
+        let root = match provider.prefix {
+            "vertex" => self.place.in_project(base.clone(), is_hosted && key.is_none())?,
+            _ => base.clone(),
+        };
         Ok(Transport {
             urls: [false, true]
-                .map(|is_streamed| provider.codec.url(base.clone(), model, is_streamed)),
-            secrets: Secrets::new(values.map(String::as_str), base),
-            headers: self.make_headers(provider, key, is_at_home)?,
-            client: self.make_client(base, is_loopback)?,
+                .map(|is_streamed| provider.codec.url(root.clone(), model, is_streamed)),
+            credentials: Credentials {
+                secrets: Secrets::new(values.map(String::as_str), base),
+                headers: self.make_headers(provider, key, server.is_at_home())?,
+            },
+            sign_in: self.sign_in.take(),
+            client: self.make_client(base, server.is_loopback())?,
             key_advice,
             silence: self.silence.unwrap_or(if is_local { LOCAL_SILENCE } else { HOSTED_SILENCE }),
             retries: self.retries.unwrap_or(DEFAULT_RETRIES),
@@ -279,10 +331,42 @@ impl HttpModelBuilder {
         })
     }
 
-    fn provider_and_model(&self) -> Result<(&'static Provider, &str), Error> {
+    /// What to tell a user whose credentials are missing or refused.
+    fn key_advice(&self, provider: &Provider, has_key: bool, uses_environment: bool) -> String {
+        let variable = provider.key_variable;
+        let is_cloud = matches!(provider.prefix, "bedrock" | "vertex" | "azure" | "azure-chat");
+        match uses_environment {
+            _ if self.sign_in.is_some() => "check the credentials that it signs in with".to_owned(),
+            _ if has_key && self.api_key.is_some() => {
+                "check the key that `api_key` is given".to_owned()
+            }
+            _ if variable.is_empty() => "call `api_key`".to_owned(),
+            true if is_cloud => format!(
+                "set {variable}, or call `api_key` or `bearer_with`, or use the typed-agent-cloud crate"
+            ),
+            true => format!("set {variable}, or call `api_key`"),
+            false => {
+                format!(
+                    "call `api_key`: {variable} is not sent to a `base_url` that is set in code"
+                )
+            }
+        }
+    }
+
+    /// The provider, its prefix and the model.
+    fn parts_of_name(&self) -> Result<(&'static Provider, &str, &str), Error> {
         let (prefix, model) = self.name.trim().split_once(':').unwrap_or_default();
-        let provider = PROVIDERS.iter().find(|provider| provider.prefix == prefix);
-        provider.zip(Some(model.trim()).filter(|model| !model.is_empty())).ok_or_else(|| {
+        let model = model.trim();
+        let provider = match (catalog::find(prefix, model), self.protocol) {
+            (Some(_), Some(_)) => {
+                return Err(Error::config(format!(
+                    "`{prefix}:` has its protocol already; give your own provider another prefix"
+                )));
+            }
+            (listed, protocol) => listed.or(protocol.map(Protocol::provider)),
+        };
+        let provider = provider.filter(|_| !prefix.is_empty() && !model.is_empty());
+        provider.map(|provider| (provider, prefix, model)).ok_or_else(|| {
             let known = prefixes().collect::<Vec<_>>().join(", ");
             Error::config(format!(
                 "`{}` is no model; write `provider:name`, where the provider is one of: {known}",
@@ -291,14 +375,22 @@ impl HttpModelBuilder {
         })
     }
 
-    fn base(&self, provider: &Provider) -> Result<Url, Error> {
+    fn server(&self, provider: &Provider) -> Result<Server, Error> {
+        let home = self.place.home(provider)?;
         let given = self.base_url.clone().or_else(|| variable(provider.base_url_variable));
-        server_url(provider, given.as_deref().unwrap_or(provider.base_url)).ok_or_else(|| {
-            Error::config(format!(
-                "`{}` needs its server's URL, starting with http:// or https://; set {}",
-                self.name, provider.base_url_variable
-            ))
-        })
+        let base = server_url(provider, given.as_deref().unwrap_or(&home)).ok_or_else(|| {
+            Error::config(match (provider.prefix, &given) {
+                ("bedrock", None) => {
+                    format!("`{}` needs a region; set AWS_REGION, or call `region`", self.name)
+                }
+                _ => format!(
+                    "`{}` needs its server's URL, starting with http:// or https://; set {}",
+                    self.name,
+                    provider.server_setting()
+                ),
+            })
+        })?;
+        Ok(Server { base, home: server_url(provider, &home) })
     }
 
     fn make_client(&mut self, base: &Url, is_loopback: bool) -> Result<Client, Error> {
@@ -341,17 +433,27 @@ impl HttpModelBuilder {
             .map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)))
             .collect();
         for (name, value) in key.iter().chain(&self.headers) {
-            let (Ok(name), Ok(mut value)) =
-                (HeaderName::try_from(name), HeaderValue::try_from(value))
-            else {
-                return Err(Error::config(format!(
-                    "the header `{name}` has a character that headers cannot hold"
-                )));
-            };
-            value.set_sensitive(credentials::may_hold_key(name.as_str()));
-            headers.insert(name, value);
+            insert_header(&mut headers, name, value)?;
         }
         Ok(headers)
+    }
+}
+
+struct Server {
+    base: Url,
+    /// The provider's own.
+    home: Option<Url>,
+}
+
+impl Server {
+    fn is_at_home(&self) -> bool {
+        self.home.as_ref().is_some_and(|home| home.host() == self.base.host())
+    }
+
+    fn is_loopback(&self) -> bool {
+        let host = self.base.host_str().unwrap_or_default();
+        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        host == "localhost" || address.is_ok_and(|address| address.is_loopback())
     }
 }
 

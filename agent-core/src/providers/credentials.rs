@@ -20,7 +20,7 @@ const AZURE_DOMAINS: [&str; 6] = [
     ".api.cognitive.microsoft.com",
 ];
 /// Headers that hold no key, and whose values errors and prompts may well repeat.
-const PLAIN_HEADERS: [&str; 8] = [
+const PLAIN_HEADERS: [&str; 9] = [
     "accept",
     "anthropic-beta",
     "anthropic-version",
@@ -28,6 +28,7 @@ const PLAIN_HEADERS: [&str; 8] = [
     "http-referer",
     "openai-beta",
     "user-agent",
+    "x-amz-date",
     "x-title",
 ];
 
@@ -90,8 +91,9 @@ impl Secrets {
     pub fn new<'a>(values: impl Iterator<Item = &'a str>, url: &Url) -> Self {
         // The token in `Bearer token` or in `session=token; a=b` is echoed alone too.
         let values = values.flat_map(|value| {
-            let pieces =
-                value.split([' ', ';', ',', '=']).filter(|piece| piece.len() >= SHORTEST_PIECE);
+            let pieces = value
+                .split([' ', ';', ',', '='])
+                .filter(|piece| piece.len() >= SHORTEST_PIECE && may_hold_key(piece));
             pieces.chain([value, value.rsplit(' ').next().unwrap_or_default()])
         });
         let pairs =
@@ -100,7 +102,15 @@ impl Secrets {
             .filter(|(name, _)| *name != "api-version")
             .map(|(_, value)| value)
             .chain(url.password());
-        let mut secrets: Vec<_> = values.chain(in_url).flat_map(spellings).collect();
+        Self::longest_first(values.chain(in_url).flat_map(spellings).collect())
+    }
+
+    pub fn and(mut self, more: &Self) -> Self {
+        self.0.extend_from_slice(&more.0);
+        Self::longest_first(self.0)
+    }
+
+    fn longest_first(mut secrets: Vec<String>) -> Self {
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.sort_by(|one, other| (other.len(), other).cmp(&(one.len(), one)));
         secrets.dedup();

@@ -6,7 +6,7 @@ use super::catalog::{Effort, Quirks, Sampling};
 use super::codec::Target;
 use crate::error::Parameter;
 use crate::model::{Request, Settings, Thinking};
-use crate::{Content, Message, Part, ToolCall};
+use crate::{Content, HostedTool, Message, Part, ToolCall};
 
 /// Anthropic's own client streams a request that may write more than this.
 const LONGEST_UNSTREAMED: u32 = 21_333;
@@ -45,12 +45,15 @@ pub(super) struct Draft<'a> {
 /// What the server has refused of one run's conversation.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Omissions {
-    /// This many of the first messages are sent without their thinking.
+    /// This many of the first messages are sent without their thinking, and without what hosted
+    /// tools did.
     pub thinking: usize,
     /// In this many of the first messages, the files of results are only named.
     pub files: usize,
     /// The same for images.
     pub images: usize,
+    /// Calls and results are told as text, since the request has no tools.
+    pub calls: bool,
 }
 
 /// The choices that do not depend on the protocol. A codec sends these, and not the request's
@@ -73,6 +76,9 @@ pub(super) struct Options {
     pub parallel_calls: Option<bool>,
     pub has_strict_tools: bool,
     pub context_size: Option<u32>,
+    pub hosted_tools: Vec<HostedTool>,
+    /// Where the conversation's code has run so far.
+    pub container: Option<String>,
 }
 
 impl<'a> Draft<'a> {
@@ -104,9 +110,18 @@ impl<'a> Draft<'a> {
             .map(|limit| if keeps(Parameter::MaxTokens) { limit } else { MODEST_MAX_TOKENS });
         let max_tokens = settings.max_tokens.or(default_limit);
         let is_streamed = request.sink().is_some()
-            || (default_limit.is_some() && max_tokens > Some(LONGEST_UNSTREAMED));
-        let may_force =
-            quirks.force.is_some() && !(is_thinking && quirks.forcing_excludes_thinking);
+            || (default_limit.is_some()
+                && !quirks.is_converse
+                && max_tokens > Some(LONGEST_UNSTREAMED));
+        let hosted_tools = distinct(&settings.hosted_tools);
+        // A model that must call at once could not search first.
+        let may_force = quirks.force.is_some()
+            && !(is_thinking && quirks.forcing_excludes_thinking)
+            && hosted_tools.is_empty();
+        let container = hosted_tools
+            .contains(&HostedTool::CodeExecution)
+            .then(|| last_container(target, request.messages().get(omitted.thinking..)?))
+            .flatten();
         let has_tools = !request.tools().is_empty();
         let options = Options {
             is_streamed,
@@ -137,7 +152,10 @@ impl<'a> Draft<'a> {
                 .filter(|_| has_tools && keeps(Parameter::ParallelCalls)),
             has_strict_tools: has_tools && quirks.strict_tools && keeps(Parameter::Strict),
             context_size,
+            hosted_tools,
+            container,
         };
+        let omitted = Omissions { calls: quirks.is_converse && !has_tools, ..omitted };
         let instructions = match request.requires_call() && !options.forces_call {
             true => with_rule_to_call(&request).into(),
             false => request.instructions().into(),
@@ -180,7 +198,8 @@ impl<'a> Draft<'a> {
                     Part::Thinking { replay, .. }
                     | Part::Text { replay, .. }
                     | Part::Call(ToolCall { replay, .. }) => replay.is_some(),
-                    Part::Citation(_) | Part::Opaque { .. } => false,
+                    Part::Opaque { .. } => true,
+                    Part::Citation(_) | Part::Hosted(_) => false,
                 })
             }
         }
@@ -213,6 +232,15 @@ impl<'a> Draft<'a> {
     pub fn has_tools(&self) -> bool {
         !self.request.tools().is_empty()
     }
+}
+
+fn distinct(tools: &[HostedTool]) -> Vec<HostedTool> {
+    HostedTool::ALL.into_iter().filter(|tool| tools.contains(tool)).collect()
+}
+
+fn last_container(target: &Target, messages: &[Message]) -> Option<String> {
+    let own = messages.iter().filter(|message| target.wrote(message));
+    own.flat_map(Message::parts).rev().find_map(super::anthropic::container_in)
 }
 
 /// The nearest effort that the model takes. `None` leaves it to the model.

@@ -6,7 +6,6 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::catalog::Provider;
 use super::codec::{Target, versioned, with_path};
 use super::errors::reported;
 use super::json::unreadable;
@@ -26,8 +25,8 @@ pub(super) enum Protocol {
 }
 
 impl Protocol {
-    pub fn of(provider: &Provider) -> Result<Self, Error> {
-        match provider.prefix {
+    pub fn of(prefix: &str) -> Result<Self, Error> {
+        match prefix {
             "ollama" => Ok(Self::Ollama),
             "google" => Ok(Self::Gemini),
             "openai" | "openai-chat" | "azure" | "azure-chat" | "mistral" | "openrouter"

@@ -67,11 +67,13 @@ const BAD_VALUE_WORDS: [&str; 9] = [
 
 const UNKNOWN_FIELD_WORDS: [&str; 6] =
     ["unsupported", "not supported", "unrecognized", "unknown", "extra", "not permitted"];
-const ATTACHMENT_WORDS: [&str; 12] = [
+const ATTACHMENT_WORDS: [&str; 14] = [
     "image input",
     "image_url",
     "image content",
     "support image",
+    "support the image",
+    "support documents",
     "support vision",
     "multimodal",
     "process image",
@@ -105,6 +107,10 @@ const PARAMETERS: [(Parameter, &[&str]); 14] = [
             "without its required",
             "reasoning_content",
             "reasoning_details",
+            // What hosted tools did: a call that never ended, or a container that has expired.
+            "srvtoolu_",
+            "container",
+            "item with id",
         ],
     ),
     // Such a message quotes the schema, whose fields may have the names of parameters.
@@ -120,6 +126,7 @@ const PARAMETERS: [(Parameter, &[&str]); 14] = [
         &[
             "tool_choice",
             "tool choice",
+            "toolchoice",
             "too many states",
             "too much branching",
             "request contains an invalid argument",
@@ -130,7 +137,7 @@ const PARAMETERS: [(Parameter, &[&str]); 14] = [
     (Parameter::Seed, &["seed"]),
     (Parameter::Stop, &["stop"]),
     (Parameter::StreamOptions, &["stream_options"]),
-    (Parameter::Caching, &["cache_control"]),
+    (Parameter::Caching, &["cache_control", "cachepoint"]),
     (Parameter::Effort, &["effort", "think", "reasoning"]),
     (Parameter::Strict, &["strict", "grammar is too large", "too complex", "optional parameters"]),
 ];
@@ -152,7 +159,7 @@ impl Report {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let json = json.get(0).or(json.get("response")).unwrap_or(&json);
         let error = json.get("error").filter(|error| error.is_object()).unwrap_or(json);
-        let places = [&error["message"], &json["error"], &json["detail"]];
+        let places = [&error["message"], &json["error"], &json["detail"], &json["Message"]];
         let message = places.into_iter().find_map(Value::as_str).unwrap_or(body.trim());
         let status = ["code", "status_code", "status"].iter().find_map(|key| {
             let number = error[key].as_u64().or_else(|| string(&error[key]).parse().ok())?;
@@ -208,7 +215,9 @@ impl Report {
             return (ErrorKind::ContextOverflow, Remedy::None);
         } else if self.has_code(&["content_filter"]) {
             return (ErrorKind::ContentFilter, Remedy::None);
-        } else if self.has_code(&["tool_use_failed"]) || self.says(&["error parsing tool call"]) {
+        } else if self.has_code(&["tool_use_failed"])
+            || self.says(&["error parsing tool call", "invalid sequence as part of tooluse"])
+        {
             Remedy::Correct
         } else if self.says(&["does not support tools", "requires --jinja"]) {
             Remedy::ListTools
@@ -263,7 +272,8 @@ impl Report {
             .collect();
         // A limit that is too high must not move to the other field, which the server may ignore.
         let is_limit_refused = has_own_limit || self.says(&UNKNOWN_FIELD_WORDS);
-        let names_limit = self.says(&["max_tokens", "max_completion_tokens"]);
+        let names_limit =
+            self.says(&["max_tokens", "max_completion_tokens", "maximum tokens you requested"]);
         parameters.extend((names_limit && is_limit_refused).then_some(Parameter::MaxTokens));
         Remedy::Drop(parameters)
     }
@@ -284,6 +294,17 @@ impl Report {
 /// not the user's.
 pub(super) fn refused(status: u16, body: &str, has_own_limit: bool) -> Error {
     Report::read(body).into_error(Some(status), has_own_limit).answered_with(status)
+}
+
+/// An exception in one of Bedrock's streams, whose name stands for a status.
+pub(super) fn thrown(name: &str, body: &str) -> Error {
+    let status = match &*name.to_lowercase() {
+        "throttlingexception" => 429,
+        "validationexception" => 400,
+        "accessdeniedexception" => 403,
+        _ => 500,
+    };
+    Report::read(body).into_error(Some(status), false)
 }
 
 /// An error inside a reply whose status was a success.

@@ -5,6 +5,7 @@
 use super::cache::LastEvent;
 use super::codec::Codec;
 use super::errors::reported;
+use super::frames::Frame;
 use super::json::unreadable;
 use super::reply::{Reply, too_large};
 use crate::error::Remedy;
@@ -31,6 +32,8 @@ pub(super) enum Framing {
     Whole,
     Events,
     Lines,
+    /// The binary ones of AWS.
+    Frames,
 }
 
 impl Reader {
@@ -46,6 +49,9 @@ impl Reader {
     }
 
     pub fn feed(&mut self, mut chunk: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+        if self.framing == Framing::Frames {
+            return self.frames(chunk, reply);
+        }
         while let Some(end) =
             (self.framing != Framing::Whole).then(|| memchr::memchr(b'\n', chunk)).flatten()
         {
@@ -80,12 +86,30 @@ impl Reader {
             self.codec.body(as_text(rest.strip_prefix(BOM).unwrap_or(&rest))?, reply)?;
             return reply.check_size();
         }
-        match self.line(&rest, reply).and_then(|()| self.line(b"", reply)) {
+        let last = match self.framing {
+            Framing::Frames if rest.is_empty() => Ok(()),
+            Framing::Frames => Err(Error::new(ErrorKind::Protocol, "a frame is cut off")),
+            _ => self.line(&rest, reply).and_then(|()| self.line(b"", reply)),
+        };
+        match last {
             Err(error) if error.kind() != ErrorKind::Protocol => Err(error),
             Ok(()) if reply.has_ended || reply.has_stopped => reply.check_size(),
             _ => Err(Error::new(ErrorKind::Incomplete, "the stream ended before the reply did")
                 .with_remedy(Remedy::RETRY)),
         }
+    }
+
+    fn frames(&mut self, chunk: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {
+        self.pending.extend_from_slice(chunk);
+        let mut done = 0;
+        while !reply.has_ended
+            && let Some(frame) = Frame::first(&self.pending[done..])?
+        {
+            self.codec.event(&frame.event()?, reply)?;
+            done += frame.length;
+        }
+        self.pending.drain(..done);
+        reply.check_size()
     }
 
     fn line(&mut self, line: &[u8], reply: &mut Reply<'_>) -> Result<(), Error> {

@@ -5,6 +5,7 @@
 #[macro_use]
 mod json;
 mod anthropic;
+mod bedrock;
 mod billing;
 mod builder;
 mod cache;
@@ -15,21 +16,25 @@ mod credentials;
 mod draft;
 mod embeddings;
 mod errors;
+mod frames;
 mod framing;
 mod gemini;
 mod model;
 mod ollama;
+mod place;
 #[cfg(feature = "prices")]
 mod prices;
 mod reply;
 mod responses;
+mod sign_in;
 mod silence;
 mod transport;
 mod turns;
 mod wire;
 
 pub use builder::HttpModelBuilder;
-pub use catalog::prefixes;
 pub(crate) use catalog::telemetry_name;
+pub use catalog::{Protocol, prefixes};
 pub use model::HttpModel;
+pub use sign_in::{Attempt, IntoToken, SignIn};
 pub use wire::Exchange;

@@ -14,16 +14,23 @@ pub(super) struct PriceList {
 
 impl PriceList {
     /// `None` for a server that is the user's own. It reads the data, so that no request has to.
-    pub fn of(provider: &Provider, base: &Url, quirks: &Quirks, is_at_home: bool) -> Option<Self> {
-        let own_seller = provider.seller?;
+    pub fn of(
+        provider: &Provider,
+        prefix: &str,
+        base: &Url,
+        quirks: &Quirks,
+        is_at_home: bool,
+    ) -> Option<Self> {
+        // A provider of the user's own may be in the list under its prefix.
+        let own_seller = if provider.prefix.is_empty() { prefix } else { provider.seller? };
         let find = |id, url| Calculator::bundled().find_provider(id, url).ok().flatten();
-        let seller = match find(None, Some(base.as_str())) {
-            Some(at_address) if !is_at_home => at_address,
-            // Anybody may serve an open model in OpenAI's protocol. A closed one is passed on.
-            _ if quirks.is_open && ["openai", "anthropic"].contains(&own_seller) => return None,
-            _ => find(Some(own_seller), None)?,
-        };
-        Some(Self { seller: seller.id() })
+        if let Some(at_address) = find(None, Some(base.as_str())).filter(|_| !is_at_home) {
+            return Some(Self { seller: at_address.id() });
+        }
+        let seller = find(Some(own_seller), None)?.id();
+        // Anybody may serve an open model in OpenAI's protocol. A closed one is passed on.
+        let is_anybodys = quirks.is_open && ["openai", "anthropic"].contains(&seller);
+        (!is_anybodys).then_some(Self { seller })
     }
 
     /// `asked` is the model's name in the request.

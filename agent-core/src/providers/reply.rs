@@ -6,7 +6,7 @@ use super::billing::Billing;
 use super::codec::Target;
 use crate::decode::MAX_TEXT;
 use crate::model::{Delta, Finish, Response, Sink};
-use crate::{Citation, Error, ErrorKind, Part, ToolCall, Usage};
+use crate::{Citation, Error, ErrorKind, HostedStep, Part, ToolCall, Usage};
 
 /// What a part costs besides its text, so that endless empty parts reach the size limit too.
 const PART_SIZE: usize = 1024;
@@ -38,6 +38,10 @@ pub(super) struct Reply<'a> {
     pub early_sources: Vec<Value>,
     /// The id of a call of which nothing else has come yet.
     pub announced_id: Option<String>,
+    /// The protocol's index of the block that is being streamed.
+    pub block: Option<u64>,
+    /// How many of the protocol's items `final_parts` is made from.
+    pub final_items: usize,
     /// How much text the sink is showing.
     text_shown: usize,
     pub size: usize,
@@ -101,6 +105,12 @@ impl<'a> Reply<'a> {
     /// Adds a source, from the provider's JSON for one.
     pub fn cite(&mut self, source: &Value) {
         self.open(citation(source));
+    }
+
+    /// Adds what a hosted tool did.
+    pub fn hosted(&mut self, step: HostedStep) {
+        self.send(Delta::Hosted(&step), 0);
+        self.open(Part::Hosted(step));
     }
 
     pub fn refuse(&mut self, more: &str) {
@@ -244,6 +254,9 @@ impl<'a> Reply<'a> {
         }
         if !self.refusal.is_empty() {
             self.finish = Finish::Refusal(self.refusal);
+        }
+        if target.quirks.bills_one_search {
+            self.usage.web_searches = self.usage.web_searches.min(1);
         }
         #[cfg(feature = "prices")]
         if let Some(prices) = &target.prices

@@ -6,16 +6,16 @@ use std::pin::{Pin, pin};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Method, Url};
 use tokio::time::Sleep;
 
 use super::codec::Target;
-use super::credentials::Secrets;
 use super::draft::Draft;
 use super::errors;
 use super::framing::{Framing, MAX_EVENT, Reader};
 use super::reply::{Reply, too_large};
+use super::sign_in::{Credentials, DynSignIn, Session};
 use super::silence::SilenceTimer;
 use super::wire::{Observer, Recording};
 use crate::error::Remedy;
@@ -33,8 +33,8 @@ pub(super) struct Transport {
     pub client: Client,
     /// For plain and for streamed requests.
     pub urls: [Url; 2],
-    pub headers: HeaderMap,
-    pub secrets: Secrets,
+    pub credentials: Credentials,
+    pub sign_in: Option<Box<dyn DynSignIn>>,
     /// What to tell a user whose key is refused.
     pub key_advice: String,
     pub silence: Duration,
@@ -42,31 +42,46 @@ pub(super) struct Transport {
     pub observer: Option<Observer>,
 }
 
+/// What one attempt sends.
+#[derive(Clone, Copy)]
+struct Post<'a> {
+    url: &'a Url,
+    credentials: &'a Credentials,
+    body: &'a Bytes,
+}
+
 impl Transport {
     pub async fn exchange(&self, draft: &Draft<'_>, body: Bytes) -> Result<Response, Error> {
         let mut backoff = Backoff::new(self.retries, "network_retries");
+        let mut session = Session::new(&self.credentials, self.sign_in.as_deref());
+        let url = &self.urls[usize::from(draft.options.is_streamed)];
         loop {
-            let error = match self.attempt(draft, body.clone()).await {
-                Ok(response) => return Ok(response),
-                Err(error) => error,
+            let outcome = match session.sign(url, &body).await {
+                Ok(credentials) => {
+                    self.attempt(draft, Post { url, credentials, body: &body }).await
+                }
+                Err(error) => Err(error),
             };
-            backoff
-                .wait_after(error, draft.request.sink())
-                .await
-                .map_err(|error| self.explain(draft.target, error))?;
+            match outcome {
+                Err(error) if session.renews_after(&error) => {}
+                Err(error) => backoff
+                    .wait_after(error, draft.request.sink())
+                    .await
+                    .map_err(|error| self.explain(draft.target, &session, error))?,
+                response => return response,
+            }
         }
     }
 
-    async fn attempt(&self, draft: &Draft<'_>, body: Bytes) -> Result<Response, Error> {
+    async fn attempt(&self, draft: &Draft<'_>, post: Post<'_>) -> Result<Response, Error> {
         let (target, sink, is_streamed) =
             (draft.target, draft.request.sink(), draft.options.is_streamed);
-        let url = &self.urls[usize::from(is_streamed)];
-        draft.request.report_body(&body);
-        let mut recording = self.recording(url, &body);
+        draft.request.report_body(post.body);
+        let mut recording = self.recording(post);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());
         let mut response = self
-            .send(url, body, draft.has_own_limit(), &mut silence, timer.as_mut(), &mut recording)
+            .send(post, draft.has_own_limit(), &mut silence, timer.as_mut(), &mut recording)
             .await?;
         let status = response.status().as_u16();
 
@@ -76,6 +91,7 @@ impl Transport {
         let framing = match is_streamed {
             _ if content_type.starts_with(b"text/event-stream") => Framing::Events,
             _ if content_type.starts_with(b"application/x-ndjson") => Framing::Lines,
+            _ if content_type.starts_with(b"application/vnd.amazon.eventstream") => Framing::Frames,
             true if codec.streams_lines() => Framing::Lines,
             true if !content_type.starts_with(b"application/json") => Framing::Events,
             _ => Framing::Whole,
@@ -125,24 +141,30 @@ impl Transport {
         read: impl Fn(Result<Vec<u8>, Error>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut backoff = Backoff::new(self.retries, "network_retries");
+        let mut session = Session::new(&self.credentials, self.sign_in.as_deref());
+        let url = &self.urls[0];
         loop {
-            match read(self.fetch_once(body.clone()).await) {
+            let outcome = match session.sign(url, &body).await {
+                Ok(credentials) => self.fetch_once(Post { url, credentials, body: &body }).await,
+                Err(error) => Err(error),
+            };
+            match read(outcome) {
+                Err(error) if session.renews_after(&error) => {}
                 Err(error) => backoff
                     .wait_after(error, None)
                     .await
-                    .map_err(|error| self.explain(target, error))?,
+                    .map_err(|error| self.explain(target, &session, error))?,
                 value => return value,
             }
         }
     }
 
-    async fn fetch_once(&self, body: Bytes) -> Result<Vec<u8>, Error> {
-        let url = &self.urls[0];
-        let mut recording = self.recording(url, &body);
+    async fn fetch_once(&self, post: Post<'_>) -> Result<Vec<u8>, Error> {
+        let mut recording = self.recording(post);
         let mut silence = SilenceTimer::new(self.silence);
         let mut timer = pin!(silence.timer());
         let mut response =
-            self.send(url, body, false, &mut silence, timer.as_mut(), &mut recording).await?;
+            self.send(post, false, &mut silence, timer.as_mut(), &mut recording).await?;
         let mut whole = Vec::new();
         while whole.len() <= MAX_EVENT {
             let chunk = silence.wait(timer.as_mut(), whole.len(), pin!(response.chunk())).await;
@@ -157,15 +179,14 @@ impl Transport {
         Err(too_large("the server's message", MAX_EVENT))
     }
 
-    fn recording<'a>(&'a self, url: &'a Url, body: &Bytes) -> Option<Box<Recording<'a>>> {
+    fn recording<'a>(&'a self, post: Post<'a>) -> Option<Box<Recording<'a>>> {
         self.observer.as_ref().map(|observer| {
-            let (secrets, headers, request) = (&self.secrets, &self.headers, body.clone());
             Box::new(Recording {
                 observer,
-                secrets,
-                url,
-                headers,
-                request,
+                secrets: &post.credentials.secrets,
+                url: post.url,
+                headers: &post.credentials.headers,
+                request: post.body.clone(),
                 status: None,
                 response: Vec::new(),
             })
@@ -175,17 +196,16 @@ impl Transport {
     /// Returns once a reply has begun with a status of success.
     async fn send(
         &self,
-        url: &Url,
-        body: Bytes,
+        post: Post<'_>,
         has_own_limit: bool,
         silence: &mut SilenceTimer,
         mut timer: Pin<&mut Sleep>,
         recording: &mut Option<Box<Recording<'_>>>,
     ) -> Result<reqwest::Response, Error> {
         let sent = {
-            let mut request = reqwest::Request::new(Method::POST, url.clone());
-            request.headers_mut().clone_from(&self.headers);
-            *request.body_mut() = Some(body.into());
+            let mut request = reqwest::Request::new(Method::POST, post.url.clone());
+            request.headers_mut().clone_from(&post.credentials.headers);
+            *request.body_mut() = Some(post.body.clone().into());
             self.client.execute(request)
         };
         let response = silence
@@ -214,9 +234,9 @@ impl Transport {
     }
 
     /// Says who failed and what to do about it, and never a key.
-    fn explain(&self, target: &Target, error: Error) -> Error {
+    fn explain(&self, target: &Target, session: &Session<'_>, error: Error) -> Error {
         let (provider, model) = (target.provider, &target.model);
-        let message = self.secrets.hide(&error.to_string());
+        let message = session.credentials().secrets.hide(&error.to_string());
         let is_ollama = provider.prefix == "ollama";
         let advice = match (error.kind(), error.status(), error.remedy()) {
             (.., Remedy::Advise(advice)) => Some((*advice).to_owned()),
@@ -224,7 +244,7 @@ impl Transport {
                 Some("start it with `ollama serve`, or set OLLAMA_HOST".into())
             }
             (ErrorKind::Connection, ..) => {
-                Some(format!("check that it is running, and {}", provider.base_url_variable))
+                Some(format!("check that it is running, and {}", provider.server_setting()))
             }
             (ErrorKind::ContextOverflow, ..) if is_ollama => {
                 Some("shorten the history, or raise `context_size`".into())
@@ -238,7 +258,7 @@ impl Transport {
             (_, Some(401), _) => Some(self.key_advice.clone()),
             (_, Some(300..=308), _) => Some(format!(
                 "redirects are not followed; set {} to the final address",
-                provider.base_url_variable
+                provider.server_setting()
             )),
             _ => None,
         };
@@ -254,7 +274,7 @@ impl Transport {
         let [status, advice] = [status, advice].map(Option::unwrap_or_default);
         error.with_message(format!(
             "{}:{model} at {server}{status}: {message}{advice}",
-            provider.prefix
+            target.prefix
         ))
     }
 }

@@ -9,13 +9,16 @@ use serde_json::value::RawValue;
 use super::codec::Target;
 use super::draft::Draft;
 use crate::decode::parse_prefix;
-use crate::{Content, Error, Message, ToolResult};
+use crate::{Content, Error, Message, Part, ToolResult};
 
 /// The image formats that every provider reads.
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 
 /// Stands for a reply that said nothing, which many servers refuse.
 pub(super) const NO_REPLY: &str = "(no reply)";
+
+/// Stands for the user, where a server wants one to speak.
+const CONTINUE: &str = "Continue.";
 
 /// A message as one server gets it.
 #[derive(Clone, Copy)]
@@ -25,6 +28,8 @@ pub(super) struct Turn<'a> {
     pub is_own: bool,
     /// Whether the server takes back the reasoning and the signatures that it put in the reply.
     pub replays: bool,
+    /// Where it is in the conversation.
+    pub place: usize,
 }
 
 /// Writes the request's message at this place, and whatever the server needs around it.
@@ -33,21 +38,26 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
     let codec = target.provider.codec;
     let (message, previous) = (&messages[place], messages[..place].last());
     let reply = previous.filter(|_| matches!(message, Message::Tool { .. })).unwrap_or(message);
-    let is_own = matches!(reply, Message::Assistant { provider, .. } if provider.as_ref() == Some(&target.origin));
+    let is_own = target.wrote(reply);
     let replays = is_own && place >= draft.omitted.thinking;
-    let mut write =
-        |message: &Message| codec.message(target, Turn { message, is_own, replays }, out);
+    let mut write = |message: &Message| {
+        let told = draft.omitted.calls.then(|| calls_as_text(message)).flatten();
+        let message = told.as_ref().unwrap_or(message);
+        codec.message(target, Turn { message, is_own, replays, place }, out)
+    };
     // Strict chat templates want a reply before each user message, and want it to say something.
-    let is_strict = target.quirks.is_open && !codec.streams_lines();
+    let is_strict = target.quirks.is_converse || (target.quirks.is_open && !codec.streams_lines());
     let filler = || Message::assistant("Understood.");
+    let is_reply = |message: &Message| matches!(message, Message::Assistant { .. });
+    if target.quirks.is_converse && is_reply(message) && previous.is_none_or(is_reply) {
+        write(&Message::user(CONTINUE))?;
+    }
     match message {
         Message::User { .. } | Message::Correction { .. } => {
-            if is_strict
-                && previous.is_some_and(|previous| !matches!(previous, Message::Assistant { .. }))
-            {
+            if is_strict && previous.is_some_and(|previous| !is_reply(previous)) {
                 write(&filler())?;
             }
-            write(message)
+            write(with_text_files_read(message).as_ref().unwrap_or(message))
         }
         Message::Assistant { .. } if is_strict && is_empty(message) => {
             write(&Message::assistant(NO_REPLY))
@@ -74,6 +84,73 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
     }
 }
 
+/// Ends the body. A reply that its provider left unfinished can be taken up only by that provider,
+/// so any other is asked to go on.
+pub(super) fn write_ending(draft: &Draft<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
+    let (target, messages) = (draft.target, draft.request.messages());
+    let place = messages.len();
+    if let Some(last) = messages.last().filter(|last| has_opaque_part(last))
+        && !(target.wrote(last) && place > draft.omitted.thinking)
+    {
+        let message = &Message::user(CONTINUE);
+        let turn = Turn { message, is_own: false, replays: false, place };
+        target.provider.codec.message(target, turn, out)?;
+    }
+    target.provider.codec.close_messages(draft, out);
+    Ok(())
+}
+
+pub(super) fn has_opaque_part(message: &Message) -> bool {
+    message.parts().iter().any(|part| matches!(part, Part::Opaque { .. }))
+}
+
+/// Every model reads a file of text as text, and few do as a file.
+fn with_text_files_read(message: &Message) -> Option<Message> {
+    let Message::User { content } = message else { return None };
+    let is_text_file = |piece: &Content| matches!(piece, Content::Document(file) if file.is_text());
+    let read = |piece: &Content| match piece {
+        Content::Document(file) if file.is_text() => {
+            let name = crate::text::quote(file.name.as_deref().unwrap_or(&file.media_type));
+            Content::Text(format!("The file {name}:\n{}", piece.to_text()))
+        }
+        other => other.clone(),
+    };
+    let read_all = || Message::User { content: content.iter().map(read).collect() };
+    content.iter().any(is_text_file).then(read_all)
+}
+
+fn calls_as_text(message: &Message) -> Option<Message> {
+    let result = |result: &ToolResult| {
+        let verb = if result.is_error { "failed" } else { "returned" };
+        Content::Text(format!("[{} {verb}: {}]", result.name, result.content))
+    };
+    let part = |part: &Part| match part {
+        Part::Call(call) => Part::text(format!("[Called {} with {}]", call.name, call.arguments)),
+        other => Part::text(other.as_text().unwrap_or_default()),
+    };
+    match message {
+        Message::Tool { results } => {
+            Some(Message::User { content: results.iter().map(result).collect() })
+        }
+        _ => message.calls().next().map(|_| Message::reply(message.parts().iter().map(part))),
+    }
+}
+
+/// The error for an attachment of the prompt that a protocol has no form for.
+pub(super) fn not_taken(target: &Target, piece: &Content) -> Error {
+    let what = match piece {
+        Content::Text(_) => "text".to_owned(),
+        Content::Image(file) | Content::Document(file) => {
+            format!("a file of type {}; convert it, or use another provider", file.media_type)
+        }
+        Content::Link(link) => format!(
+            "a file of type {} by this kind of URL; download it, and attach its bytes",
+            link.media_type
+        ),
+    };
+    Error::config(format!("`{}:{}` cannot be sent {what}", target.prefix, target.model))
+}
+
 pub(super) fn is_empty(reply: &Message) -> bool {
     reply.calls().next().is_none() && reply.as_text().trim().is_empty()
 }
@@ -90,7 +167,7 @@ fn readable(result: &ToolResult, draft: &Draft<'_>, place: usize) -> ToolResult 
             Content::Document(file) => {
                 place >= draft.omitted.files && draft.target.provider.codec.takes_file(file)
             }
-            Content::Text(_) => false,
+            Content::Text(_) | Content::Link(_) => false,
         };
         if !is_taken {
             result.content.extend(["\n\n", &attachment.to_text()]);
@@ -147,4 +224,10 @@ pub(super) fn legal_name(name: &str) -> Cow<'_, str> {
 
 pub(super) fn data_url(media: &crate::Media) -> String {
     format!("data:{};base64,{}", media.media_type, media.base64)
+}
+
+/// OpenAI wants a name, and takes the file's type from it.
+pub(super) fn file_name(file: &crate::Media) -> &str {
+    let fits = |name: &&str| file.media_type != "application/pdf" || name.ends_with(".pdf");
+    file.name.as_deref().filter(fits).unwrap_or("document.pdf")
 }

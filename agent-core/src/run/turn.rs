@@ -157,8 +157,10 @@ impl RunState {
             return self.sent_back(reply, note);
         }
         self.push(reply);
+        let is_unfinished = finish == Finish::Unfinished;
         match failure(finish, usage) {
             Some((kind, message)) => self.end_turn(None, Phase::Failed(kind, message)),
+            None if is_unfinished && self.slots().is_empty() => self.end_turn(None, Phase::Asking),
             None => self.settle(),
         }
     }
@@ -347,7 +349,7 @@ fn exhausted(what: &str, budget: u32, setting: &str, reply: &str, reason: &str) 
 /// Why a reply that ended so ends the run.
 fn failure(finish: Finish, usage: Usage) -> Option<(ErrorKind, String)> {
     Some(match finish {
-        Finish::Stop | Finish::SentBack(_) | Finish::Discarded => return None,
+        Finish::Stop | Finish::Unfinished | Finish::SentBack(_) | Finish::Discarded => return None,
         Finish::Length => {
             let tokens = usage.output_tokens;
             (

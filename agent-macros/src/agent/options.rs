@@ -21,6 +21,7 @@ const KEYS: &[&str] = &[
     "text_output",
     "tools",
     "required_tools",
+    "hosted_tools",
     "instructions",
     "validators",
     "hooks",
@@ -57,6 +58,8 @@ const PROVIDERS: &[&str] = &[
     "azure-chat",
     "llamacpp",
     "vllm",
+    "bedrock",
+    "vertex",
 ];
 
 pub enum Instructions {
@@ -123,6 +126,9 @@ impl Options {
                 }
                 "model" => {
                     options.plain.push((key.name.clone(), model(key.value("\"provider:name\"")?)?))
+                }
+                "hosted_tools" => {
+                    options.plain.push((key.name.clone(), key.value("[HostedTool::WebSearch]")?))
                 }
                 "name" => options.plain.push((key.name.clone(), key.value("\"support\"")?)),
                 _ => options.plain.push((key.name.clone(), key.value("3")?)),

@@ -27,7 +27,7 @@ async fn text_that_was_cut_off_is_no_answer() {
         ("google", gemini("ESCALATION"), ContentFilter),
         ("google", gemini("MALFORMED_RESPONSE"), Provider),
         ("google", gemini("OTHER"), Provider),
-        ("anthropic", claude("pause_turn"), Provider),
+        ("anthropic", claude("a_reason_of_next_year"), Provider),
         ("anthropic", claude("model_context_window_exceeded"), Truncated),
         ("openai", responses("incomplete", "steered"), Provider),
         ("openai", responses("cancelled", ""), Provider),

@@ -1,9 +1,11 @@
 //! Anthropic's Messages API.
 
+mod hosted;
 mod read;
 
 use std::sync::Arc;
 
+pub(super) use hosted::container_in;
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -12,20 +14,33 @@ use super::codec::{Codec, Target, versioned, with_path};
 use super::draft::Draft;
 use super::json::{Fields, close, write_opaque};
 use super::reply::Reply;
-use super::turns::{Turn, arguments_object, is_empty, legal_id, legal_name};
+use super::turns::{
+    Turn, arguments_object, has_opaque_part, is_empty, legal_id, legal_name, not_taken,
+};
 use crate::model::ToolSpec;
 use crate::schema::dialect::{ANTHROPIC_STRICT, strict_or_plain};
-use crate::{Content, Error, Media, Message, Part};
+use crate::{Content, Error, HostedTool, Media, Message, Part};
 
 const SMALLEST_BUDGET: u32 = 1024;
 /// Marks `replay` data that is a redacted block, not a signature. Neither has a colon.
-const REDACTED: &str = "redacted:";
+pub(super) const REDACTED: &str = "redacted:";
 
-pub(super) struct Messages;
+#[derive(PartialEq)]
+pub(super) enum Messages {
+    Direct,
+    /// The model is in the URL, and the version in the body.
+    Vertex,
+}
 
 impl Codec for Messages {
-    fn url(&self, base: Url, _: &str, _: bool) -> Url {
-        with_path(versioned(base, "v1"), ["messages"])
+    fn url(&self, base: Url, model: &str, is_streamed: bool) -> Url {
+        let method = if is_streamed { "streamRawPredict" } else { "rawPredict" };
+        match self {
+            Self::Direct => with_path(versioned(base, "v1"), ["messages"]),
+            Self::Vertex => {
+                with_path(base, ["publishers", "anthropic", "models", &format!("{model}:{method}")])
+            }
+        }
     }
 
     fn headers(&self) -> &'static [(&'static str, &'static str)] {
@@ -33,32 +48,9 @@ impl Codec for Messages {
     }
 
     fn fields(&self, draft: &Draft<'_>) -> Result<Fields, Error> {
-        let (quirks, options) = (&draft.target.quirks, &draft.options);
-        let schema = draft
-            .request
-            .schema()
-            .map(|schema| ANTHROPIC_STRICT.try_rewrite(schema))
-            .transpose()
-            .map_err(|what| {
-                Error::config(format!(
-                    "Anthropic cannot enforce an output with {what}; set `output_mode` to `tool`"
-                ))
-            })?;
-        let max_tokens = options.max_tokens.unwrap_or_default();
-        let (thinking, effort) = match options.effort {
-            None => (Value::Null, None),
-            Some(Effort::None) => (json!({"type": "disabled"}), None),
-            Some(Effort::Minimal) => (json!({"type": "between_tools"}), None),
-            // The budget must stay below the limit.
-            Some(_) if quirks.takes_thinking_budget && max_tokens <= SMALLEST_BUDGET => {
-                (Value::Null, None)
-            }
-            Some(effort) if quirks.takes_thinking_budget => {
-                let budget = effort.budget().min(max_tokens / 2).max(SMALLEST_BUDGET);
-                (json!({"type": "enabled", "budget_tokens": budget}), None)
-            }
-            Some(effort) => (json!({"type": "adaptive"}), Some(effort.name())),
-        };
+        let options = &draft.options;
+        let schema = enforced_schema(draft)?;
+        let (thinking, effort) = thinking(draft);
         let cache = options.asks_for_caching.then(|| json!({"type": "ephemeral"}));
         // One breakpoint after the instructions serves other runs; the top-level one follows the
         // conversation.
@@ -70,10 +62,14 @@ impl Codec for Messages {
             .set("type", if options.forces_call { "any" } else { "auto" })
             .set("disable_parallel_tool_use", options.parallel_calls.map(|parallel| !parallel));
         let format = schema.map(|schema| json!({"type": "json_schema", "schema": schema}));
-        Ok(Fields::default()
-            .set("model", &*draft.target.model)
+        let first = match self {
+            Self::Direct => Fields::default().set("model", &*draft.target.model),
+            Self::Vertex => Fields::default().set("anthropic_version", "vertex-2023-10-16"),
+        };
+        Ok(first
             .set("stream", options.is_streamed.then_some(true))
-            .set("max_tokens", max_tokens)
+            .set("max_tokens", options.max_tokens.unwrap_or_default())
+            .set("container", options.container.clone())
             .set("system", (!draft.instructions.trim().is_empty()).then(|| vec![system]))
             .set("cache_control", cache)
             .set("temperature", options.temperature)
@@ -82,6 +78,10 @@ impl Codec for Messages {
             .set("thinking", thinking)
             .set("output_config", Fields::default().set("effort", effort).set("format", format))
             .set("tool_choice", draft.has_tools().then_some(choice)))
+    }
+
+    fn hosted_tool(&self, tool: HostedTool) -> Option<&'static str> {
+        Some(hosted::definition(tool))
     }
 
     fn tool(&self, draft: &Draft<'_>, tool: &ToolSpec) -> Arc<str> {
@@ -101,13 +101,15 @@ impl Codec for Messages {
     fn message(&self, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
         let message = turn.message;
         let is_reply = matches!(message, Message::Assistant { .. });
-        if is_reply && is_empty(message) {
+        if is_reply && is_empty(message) && !(turn.replays && has_opaque_part(message)) {
             return Ok(());
         }
+        let start = out.len();
         let role = if is_reply { "assistant" } else { "user" };
         put!(out, r#"{"role":"#, role, r#","content":["#);
+        let first_block = out.len();
         match message {
-            Message::User { content } => write_content(content, out),
+            Message::User { content } => self.write_content(content, target, out)?,
             Message::Correction { text } => write_text(text, out),
             Message::Tool { results } => {
                 for result in results {
@@ -122,7 +124,7 @@ impl Codec for Messages {
                     } else {
                         put!(out, "[");
                         write_text(&result.content, out);
-                        write_content(&result.attachments, out);
+                        self.write_content(&result.attachments, target, out)?;
                         close(out, "]},");
                     }
                 }
@@ -131,7 +133,11 @@ impl Codec for Messages {
                 parts.iter().for_each(|part| write_part(part, target, turn, out))
             }
         }
-        close(out, "]},");
+        if is_reply && out.len() == first_block {
+            out.truncate(start);
+        } else {
+            close(out, "]},");
+        }
         Ok(())
     }
 
@@ -148,13 +154,67 @@ impl Codec for Messages {
     }
 }
 
-fn write_content(content: &[Content], out: &mut Vec<u8>) {
-    for piece in content {
-        match piece {
-            Content::Text(text) => write_text(text, out),
-            Content::Image(image) => write_media("image", image, out),
-            Content::Document(file) => write_media("document", file, out),
+/// The output's schema as Claude can enforce it.
+pub(super) fn enforced_schema(draft: &Draft<'_>) -> Result<Option<Value>, Error> {
+    let schema = draft.request.schema().map(|schema| ANTHROPIC_STRICT.try_rewrite(schema));
+    schema.transpose().map_err(|what| {
+        Error::config(format!(
+            "Anthropic cannot enforce an output with {what}; set `output_mode` to `tool`"
+        ))
+    })
+}
+
+/// Claude's `thinking` field, and the effort of its `output_config`.
+pub(super) fn thinking(draft: &Draft<'_>) -> (Value, Option<&'static str>) {
+    let takes_budget = draft.target.quirks.takes_thinking_budget;
+    let max_tokens = draft.options.max_tokens.unwrap_or_default();
+    match draft.options.effort {
+        None => (Value::Null, None),
+        Some(Effort::None) => (json!({"type": "disabled"}), None),
+        Some(Effort::Minimal) => (json!({"type": "between_tools"}), None),
+        // The budget must stay below the limit.
+        Some(_) if takes_budget && max_tokens <= SMALLEST_BUDGET => (Value::Null, None),
+        Some(effort) if takes_budget => {
+            let budget = effort.budget().min(max_tokens / 2).max(SMALLEST_BUDGET);
+            (json!({"type": "enabled", "budget_tokens": budget}), None)
         }
+        Some(effort) => (json!({"type": "adaptive"}), Some(effort.name())),
+    }
+}
+
+impl Messages {
+    fn write_content(
+        &self,
+        content: &[Content],
+        target: &Target,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        for piece in content {
+            match piece {
+                Content::Text(text) => write_text(text, out),
+                Content::Image(image) => write_media("image", image, out),
+                Content::Document(file) if self.takes_file(file) => {
+                    write_media("document", file, out)
+                }
+                Content::Link(link)
+                    if *self == Self::Direct
+                        && link.is_on_the_web()
+                        && (link.is_image() || link.is_pdf()) =>
+                {
+                    let kind = if link.is_image() { "image" } else { "document" };
+                    put!(
+                        out,
+                        r#"{"type":"#,
+                        kind,
+                        r#","source":{"type":"url","url":"#,
+                        link.url,
+                        "}},"
+                    );
+                }
+                Content::Document(_) | Content::Link(_) => return Err(not_taken(target, piece)),
+            }
+        }
+        Ok(())
     }
 }
 
@@ -194,8 +254,10 @@ fn write_part(part: &Part, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
                 ),
             }
         }
-        Part::Opaque { json } if turn.is_own => write_opaque(json, out),
-        Part::Thinking { .. } | Part::Citation(_) | Part::Opaque { .. } => {}
+        Part::Opaque { json } if turn.replays && container_in(part).is_none() => {
+            write_opaque(json, out)
+        }
+        Part::Thinking { .. } | Part::Citation(_) | Part::Hosted(_) | Part::Opaque { .. } => {}
         Part::Call(call) => {
             put!(
                 out,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::REDACTED;
+use super::{REDACTED, hosted};
 use crate::model::Finish;
 use crate::providers::errors::{broken_off, reported};
 use crate::providers::json::{Str, parse, text, unreadable};
@@ -20,6 +20,7 @@ struct Envelope<'a> {
     stop_reason: Option<Str<'a>>,
     usage: Option<Counts>,
     model: Option<&'a RawValue>,
+    container: Option<Value>,
     index: Option<u64>,
     message: Option<&'a RawValue>,
     content_block: Option<&'a RawValue>,
@@ -42,6 +43,7 @@ struct Block<'a> {
     partial_json: Option<Str<'a>>,
     citation: Option<Value>,
     citations: Option<Vec<Value>>,
+    container: Option<Value>,
     stop_reason: Option<Str<'a>>,
 }
 
@@ -98,6 +100,7 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
             std::mem::take(&mut reply.early_sources).iter().for_each(|source| reply.cite(source));
         }
         ("message_delta", _, _, Some(delta)) => {
+            read_container(delta.container.as_ref(), reply);
             read_usage(event.usage.as_ref(), reply);
             read_stop(text(&delta.stop_reason), reply)?;
         }
@@ -108,9 +111,11 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
 }
 
 fn read_message(message: &Envelope<'_>, reply: &mut Reply<'_>) -> Result<(), Error> {
-    (0..)
-        .zip(message.content.iter().flatten())
-        .try_for_each(|(index, block)| read_block(block, index, reply))?;
+    for (index, block) in (0..).zip(message.content.iter().flatten()) {
+        read_block(block, index, reply)?;
+        complete_opaque_block(reply)?;
+    }
+    read_container(message.container.as_ref(), reply);
     reply.billing.served_by(message.model, None);
     read_usage(message.usage.as_ref(), reply);
     read_stop(text(&message.stop_reason), reply)
@@ -159,12 +164,22 @@ fn read_block(json: &RawValue, index: u64, reply: &mut Reply<'_>) -> Result<(), 
 
 fn complete_opaque_block(reply: &mut Reply<'_>) -> Result<(), Error> {
     let input = std::mem::take(&mut reply.opaque_input);
-    if let (Some(Part::Opaque { json }), false) = (reply.parts.last_mut(), input.is_empty()) {
+    let Some(Part::Opaque { json }) = reply.parts.last_mut() else { return Ok(()) };
+    if !input.is_empty() {
         let mut block: serde_json::Map<String, Value> = parse(json)?;
         block.insert("input".into(), parse(&input)?);
         *json = Value::from(block).to_string();
     }
+    if let Some(step) = json.parse().ok().as_ref().and_then(hosted::step) {
+        reply.hosted(step);
+    }
     Ok(())
+}
+
+fn read_container(container: Option<&Value>, reply: &mut Reply<'_>) {
+    if let Some(id) = container.and_then(|container| container["id"].as_str()) {
+        reply.open(hosted::container_part(id));
+    }
 }
 
 fn read_words(block: &Block<'_>, reply: &mut Reply<'_>) {
@@ -199,6 +214,7 @@ fn read_stop(reason: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
     // Only `message_stop` ends a stream, so this does not mark the reply as stopped.
     reply.finish = match reason {
         "max_tokens" | "model_context_window_exceeded" => Finish::Length,
+        "pause_turn" => Finish::Unfinished,
         "refusal" => Finish::Refusal(String::new()),
         "" | "end_turn" | "tool_use" | "stop_sequence" => return Ok(()),
         other => return Err(broken_off(other)),

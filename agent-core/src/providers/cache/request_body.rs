@@ -8,7 +8,6 @@ use bytes::Bytes;
 use super::request_start::{RequestStart, RequestStarts};
 use crate::Error;
 use crate::providers::draft::{Draft, Omissions};
-use crate::providers::json::close;
 use crate::providers::turns;
 
 const ROOM_FOR_MESSAGES: usize = 512;
@@ -23,6 +22,8 @@ struct LastBody {
     messages: usize,
     /// Where the comma after the last message ends.
     end: usize,
+    /// The last bytes up to there, which closing the list may have replaced.
+    tail: [u8; 3],
     omitted: Omissions,
 }
 
@@ -44,9 +45,8 @@ pub(in crate::providers) fn request_body(
         Some(last) => {
             // This copies nothing, unless the last request still holds the buffer.
             let mut out = Vec::from(last.body);
-            // Closing the list replaced the last comma.
-            out.truncate(last.end - 1);
-            out.push(b',');
+            out.truncate(last.end - last.tail.len());
+            out.extend(last.tail);
             if !Arc::ptr_eq(&last.start, &start) {
                 out.splice(..last.start.json.len(), start.json.iter().copied());
             }
@@ -60,7 +60,8 @@ pub(in crate::providers) fn request_body(
     };
     (written..messages.len()).try_for_each(|place| turns::write(draft, place, &mut out))?;
     let end = out.len();
-    close(&mut out, "]}");
+    let tail = out.last_chunk().copied().unwrap_or_default();
+    turns::write_ending(draft, &mut out)?;
     let body = Bytes::from(out);
     if let Some(memory) = memory.filter(|_| end > start.json.len()) {
         let last = LastBody {
@@ -68,6 +69,7 @@ pub(in crate::providers) fn request_body(
             start,
             messages: messages.len(),
             end,
+            tail,
             omitted: draft.omitted,
         };
         memory.with(|LastBodies(bodies)| bodies.push(last));

@@ -8,7 +8,6 @@ use serde_json::{Map, Value};
 
 use crate::model::ToolSpec;
 use crate::providers::draft::{Draft, Options};
-use crate::providers::json::close;
 use crate::{Error, lock};
 
 /// Enough for the agents that usually share a model.
@@ -73,9 +72,10 @@ fn encode(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {
     let (codec, extra) = (draft.target.provider.codec, &draft.request.settings().extra_body);
     let mut fields = codec.fields(draft)?.0;
     if !extra.is_empty() {
-        if let Some(name) = extra.keys().find(|name| {
-            ["messages", "input", "contents", "tools", "stream"].contains(&name.as_str())
-        }) {
+        let own = ["messages", "input", "contents", "stream", codec.tools_field()];
+        if let Some(name) =
+            extra.keys().find(|name| *name != "tools" && own.contains(&name.as_str()))
+        {
             return Err(Error::config(format!(
                 "`extra_body` cannot set `{name}`, which the run writes itself"
             )));
@@ -83,6 +83,7 @@ fn encode(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {
         let mut merged =
             fields.into_iter().map(|(name, value)| (name.into_owned(), value)).collect();
         merge(&mut merged, extra);
+        merged.shift_remove("tools");
         fields = merged.into_iter().map(|(name, value)| (name.into(), value)).collect();
     }
     let tools: Vec<_> = draft.request.tools().iter().map(|tool| codec.tool(draft, tool)).collect();
@@ -93,18 +94,42 @@ fn encode(draft: &Draft<'_>) -> Result<Vec<u8>, Error> {
     for (name, value) in &fields {
         put!(&mut out, name, ":", value, ",");
     }
-    if !tools.is_empty() {
-        let [before, after] = codec.around_tools();
-        out.extend_from_slice(before.as_bytes());
-        for tool in tools {
-            out.extend_from_slice(tool.as_bytes());
-            out.push(b',');
-        }
-        close(&mut out, after);
+    let hosted = hosted_tools(draft)?;
+    if !tools.is_empty() || !hosted.is_empty() {
+        put!(&mut out, codec.tools_field(), ":");
+        codec.tools(draft, &tools, &hosted, &mut out);
         out.push(b',');
     }
     codec.open_messages(draft, &mut out);
     Ok(out)
+}
+
+/// Those that the settings name, and then those that `extra_body` gives in the provider's own form.
+fn hosted_tools(draft: &Draft<'_>) -> Result<Vec<Arc<str>>, Error> {
+    let (target, settings) = (draft.target, draft.request.settings());
+    let mut tools = Vec::new();
+    for tool in &draft.options.hosted_tools {
+        let json = target.provider.codec.hosted_tool(*tool);
+        let json = json.filter(|_| target.quirks.profile.hosts(*tool));
+        let name = || format!("{}:{}", target.prefix, target.model);
+        tools.push(json.ok_or_else(|| tool.missing_from(&name()))?.into());
+    }
+    let is_function = |tool: &Value| {
+        let fields = ["function", "parameters", "input_schema", "functionDeclarations", "toolSpec"];
+        !tool.is_object() || fields.iter().any(|field| tool.get(field).is_some())
+    };
+    match settings.extra_body.get("tools") {
+        None => {}
+        Some(Value::Array(own)) if !own.is_empty() && !own.iter().any(is_function) => {
+            tools.extend(own.iter().map(|tool| tool.to_string().into()));
+        }
+        Some(_) => {
+            return Err(Error::config(
+                "`extra_body` cannot set `tools`, except to a list of the provider's hosted tools",
+            ));
+        }
+    }
+    Ok(tools)
 }
 
 fn merge(fields: &mut Map<String, Value>, extra: &Map<String, Value>) {

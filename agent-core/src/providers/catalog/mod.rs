@@ -1,12 +1,17 @@
 //! What is known about providers and models, as data.
 
+mod bedrock;
 mod models;
+mod protocol;
 mod quirks;
 
+pub(super) use bedrock::Family;
 pub(super) use models::Name;
+pub use protocol::Protocol;
 pub(super) use quirks::{Effort, Help, Quirks, Sampling};
 
 use super::anthropic::Messages;
+use super::bedrock::Converse;
 use super::chat::Chat;
 use super::codec::Codec;
 use super::gemini::Gemini;
@@ -14,9 +19,10 @@ use super::ollama::Ollama;
 use super::responses::Responses;
 
 pub(super) struct Provider {
+    /// Empty for a provider of the user's own.
     pub prefix: &'static str,
     pub codec: &'static dyn Codec,
-    /// Empty where every user has their own.
+    /// Empty where every user, or every region, has its own.
     pub base_url: &'static str,
     pub base_url_variable: &'static str,
     pub key_variable: &'static str,
@@ -26,6 +32,13 @@ pub(super) struct Provider {
     #[cfg_attr(not(feature = "prices"), allow(dead_code))]
     pub seller: Option<&'static str>,
     pub quirks: fn(Name<'_>) -> Quirks,
+}
+
+impl Provider {
+    /// Where a user sets the server.
+    pub fn server_setting(&self) -> &'static str {
+        if self.base_url_variable.is_empty() { "`base_url`" } else { self.base_url_variable }
+    }
 }
 
 const fn chat(
@@ -64,7 +77,17 @@ const AZURE_CHAT: Provider = Provider {
     ..chat("azure-chat", "", ["AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"], models::azure_chat)
 };
 
-pub(super) static PROVIDERS: [Provider; 14] = [
+const VERTEX: Provider = Provider {
+    codec: &Gemini::Vertex,
+    key_header: "x-goog-api-key",
+    telemetry_name: "gcp.vertex_ai",
+    seller: Some("google"),
+    ..chat("vertex", "", ["GOOGLE_VERTEX_BASE_URL", "GOOGLE_VERTEX_API_KEY"], models::google)
+};
+static VERTEX_CLAUDE: Provider =
+    Provider { codec: &Messages::Vertex, quirks: models::vertex_claude, ..VERTEX };
+
+static PROVIDERS: [Provider; 16] = [
     Provider {
         codec: &Ollama,
         seller: None,
@@ -78,7 +101,7 @@ pub(super) static PROVIDERS: [Provider; 14] = [
     OPENAI_CHAT,
     Provider { prefix: "openai", codec: &Responses, quirks: models::openai, ..OPENAI_CHAT },
     Provider {
-        codec: &Messages,
+        codec: &Messages::Direct,
         key_header: "x-api-key",
         ..chat(
             "anthropic",
@@ -88,7 +111,7 @@ pub(super) static PROVIDERS: [Provider; 14] = [
         )
     },
     Provider {
-        codec: &Gemini,
+        codec: &Gemini::Direct,
         key_header: "x-goog-api-key",
         telemetry_name: "gcp.gemini",
         ..chat(
@@ -144,7 +167,40 @@ pub(super) static PROVIDERS: [Provider; 14] = [
         seller: None,
         ..chat("vllm", "http://127.0.0.1:8000/v1", ["VLLM_BASE_URL", "VLLM_API_KEY"], models::vllm)
     },
+    Provider {
+        codec: &Converse,
+        telemetry_name: "aws.bedrock",
+        seller: Some("aws"),
+        ..chat(
+            "bedrock",
+            "",
+            ["AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_BEARER_TOKEN_BEDROCK"],
+            bedrock::quirks,
+        )
+    },
+    VERTEX,
 ];
+
+/// The provider of a model string's two halves.
+pub(super) fn find(prefix: &str, model: &str) -> Option<&'static Provider> {
+    if prefix == VERTEX.prefix && is_vertex_claude(model) {
+        return Some(&VERTEX_CLAUDE);
+    }
+    PROVIDERS.iter().find(|provider| provider.prefix == prefix)
+}
+
+fn is_vertex_claude(model: &str) -> bool {
+    model.starts_with("claude")
+}
+
+/// Tells apart the models of a cloud that cannot read each other's signatures.
+pub(super) fn family_mark(provider: &Provider, model: &str) -> String {
+    match provider.prefix {
+        "bedrock" => format!("/{:?}", Family::of(model)).to_lowercase(),
+        "vertex" if is_vertex_claude(model) => "/claude".to_owned(),
+        _ => String::new(),
+    }
+}
 
 /// The provider prefixes that model strings may have.
 #[doc(hidden)]

@@ -7,6 +7,7 @@ use super::quirks::{
     EVERY_EFFORT, EVERYTHING, Effort, Help, LOW_TO_HIGH, MINIMAL_TO_HIGH, OFF_TO_HIGH, OPEN,
     Quirks, Sampling, USUAL,
 };
+use crate::HostedTool::{CodeExecution, WebFetch, WebSearch};
 use crate::model::Profile;
 
 /// Models of up to this many billion parameters are small.
@@ -24,7 +25,7 @@ pub(in crate::providers) struct Name<'a> {
 }
 
 impl Name<'_> {
-    fn starts(self, beginnings: &[&str]) -> bool {
+    pub(super) fn starts(self, beginnings: &[&str]) -> bool {
         beginnings.iter().any(|beginning| self.model.starts_with(beginning))
     }
 
@@ -62,7 +63,7 @@ impl Name<'_> {
         bare.is_gpt() || self.has(&["claude", "gemini", "grok"])
     }
 
-    fn has(self, words: &[&str]) -> bool {
+    pub(super) fn has(self, words: &[&str]) -> bool {
         let model = self.model.to_lowercase();
         words.iter().any(|word| model.contains(word))
     }
@@ -78,12 +79,15 @@ pub(super) fn openai_chat(name: Name<'_>) -> Quirks {
 }
 
 pub(super) fn openai(name: Name<'_>) -> Quirks {
-    let quirks = if name.is_at_home || name.is_gpt() { gpt(name) } else { name.open_or_usual() };
-    Quirks { takes_stop: false, ..quirks }
+    if name.is_at_home || name.is_gpt() {
+        azure(name)
+    } else {
+        Quirks { takes_stop: false, ..name.open_or_usual() }
+    }
 }
 
 pub(super) fn azure(name: Name<'_>) -> Quirks {
-    Quirks { takes_stop: false, ..gpt(name) }
+    Quirks { takes_stop: false, ..gpt(name) }.hosting(&[WebSearch, CodeExecution])
 }
 
 /// The deployments that need Chat Completions are mostly those of other vendors' models.
@@ -163,19 +167,20 @@ pub(super) fn anthropic(name: Name<'_>) -> Quirks {
         sampling: Sampling::None,
         caches_on_request: true,
         ..protocol
-    };
+    }
+    .hosting(&[WebSearch, WebFetch, CodeExecution]);
     let fifth = Quirks { force: USUAL.force, efforts: OFF_TO_HIGH, ..newest };
     let adaptive = Quirks { thinks_by_default: false, ..fifth };
     let sampled = Quirks { sampling: Sampling::OneUnlessThinking, ..adaptive };
     let budgeted = Quirks { takes_thinking_budget: true, ..sampled };
     let third = Quirks {
-        profile: Profile { schema: false, ..EVERYTHING },
+        profile: Profile { schema: false, ..newest.profile },
         default_max_tokens: Some(8192),
         ..budgeted
     };
     match () {
         () if name.starts(&["claude-3-haiku", "claude-3-opus"]) => {
-            Quirks { efforts: &[], default_max_tokens: Some(4096), ..third }
+            Quirks { efforts: &[], default_max_tokens: Some(4096), ..third }.hosting(&[])
         }
         () if name.starts(&["claude-3-5"]) => Quirks { efforts: &[], ..third },
         () if name.starts(&["claude-3"]) => third,
@@ -193,8 +198,24 @@ pub(super) fn anthropic(name: Name<'_>) -> Quirks {
     }
 }
 
+pub(super) fn vertex_claude(name: Name<'_>) -> Quirks {
+    let direct = anthropic(name);
+    direct.hosting(if direct.profile.web_search { &[WebSearch] } else { &[] })
+}
+
 pub(super) fn google(name: Name<'_>) -> Quirks {
     let name = Name { model: name.model.trim_start_matches("models/"), ..name };
+    let mut quirks = google_thinking(name);
+    if name.starts(&["gemini-1", "gemma"]) {
+        return quirks;
+    }
+    let is_second = name.starts(&["gemini-2"]);
+    quirks.bills_one_search = is_second;
+    quirks.profile.hosted_with_tools = !is_second;
+    quirks.hosting(&[WebSearch, WebFetch, CodeExecution])
+}
+
+fn google_thinking(name: Name<'_>) -> Quirks {
     let newest = Quirks { profile: EVERYTHING, efforts: LOW_TO_HIGH, ..USUAL };
     let budgeted = Quirks { takes_thinking_budget: true, ..USUAL };
     match () {

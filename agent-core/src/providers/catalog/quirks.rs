@@ -1,5 +1,6 @@
 //! How a provider or a model departs from its protocol.
 
+use crate::HostedTool;
 use crate::model::Profile;
 
 #[derive(Clone, Copy)]
@@ -30,6 +31,11 @@ pub(in crate::providers) struct Quirks {
     /// It caches instructions only if they are a message.
     pub wants_instructions_as_message: bool,
 
+    /// Bedrock's rules hold: the roles alternate, calls need tools beside them, and a stream needs
+    /// a permission of its own.
+    pub is_converse: bool,
+    /// Its web searches are billed once for a reply, however many they are.
+    pub bills_one_search: bool,
     /// It has Mistral's own names for fields.
     pub is_mistral: bool,
     /// Its chat template takes only call ids of nine letters and digits.
@@ -40,6 +46,13 @@ pub(in crate::providers) struct Quirks {
     /// It enforces schemas with a grammar engine, which takes any shape of them.
     pub has_grammar: bool,
     pub help: Help,
+}
+
+impl Quirks {
+    /// With these hosted tools, and no others.
+    pub fn hosting(self, tools: &[HostedTool]) -> Self {
+        Self { profile: self.profile.hosting(tools), ..self }
+    }
 }
 
 /// A level of thinking, as providers name them.
@@ -81,8 +94,7 @@ pub(in crate::providers) enum Help {
     Listed,
 }
 
-pub(super) const EVERYTHING: Profile =
-    Profile { tools: true, schema: true, schema_with_tools: true };
+pub(super) const EVERYTHING: Profile = Profile::USUAL;
 pub(super) const EVERY_EFFORT: &[Effort] =
     &[Effort::None, Effort::Minimal, Effort::Low, Effort::Medium, Effort::High];
 pub(super) const OFF_TO_HIGH: &[Effort] =
@@ -110,6 +122,8 @@ pub(super) const USUAL: Quirks = Quirks {
     default_max_tokens: None,
     caches_on_request: false,
     wants_instructions_as_message: false,
+    is_converse: false,
+    bills_one_search: false,
     is_mistral: false,
     wants_short_ids: false,
     is_open: false,

@@ -13,7 +13,10 @@ use super::codec::{Codec, Target, with_path};
 use super::draft::Draft;
 use super::json::{Fields, close};
 use super::reply::Reply;
-use super::turns::{NO_REPLY, Turn, arguments_object, data_url, is_empty, legal_id, legal_name};
+use super::turns::{
+    NO_REPLY, Turn, arguments_object, data_url, file_name, is_empty, legal_id, legal_name,
+    not_taken,
+};
 use crate::model::ToolSpec;
 use crate::schema::dialect::{GRAMMAR, OPENAI_STRICT, strict_or_plain};
 use crate::{Content, Error, Message, Part};
@@ -82,7 +85,9 @@ impl Codec for Chat {
         let id = |id| legal_id(id, target, turn);
         match message {
             Message::User { content } if content.iter().any(|piece| piece.as_text().is_none()) => {
-                let pieces: Value = content.iter().map(|content| piece(content, target)).collect();
+                let piece =
+                    |content| piece(content, target).ok_or_else(|| not_taken(target, content));
+                let pieces = content.iter().map(piece).collect::<Result<Value, _>>()?;
                 put!(out, r#"{"role":"user","content":"#, pieces, "},");
             }
             Message::User { .. } | Message::Correction { .. } => {
@@ -158,19 +163,30 @@ pub(super) fn function_tool(tool: &ToolSpec, schema: Value, strict: bool) -> Val
     json!({"type": "function", "function": Value::from(function)})
 }
 
-fn piece(content: &Content, target: &Target) -> Value {
-    match content {
+fn piece(content: &Content, target: &Target) -> Option<Value> {
+    let image = |url: &str| json!({"type": "image_url", "image_url": {"url": url}});
+    let document = |name: &str, url: &str| match target.quirks.is_mistral {
+        true => json!({"type": "document_url", "document_url": url}),
+        false => json!({"type": "file", "file": {"filename": name, "file_data": url}}),
+    };
+    let fetches_pdfs = target.quirks.is_mistral || target.prefix == "openrouter";
+    Some(match content {
         Content::Text(text) => json!({"type": "text", "text": text}),
-        Content::Image(image) => {
-            json!({"type": "image_url", "image_url": {"url": data_url(image)}})
+        Content::Image(file) => image(&data_url(file)),
+        Content::Document(file) if file.is_recording() => {
+            let format = match &*file.media_type {
+                "audio/wav" => "wav",
+                "audio/mpeg" => "mp3",
+                _ => return None,
+            };
+            json!({"type": "input_audio", "input_audio": {"data": file.base64, "format": format}})
         }
-        Content::Document(file) if target.quirks.is_mistral => {
-            json!({"type": "document_url", "document_url": data_url(file)})
-        }
-        Content::Document(file) => {
-            json!({"type": "file", "file": {"filename": "document.pdf", "file_data": data_url(file)}})
-        }
-    }
+        Content::Document(file) => document(file_name(file), &data_url(file)),
+        Content::Link(link) if !link.is_on_the_web() => return None,
+        Content::Link(link) if link.is_image() => image(&link.url),
+        Content::Link(link) if link.is_pdf() && fetches_pdfs => document("document.pdf", &link.url),
+        Content::Link(_) => return None,
+    })
 }
 
 /// The fields that the server wants back on its own message. `reasoning_content` is stored as a

@@ -5,11 +5,11 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::hosted;
 use crate::model::Finish;
 use crate::providers::errors::{broken_off, reported};
 use crate::providers::json::{Str, parse, text, unreadable};
 use crate::providers::reply::Reply;
-use crate::schema::list;
 use crate::{Error, Part, Usage};
 
 #[derive(Deserialize)]
@@ -30,6 +30,7 @@ struct Candidate<'a> {
     content: Option<Turn<'a>>,
     finish_reason: Option<Str<'a>>,
     grounding_metadata: Option<Value>,
+    url_context_metadata: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +50,8 @@ struct Piece<'a> {
     executable_code: Option<IgnoredAny>,
     code_execution_result: Option<IgnoredAny>,
     inline_data: Option<IgnoredAny>,
+    tool_call: Option<IgnoredAny>,
+    tool_response: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -111,14 +114,16 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         .iter()
         .flat_map(|turn| turn.parts.iter().flatten())
         .try_for_each(|piece| read_piece(piece, reply))?;
-    let sources = candidate
-        .grounding_metadata
-        .iter()
-        .flat_map(|grounding| list(grounding, "groundingChunks"));
-    sources.filter_map(|source| source.get("web")).for_each(|source| reply.cite(source));
+    if let Some(pages) = &candidate.url_context_metadata {
+        hosted::read_pages(pages, reply);
+    }
+    if let Some(grounding) = &candidate.grounding_metadata {
+        hosted::read_grounding(grounding, reply);
+    }
     match text(&candidate.finish_reason) {
         "" | "FINISH_REASON_UNSPECIFIED" => {}
-        "STOP" => reply.stop(Finish::Stop),
+        // The second is not Google's, but compatible servers send it.
+        "STOP" | "FUNCTION_CALL" => reply.stop(Finish::Stop),
         "MAX_TOKENS" | "CONTINUATION" => reply.stop(Finish::Length),
         "SAFETY"
         | "RECITATION"
@@ -164,10 +169,13 @@ fn read_usage(counts: &Counts<'_>, reply: &mut Reply<'_>) {
 
 fn read_piece(json: &RawValue, reply: &mut Reply<'_>) -> Result<(), Error> {
     let piece: Piece<'_> = parse(json.get())?;
-    let has_other_data =
-        piece.executable_code.or(piece.code_execution_result).or(piece.inline_data).is_some();
-    if has_other_data {
+    let code = piece.executable_code.or(piece.code_execution_result);
+    let hosted = code.or(piece.tool_call).or(piece.tool_response);
+    if hosted.or(piece.inline_data).is_some() {
         reply.open(Part::Opaque { json: json.get().to_owned() });
+        if hosted.is_some() {
+            hosted::read_part(&parse(json.get())?, reply);
+        }
         return Ok(());
     }
     let (words, signature) = (text(&piece.text), text(&piece.thought_signature));

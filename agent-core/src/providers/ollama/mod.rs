@@ -18,7 +18,7 @@ use super::draft::Draft;
 use super::errors::{broken_off, reported};
 use super::json::{Fields, Str, arguments_text, close, parse, text};
 use super::reply::Reply;
-use super::turns::{Turn, arguments_object};
+use super::turns::{Turn, arguments_object, not_taken};
 use crate::model::{Finish, ToolSpec};
 use crate::schema::dialect::{GRAMMAR, OLLAMA_TOOL, without_root_union};
 use crate::{Content, Error, ErrorKind, Media, Message, Part, Usage};
@@ -111,7 +111,7 @@ impl Codec for Ollama {
 
     fn message(
         &self,
-        _: &Target,
+        target: &Target,
         Turn { message, is_own, .. }: Turn<'_>,
         out: &mut Vec<u8>,
     ) -> Result<(), Error> {
@@ -121,9 +121,12 @@ impl Codec for Ollama {
                 let images = content.iter().filter_map(|piece| match piece {
                     Content::Text(_) => None,
                     Content::Image(image) => Some(Ok(&image.base64)),
-                    Content::Document(_) => Some(Err(Error::config(
-                        "Ollama takes no PDFs; send their text or their pages as images",
-                    ))),
+                    Content::Document(file) if file.media_type == "application/pdf" => {
+                        Some(Err(Error::config(
+                            "Ollama takes no PDFs; send their text or their pages as images",
+                        )))
+                    }
+                    Content::Document(_) | Content::Link(_) => Some(Err(not_taken(target, piece))),
                 });
                 match images.collect::<Result<Vec<_>, _>>()? {
                     images if images.is_empty() => put!(out, "},"),

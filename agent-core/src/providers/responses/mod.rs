@@ -1,5 +1,6 @@
 //! OpenAI's Responses API, used statelessly: nothing is stored at the provider.
 
+mod hosted;
 mod read;
 
 use std::sync::Arc;
@@ -11,10 +12,10 @@ use super::codec::{Codec, Target, with_path};
 use super::draft::Draft;
 use super::json::{Fields, write_opaque};
 use super::reply::Reply;
-use super::turns::{Turn, arguments_object, data_url, legal_id, legal_name};
+use super::turns::{Turn, arguments_object, data_url, file_name, legal_id, legal_name, not_taken};
 use crate::model::ToolSpec;
 use crate::schema::dialect::{OPENAI_STRICT, strict_or_plain};
-use crate::{Content, Error, Message, Part};
+use crate::{Content, Error, HostedTool, Message, Part};
 
 pub(super) struct Responses;
 
@@ -34,16 +35,16 @@ impl Codec for Responses {
             .set("summary", options.asks_for_summary.then_some("auto"));
         let instructions = Some(&*draft.instructions)
             .filter(|text| !text.is_empty() && !quirks.wants_instructions_as_message);
+        let runs_code = options.hosted_tools.contains(&HostedTool::CodeExecution);
+        let included = [
+            options.asks_for_encrypted_reasoning.then_some("reasoning.encrypted_content"),
+            runs_code.then_some("code_interpreter_call.outputs"),
+        ];
         Ok(Fields::default()
             .set("model", &*draft.target.model)
             .set("stream", options.is_streamed.then_some(true))
             .set("store", false)
-            .set(
-                "include",
-                options
-                    .asks_for_encrypted_reasoning
-                    .then(|| json!(["reasoning.encrypted_content"])),
-            )
+            .set("include", Vec::from_iter(included.into_iter().flatten()))
             .set("instructions", instructions)
             .set("temperature", options.temperature)
             .set("top_p", options.top_p)
@@ -52,6 +53,10 @@ impl Codec for Responses {
             .set("text", format)
             .set("tool_choice", options.forces_call.then_some("required"))
             .set("parallel_tool_calls", options.parallel_calls))
+    }
+
+    fn hosted_tool(&self, tool: HostedTool) -> Option<&'static str> {
+        hosted::definition(tool)
     }
 
     fn tool(&self, draft: &Draft<'_>, tool: &ToolSpec) -> Arc<str> {
@@ -72,12 +77,7 @@ impl Codec for Responses {
     fn message(&self, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
         match turn.message {
             Message::User { content } => {
-                put!(
-                    out,
-                    r#"{"role":"user","content":"#,
-                    content.iter().map(piece).collect::<Value>(),
-                    "},"
-                )
+                put!(out, r#"{"role":"user","content":"#, pieces(content, target)?, "},")
             }
             Message::Correction { text } => put!(out, r#"{"role":"user","content":"#, text, "},"),
             Message::Tool { results } => {
@@ -91,8 +91,8 @@ impl Codec for Responses {
                         put!(out, r#","output":"#, result.content, "},");
                     } else {
                         let text = Content::Text(result.content.clone());
-                        let pieces: Value =
-                            [&text].into_iter().chain(&result.attachments).map(piece).collect();
+                        let pieces =
+                            pieces([&text].into_iter().chain(&result.attachments), target)?;
                         put!(out, r#","output":"#, pieces, "},");
                     }
                 }
@@ -115,16 +115,29 @@ impl Codec for Responses {
     }
 }
 
-fn piece(content: &Content) -> Value {
-    match content {
+fn pieces<'a>(
+    content: impl IntoIterator<Item = &'a Content>,
+    target: &Target,
+) -> Result<Value, Error> {
+    content
+        .into_iter()
+        .map(|content| piece(content).ok_or_else(|| not_taken(target, content)))
+        .collect()
+}
+
+fn piece(content: &Content) -> Option<Value> {
+    let image = |url: &str| json!({"type": "input_image", "image_url": url, "detail": "auto"});
+    Some(match content {
         Content::Text(text) => json!({"type": "input_text", "text": text}),
-        Content::Image(image) => {
-            json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"})
-        }
+        Content::Image(file) => image(&data_url(file)),
+        Content::Document(file) if file.is_recording() => return None,
         Content::Document(file) => {
-            json!({"type": "input_file", "filename": "document.pdf", "file_data": data_url(file)})
+            json!({"type": "input_file", "filename": file_name(file), "file_data": data_url(file)})
         }
-    }
+        Content::Link(link) if !link.is_on_the_web() || link.is_recording() => return None,
+        Content::Link(link) if link.is_image() => image(&link.url),
+        Content::Link(link) => json!({"type": "input_file", "file_url": link.url}),
+    })
 }
 
 fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
@@ -144,8 +157,8 @@ fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
                     .filter(|item| item["type"] == "reasoning")
                     .for_each(|item| put!(out, item, ","));
             }
-            Part::Opaque { json } if turn.is_own => write_opaque(json, out),
-            Part::Citation(_) | Part::Opaque { .. } => {}
+            Part::Opaque { json } if replays => write_opaque(json, out),
+            Part::Citation(_) | Part::Hosted(_) | Part::Opaque { .. } => {}
             Part::Text { text, replay } => {
                 match stored(replay).filter(|item| item["id"].is_string()) {
                     Some(mut item) => {

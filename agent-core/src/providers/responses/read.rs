@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::hosted;
 use crate::model::Finish;
 use crate::providers::errors::{broken_off, reported};
 use crate::providers::json::{Fields, Str, arguments_text, parse, string, text, unreadable};
@@ -34,6 +35,8 @@ struct Outcome<'a> {
     usage: Value,
     #[serde(default)]
     incomplete_details: Value,
+    #[serde(default)]
+    tool_usage: Value,
     error: Option<serde::de::IgnoredAny>,
 }
 
@@ -69,7 +72,10 @@ pub(super) fn event(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         {
             reply.void_text();
         }
-        ("output_item.done", Some(item), _) => read_item(item, reply),
+        ("output_item.done", Some(item), _) => {
+            hosted::steps(item).into_iter().for_each(|step| reply.hosted(step));
+            read_item(item, reply);
+        }
         ("completed" | "incomplete" | "failed" | "done", _, Some(outcome)) => {
             read_outcome(parse(outcome.get())?, json, reply)?
         }
@@ -91,8 +97,8 @@ fn read_outcome(outcome: Outcome<'_>, json: &str, reply: &mut Reply<'_>) -> Resu
     reply.stop(finish);
     reply.has_ended = true;
     // Some servers leave the list empty, having streamed its items.
-    if let Some(items) = outcome.output.filter(|items| items.len() > reply.final_parts.len()) {
-        (reply.final_parts, reply.refusal) = Default::default();
+    if let Some(items) = outcome.output.filter(|items| items.len() > reply.final_items) {
+        (reply.final_parts, reply.refusal, reply.usage) = Default::default();
         items.iter().for_each(|item| read_item(item, reply));
     }
     // Commentary leads up to a call or to the answer. It is no part of the answer.
@@ -103,7 +109,11 @@ fn read_outcome(outcome: Outcome<'_>, json: &str, reply: &mut Reply<'_>) -> Resu
     }
     let count = |pointer| outcome.usage.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
     reply.billing.served_by(outcome.model, outcome.service_tier);
+    let searches = outcome.tool_usage["web_search"]["num_requests"].as_u64();
     reply.usage = Usage {
+        web_searches: searches
+            .and_then(|count| count.try_into().ok())
+            .unwrap_or(reply.usage.web_searches),
         cached_tokens: count("/input_tokens_details/cached_tokens"),
         cache_write_tokens: count("/input_tokens_details/cache_write_tokens"),
         reasoning_tokens: count("/output_tokens_details/reasoning_tokens"),
@@ -149,6 +159,9 @@ fn read_item(item: &Value, reply: &mut Reply<'_>) {
         _ => Part::Opaque { json: item.to_string() },
     };
     reply.keep(part);
+    reply.final_items += 1;
+    reply.usage.web_searches += u32::from(hosted::is_search(item));
+    hosted::steps(item).into_iter().for_each(|step| reply.keep(Part::Hosted(step)));
     let sources = list(item, "content").iter().flat_map(|piece| list(piece, "annotations"));
     sources.for_each(|source| reply.keep(citation(source)));
 }

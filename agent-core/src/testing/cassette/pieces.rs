@@ -5,8 +5,8 @@ use std::task::{Context, Poll};
 
 use serde::{Deserialize, Serialize};
 
-use crate::lock;
 use crate::model::{Delta, Sink};
+use crate::{HostedStep, lock};
 
 /// Pieces of one kind that came in a row. Each is one line of the file.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ enum Kind {
     Text,
     Thinking,
     Arguments { call: usize, name: String },
+    Hosted(HostedStep),
     Restart,
 }
 
@@ -49,6 +50,7 @@ impl Sink for Listener<'_> {
             Delta::Arguments { call, name, json } => {
                 (Kind::Arguments { call, name: name.to_owned() }, json)
             }
+            Delta::Hosted(step) => (Kind::Hosted(step.clone()), ""),
             Delta::Restart => (Kind::Restart, ""),
         };
         let mut heard = lock(&self.heard);
@@ -72,6 +74,7 @@ pub(super) async fn send(stream: &[Pieces], sink: &dyn Sink) {
                 Kind::Arguments { call, name } => {
                     Delta::Arguments { call: *call, name, json: piece }
                 }
+                Kind::Hosted(step) => Delta::Hosted(step),
                 Kind::Restart => Delta::Restart,
             });
             sink.ready().await;

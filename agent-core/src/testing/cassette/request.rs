@@ -47,6 +47,7 @@ fn settings(settings: &Settings) -> Value {
         stop,
         thinking,
         parallel_tool_calls,
+        hosted_tools,
         extra_body,
     } = settings;
     without_blanks(json!({
@@ -57,6 +58,7 @@ fn settings(settings: &Settings) -> Value {
         "stop": stop,
         "thinking": thinking.map(|level| format!("{level:?}")),
         "parallel_tool_calls": parallel_tool_calls,
+        "hosted_tools": hosted_tools,
         "extra_body": extra_body,
     }))
 }

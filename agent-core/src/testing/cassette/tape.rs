@@ -29,6 +29,14 @@ struct StoredProfile {
     tools: bool,
     schema: bool,
     schema_with_tools: bool,
+    #[serde(default)]
+    web_search: bool,
+    #[serde(default)]
+    web_fetch: bool,
+    #[serde(default)]
+    code_execution: bool,
+    #[serde(default)]
+    hosted_with_tools: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,0 +1,127 @@
+//! Made-up credentials against loopback servers. No test here loads a default chain.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
+
+use aws_config::{Region, SdkConfig};
+use aws_credential_types::Credentials;
+use aws_credential_types::credential_fn::provide_credentials_fn;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use azure_core::credentials::{AccessToken, TokenCredential, TokenRequestOptions};
+use azure_core::time::OffsetDateTime;
+use serde_json::json;
+use typed_agent::providers::{HttpModel, HttpModelBuilder};
+use typed_agent::{Agent, ErrorKind};
+use typed_agent_cloud::{aws, azure, google};
+use typed_agent_tests::converse;
+use typed_agent_tests::server::{Reply, Server};
+use typed_agent_tests::support::{assert_mentions, chat_text};
+
+fn agent_at(server: &Server, model: HttpModelBuilder) -> Agent {
+    Agent::builder().model(model.base_url(&server.url).build().unwrap()).build().unwrap()
+}
+
+/// A model whose credentials last this long, and how many it has been given.
+fn nova(lifetime: Duration) -> (HttpModelBuilder, Arc<AtomicUsize>) {
+    let issued = Arc::new(AtomicUsize::new(0));
+    let count = issued.clone();
+    let provider = provide_credentials_fn(move || {
+        let token = Some(format!("session-token-{}", count.fetch_add(1, SeqCst)));
+        let expiry = Some(SystemTime::now() + lifetime);
+        std::future::ready(Ok(Credentials::new("AKIDEXAMPLE", "made-up", token, expiry, "test")))
+    });
+    let config = SdkConfig::builder()
+        .region(Region::new("eu-west-1"))
+        .credentials_provider(SharedCredentialsProvider::new(provider));
+    (aws::bedrock_with("amazon.nova-lite-v1:0", &config.build()).unwrap(), issued)
+}
+
+#[tokio::test]
+async fn aws_credentials_are_kept_until_they_are_about_to_expire() {
+    for (seconds, asked) in [(3600, 1), (30, 3)] {
+        let server = Server::start(|seen| converse::say(seen, &[json!({"text": "Hi"})]));
+        let (model, issued) = nova(Duration::from_secs(seconds));
+        let agent = agent_at(&server, model);
+        tokio::try_join!(agent.run("1"), agent.run("2"), agent.run("3")).unwrap();
+        assert_eq!(issued.load(SeqCst), asked);
+        let signed = ["credential=akidexample/", "/eu-west-1/bedrock/aws4_request"];
+        assert_mentions(&server.seen()[0].headers, &signed);
+    }
+}
+
+#[tokio::test]
+async fn refused_aws_credentials_are_renewed_once_and_never_shown() {
+    let server = Server::start(|seen| {
+        let token = seen.headers.lines().find(|line| line.starts_with("x-amz-security-token"));
+        Reply::json(403, json!({"message": format!("{} is expired", token.unwrap())}))
+    });
+    let (model, issued) = nova(Duration::from_secs(3600));
+    let error = agent_at(&server, model).run("Hi").await.unwrap_err();
+    assert_eq!(issued.load(SeqCst), 2);
+    assert_mentions(&error, &[": [key] is expired"]);
+    assert!(!format!("{error:?}").contains("session-token"));
+}
+
+#[test]
+fn aws_needs_a_region() {
+    let error = aws::bedrock_with("m", &SdkConfig::builder().build()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Config);
+    assert_mentions(error, &["AWS_REGION"]);
+}
+
+/// Its tokens say what they were asked for.
+#[derive(Debug)]
+struct MadeUp;
+
+#[async_trait::async_trait]
+impl gcp_auth::TokenProvider for MadeUp {
+    async fn token(&self, scopes: &[&str]) -> Result<Arc<gcp_auth::Token>, gcp_auth::Error> {
+        let token = json!({"access_token": scopes.concat(), "expires_in": 3600});
+        Ok(Arc::new(serde_json::from_str(&token.to_string()).unwrap()))
+    }
+
+    async fn project_id(&self) -> Result<Arc<str>, gcp_auth::Error> {
+        Ok("from-the-key".into())
+    }
+}
+
+#[async_trait::async_trait]
+impl TokenCredential for MadeUp {
+    async fn get_token(
+        &self,
+        scopes: &[&str],
+        _: Option<TokenRequestOptions<'_>>,
+    ) -> azure_core::Result<AccessToken> {
+        Ok(AccessToken::new(scopes.concat(), OffsetDateTime::now_utc()))
+    }
+}
+
+#[tokio::test]
+async fn vertex_gets_a_token_for_the_cloud_platform() {
+    let reply =
+        json!({"candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}]});
+    let server = Server::scripted([Reply::json(200, reply)]);
+    let model = google::vertex_with("gemini-2.5-pro", Arc::new(MadeUp)).await;
+    agent_at(&server, model.project("shop").region("us")).run("Hi").await.unwrap();
+    assert_mentions(&server.seen()[0].path, &["/v1/projects/shop/locations/us/"]);
+    assert_mentions(
+        &server.seen()[0].headers,
+        &["bearer https://www.googleapis.com/auth/cloud-platform"],
+    );
+}
+
+#[tokio::test]
+async fn azure_gets_a_token_for_its_scope() {
+    let server = Server::scripted([chat_text("Hi")]);
+    let entra = azure::Entra::new(Arc::new(MadeUp));
+    for entra in [entra.clone(), entra.scope("api://gateway/.default")] {
+        let model = HttpModel::builder("azure-chat:deployment").sign_in(entra);
+        agent_at(&server, model).run("Hi").await.unwrap();
+    }
+    assert_mentions(
+        &server.seen()[0].headers,
+        &["bearer https://cognitiveservices.azure.com/.default"],
+    );
+    assert_mentions(&server.seen()[1].headers, &["bearer api://gateway/.default"]);
+}
