@@ -49,8 +49,11 @@ def reply(prefix: str, flavor: str, model: str, counts: tuple[int, int, int, int
     if prefix in ("google", "vertex"):
         usage = {"promptTokenCount": fresh + read, "cachedContentTokenCount": read}
         usage |= {"candidatesTokenCount": output, "thoughtsTokenCount": 89}
-        audio = [{"modality": "AUDIO", "tokenCount": written}]
-        return {"modelVersion": model, "usageMetadata": usage | {"promptTokensDetails": audio}}
+        audio = {
+            "promptTokensDetails": [{"modality": "AUDIO", "tokenCount": written}],
+            "cacheTokensDetails": [{"modality": "AUDIO", "tokenCount": written // 2}],
+        }
+        return {"modelVersion": model, "usageMetadata": usage | audio}
     tier = {"service_tier": "flex"} if written and prefix.startswith("openai") else {}
     if flavor == "responses":
         usage = {"input_tokens": fresh + read + written, "output_tokens": output}

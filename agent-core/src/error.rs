@@ -126,6 +126,8 @@ pub(crate) enum Parameter {
     Summary,
     EncryptedReasoning,
     EarlierThinking,
+    /// What hosted tools did in earlier replies.
+    HostedWork,
     ForcedCall,
     ParallelCalls,
     StreamOptions,

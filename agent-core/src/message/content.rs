@@ -58,9 +58,7 @@ impl Content {
             }
             Self::Image(file) | Self::Document(file) => file,
         };
-        let text = file.bytes().and_then(|bytes| String::from_utf8(bytes).ok());
-        let text = text.filter(|text| !text.contains('\0') && file.media_type != "application/pdf");
-        text.unwrap_or_else(|| {
+        file.text().unwrap_or_else(|| {
             format!("[A file of type {}, which this model cannot read.]", file.media_type)
         })
     }
@@ -106,6 +104,13 @@ impl Media {
         Self { media_type: usual_name(media_type).to_owned(), base64: base64.into(), name: None }
     }
 
+    /// Its bytes, if they are text.
+    pub(crate) fn text(&self) -> Option<String> {
+        let text = String::from_utf8(self.bytes()?).ok();
+        text.filter(|text| !text.contains('\0') && self.media_type != "application/pdf")
+    }
+
+    /// Whether its type says that it is text.
     pub(crate) fn is_text(&self) -> bool {
         self.media_type.starts_with("text/")
             || ["application/json", "application/xml"].contains(&&*self.media_type)

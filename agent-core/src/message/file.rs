@@ -61,10 +61,10 @@ impl Link {
     }
 }
 
-// A signed URL has its key in the query.
+// A URL may hold a password or a signature.
 impl std::fmt::Debug for Link {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} at {}", self.media_type, without_query(&self.url))
+        write!(f, "{} (by URL)", self.media_type)
     }
 }
 
@@ -80,10 +80,11 @@ impl Content {
             let reason = format!("is larger than the limit of {} MiB", LARGEST_FILE >> 20);
             return Err(failure(ErrorKind::TooLarge, &reason));
         }
-        let media = media_of(&bytes).ok_or_else(|| {
-            let reason = "is neither Unicode text nor of a known type; use `Content::file`";
-            failure(ErrorKind::Config, reason)
-        })?;
+        let media = media_of(&bytes, &path.extension().unwrap_or_default().to_string_lossy())
+            .ok_or_else(|| {
+                let reason = "is neither Unicode text nor of a known type; use `Content::file`";
+                failure(ErrorKind::Config, reason)
+            })?;
         let name = path.file_name().map(|name| name.to_string_lossy().into_owned());
         Ok(Self::of(Media { name, ..media }))
     }
@@ -93,8 +94,7 @@ impl Content {
         let after_scheme = without_query(url.trim()).split_once("://").unwrap_or_default().1;
         let path = after_scheme.split_once('/').unwrap_or_default().1;
         let extension = path.rsplit_once('.').unwrap_or_default().1;
-        let known = EXTENSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension));
-        let (_, media_type) = known.ok_or_else(|| {
+        let media_type = type_of_extension(extension).ok_or_else(|| {
             Error::config(
                 "this is no URL whose extension says its file's type; use `Content::link`",
             )
@@ -135,12 +135,19 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn media_of(bytes: &[u8]) -> Option<Media> {
+fn type_of_extension(extension: &str) -> Option<&'static str> {
+    let known = EXTENSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension));
+    known.map(|(_, media_type)| *media_type)
+}
+
+fn media_of(bytes: &[u8], extension: &str) -> Option<Media> {
     // Text comes first, since a sentence may start like a bitmap. But a PDF may be all text.
     match text_of(bytes).filter(|text| !text.contains('\0') && !text.starts_with("%PDF-")) {
         Some(text) => Some(Media::new("text/plain", text.trim_start_matches('\u{feff}'))),
         None => {
-            let kind = infer::get(bytes).map(|kind| kind.mime_type());
+            // Some recordings, such as many MP3s, start with no mark.
+            let kind =
+                infer::get(bytes).map(|kind| kind.mime_type()).or(type_of_extension(extension));
             Some(Media::new(kind.filter(|kind| !kind.starts_with("text/"))?, bytes))
         }
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::catalog::{Effort, Quirks, Sampling};
 use super::codec::Target;
+use super::turns::has_opaque_part;
 use crate::error::Parameter;
 use crate::model::{Request, Settings, Thinking};
 use crate::{Content, HostedTool, Message, Part, ToolCall};
@@ -45,9 +46,10 @@ pub(super) struct Draft<'a> {
 /// What the server has refused of one run's conversation.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Omissions {
-    /// This many of the first messages are sent without their thinking, and without what hosted
-    /// tools did.
+    /// This many of the first messages are sent without their thinking.
     pub thinking: usize,
+    /// The same for what hosted tools did.
+    pub hosted: usize,
     /// In this many of the first messages, the files of results are only named.
     pub files: usize,
     /// The same for images.
@@ -120,7 +122,7 @@ impl<'a> Draft<'a> {
             && hosted_tools.is_empty();
         let container = hosted_tools
             .contains(&HostedTool::CodeExecution)
-            .then(|| last_container(target, request.messages().get(omitted.thinking..)?))
+            .then(|| last_container(target, request.messages().get(omitted.hosted..)?))
             .flatten();
         let has_tools = !request.tools().is_empty();
         let options = Options {
@@ -187,6 +189,10 @@ impl<'a> Draft<'a> {
                 }
                 Some(_) => self.has_own_limit() && options.max_tokens > Some(MODEST_MAX_TOKENS),
             },
+            Parameter::HostedWork => {
+                let mut messages = self.request.messages().iter().skip(self.omitted.hosted);
+                messages.any(|message| self.target.wrote(message) && has_opaque_part(message))
+            }
             Parameter::EarlierThinking => {
                 let mut parts = self
                     .request

@@ -94,7 +94,18 @@ pub(super) const NO_ATTACHMENTS: Remedy =
 
 /// What a message calls each parameter. Of those that it names, the first that was sent is given
 /// up.
-const PARAMETERS: [(Parameter, &[&str]); 14] = [
+const PARAMETERS: [(Parameter, &[&str]); 15] = [
+    // A call that never ended, or a container that has expired.
+    (
+        Parameter::HostedWork,
+        &[
+            "srvtoolu_",
+            "container_id",
+            "container not found",
+            "container is expired",
+            "item with id",
+        ],
+    ),
     (
         Parameter::EarlierThinking,
         &[
@@ -107,10 +118,6 @@ const PARAMETERS: [(Parameter, &[&str]); 14] = [
             "without its required",
             "reasoning_content",
             "reasoning_details",
-            // What hosted tools did: a call that never ended, or a container that has expired.
-            "srvtoolu_",
-            "container",
-            "item with id",
         ],
     ),
     // Such a message quotes the schema, whose fields may have the names of parameters.

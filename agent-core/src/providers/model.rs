@@ -158,6 +158,11 @@ impl Model for HttpModel {
                 (*error.remedy() == NO_ATTACHMENTS).then(|| draft.fewer_attachments()).flatten();
             match refused {
                 Some(Parameter::EarlierThinking) => omitted.thinking = request.messages().len(),
+                // Thinking is signed together with the work around it.
+                Some(Parameter::HostedWork) => {
+                    omitted.hosted = request.messages().len();
+                    omitted.thinking = omitted.hosted;
+                }
                 Some(parameter) => {
                     concessions.give_up(parameter);
                     // What is wrong with one conversation says nothing about the next.

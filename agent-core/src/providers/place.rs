@@ -38,7 +38,9 @@ impl Place {
     /// Vertex's URL up to its publishers. A key, or a gateway, may stand for the project.
     pub fn in_project(&self, base: Url, needs_project: bool) -> Result<Url, Error> {
         if base.path().contains("/projects/") {
-            return Ok(base);
+            let mut in_project = base.clone();
+            in_project.set_path(base.path().split("/publishers/").next().unwrap_or_default());
+            return Ok(in_project);
         }
         let is_beta = base.path().trim_end_matches('/').ends_with("v1beta1");
         let base = if is_beta { base } else { versioned(base, "v1") };

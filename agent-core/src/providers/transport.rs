@@ -19,6 +19,7 @@ use super::sign_in::{Credentials, DynSignIn, Session};
 use super::silence::SilenceTimer;
 use super::wire::{Observer, Recording};
 use crate::error::Remedy;
+use crate::layers::rate::before_sending_again;
 use crate::layers::retry::Backoff;
 use crate::model::Response;
 use crate::{Error, ErrorKind};
@@ -63,7 +64,9 @@ impl Transport {
                 Err(error) => Err(error),
             };
             match outcome {
-                Err(error) if session.renews_after(&error) => {}
+                Err(error) if session.renews_after(&error) => {
+                    Box::pin(before_sending_again()).await
+                }
                 Err(error) => backoff
                     .wait_after(error, draft.request.sink())
                     .await
@@ -149,7 +152,9 @@ impl Transport {
                 Err(error) => Err(error),
             };
             match read(outcome) {
-                Err(error) if session.renews_after(&error) => {}
+                Err(error) if session.renews_after(&error) => {
+                    Box::pin(before_sending_again()).await
+                }
                 Err(error) => backoff
                     .wait_after(error, None)
                     .await

@@ -28,6 +28,8 @@ pub(super) struct Turn<'a> {
     pub is_own: bool,
     /// Whether the server takes back the reasoning and the signatures that it put in the reply.
     pub replays: bool,
+    /// The same for what its hosted tools did.
+    pub replays_hosted: bool,
     /// Where it is in the conversation.
     pub place: usize,
 }
@@ -40,10 +42,11 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
     let reply = previous.filter(|_| matches!(message, Message::Tool { .. })).unwrap_or(message);
     let is_own = target.wrote(reply);
     let replays = is_own && place >= draft.omitted.thinking;
+    let replays_hosted = is_own && place >= draft.omitted.hosted;
     let mut write = |message: &Message| {
         let told = draft.omitted.calls.then(|| calls_as_text(message)).flatten();
         let message = told.as_ref().unwrap_or(message);
-        codec.message(target, Turn { message, is_own, replays, place }, out)
+        codec.message(target, Turn { message, is_own, replays, replays_hosted, place }, out)
     };
     // Strict chat templates want a reply before each user message, and want it to say something.
     let is_strict = target.quirks.is_converse || (target.quirks.is_open && !codec.streams_lines());
@@ -90,10 +93,10 @@ pub(super) fn write_ending(draft: &Draft<'_>, out: &mut Vec<u8>) -> Result<(), E
     let (target, messages) = (draft.target, draft.request.messages());
     let place = messages.len();
     if let Some(last) = messages.last().filter(|last| has_opaque_part(last))
-        && !(target.wrote(last) && place > draft.omitted.thinking)
+        && !(target.wrote(last) && place > draft.omitted.hosted)
     {
         let message = &Message::user(CONTINUE);
-        let turn = Turn { message, is_own: false, replays: false, place };
+        let turn = Turn { message, is_own: false, replays: false, replays_hosted: false, place };
         target.provider.codec.message(target, turn, out)?;
     }
     target.provider.codec.close_messages(draft, out);
@@ -109,9 +112,12 @@ fn with_text_files_read(message: &Message) -> Option<Message> {
     let Message::User { content } = message else { return None };
     let is_text_file = |piece: &Content| matches!(piece, Content::Document(file) if file.is_text());
     let read = |piece: &Content| match piece {
-        Content::Document(file) if file.is_text() => {
+        Content::Document(file)
+            if file.is_text()
+                && let Some(text) = file.text() =>
+        {
             let name = crate::text::quote(file.name.as_deref().unwrap_or(&file.media_type));
-            Content::Text(format!("The file {name}:\n{}", piece.to_text()))
+            Content::Text(format!("The file {name}:\n{text}"))
         }
         other => other.clone(),
     };

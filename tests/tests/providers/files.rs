@@ -30,10 +30,11 @@ fn from_path(name: &str, bytes: &[u8]) -> Result<Content, Error> {
 
 #[test]
 fn a_files_bytes_say_what_it_is() {
-    let cases: [(&str, &[u8], &str); 5] = [
+    let cases: [(&str, &[u8], &str); 6] = [
         ("really-a-png.jpg", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "image/png"),
         ("SCAN", b"%PDF-1.4 all of it text", "application/pdf"),
         ("memo.wav", b"RIFF\x24\0\0\0WAVEfmt ", "audio/wav"),
+        ("call.MP3", b"\xFF\xF3\x44\xC4\0", "audio/mpeg"),
         ("cars.csv", b"BMW,3", "text/plain"),
         ("empty.txt", b"", "text/plain"),
     ];
@@ -73,6 +74,8 @@ async fn every_model_reads_a_file_of_text() {
     for model in MODELS.into_iter().chain([BEDROCK]) {
         assert_mentions(sent(model, &file).await.unwrap(), &["notes.md", "# Plans"]);
     }
+    let latin_1 = Content::file("text/plain", b"caf\xE9");
+    assert_mentions(sent(MODELS[2], &latin_1).await.unwrap_err(), &["cannot be sent"]);
 }
 
 #[tokio::test]

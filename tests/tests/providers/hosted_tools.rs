@@ -145,6 +145,23 @@ async fn an_expired_container_does_not_end_the_conversation() {
 }
 
 #[tokio::test]
+async fn findings_outlive_thinking_that_is_refused() {
+    let thinking = json!({"type": "thinking", "thinking": "Hm.", "signature": "STALE"});
+    let server = Server::start(move |seen| match seen.body.to_string().contains("STALE") {
+        true => refuse(400, "Invalid `signature` in `thinking` block"),
+        false => claude(
+            seen,
+            &[vec![thinking.clone(), claude_search()], claude_findings()].concat(),
+            "end_turn",
+        ),
+    });
+    let agent = researcher(&server, CLAUDE).build().unwrap();
+    let history = agent.run("When?").await.unwrap().messages;
+    agent.run("Sure?").history(history).await.unwrap();
+    assert_mentions(&server.seen()[2].body, &["SEALED"]);
+}
+
+#[tokio::test]
 async fn a_page_that_cannot_be_read_is_news_and_no_error() {
     let failure =
         json!({"type": "web_fetch_tool_result", "content": {"error_code": "url_not_accessible"}});

@@ -48,7 +48,7 @@ async fn each_region_has_its_server() {
         ),
         (
             HttpModel::builder("vertex:m")
-                .base_url("http://127.0.0.1:9/v1beta1/projects/p/locations/l"),
+                .base_url("http://127.0.0.1:9/v1beta1/projects/p/locations/l/publishers/google"),
             "http://127.0.0.1:9/v1beta1/projects/p/locations/l/publishers/google/models/m:generateContent",
         ),
         (

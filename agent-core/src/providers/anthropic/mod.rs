@@ -101,7 +101,7 @@ impl Codec for Messages {
     fn message(&self, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
         let message = turn.message;
         let is_reply = matches!(message, Message::Assistant { .. });
-        if is_reply && is_empty(message) && !(turn.replays && has_opaque_part(message)) {
+        if is_reply && is_empty(message) && !(turn.replays_hosted && has_opaque_part(message)) {
             return Ok(());
         }
         let start = out.len();
@@ -254,7 +254,7 @@ fn write_part(part: &Part, target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
                 ),
             }
         }
-        Part::Opaque { json } if turn.replays && container_in(part).is_none() => {
+        Part::Opaque { json } if turn.replays_hosted && container_in(part).is_none() => {
             write_opaque(json, out)
         }
         Part::Thinking { .. } | Part::Citation(_) | Part::Hosted(_) | Part::Opaque { .. } => {}

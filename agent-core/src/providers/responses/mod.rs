@@ -157,6 +157,7 @@ fn write_reply(target: &Target, turn: Turn<'_>, out: &mut Vec<u8>) {
                     .filter(|item| item["type"] == "reasoning")
                     .for_each(|item| put!(out, item, ","));
             }
+            // A hosted tool's item is refused without the reasoning before it.
             Part::Opaque { json } if replays => write_opaque(json, out),
             Part::Citation(_) | Part::Hosted(_) | Part::Opaque { .. } => {}
             Part::Text { text, replay } => {

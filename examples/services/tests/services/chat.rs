@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use typed_agent_tests::server::{Reply, Server};
 
-use crate::support::{calls, command, last_messages, says, soon};
+use crate::support::{calls, command, gpt_says, last_messages, says, soon};
 
 async fn chat(server: &Server, input: &str) -> String {
     let mut command = command(env!("CARGO_BIN_EXE_chat"), server);
@@ -34,6 +34,14 @@ async fn it_shows_calls_text_and_usage_and_keeps_the_history() {
     ];
     assert_eq!(shown.lines().skip(1).collect::<Vec<_>>(), expected);
     assert!(last_messages(&server).contains("Add tea"));
+}
+
+#[tokio::test]
+async fn it_shows_the_cost_as_far_as_that_is_known() {
+    let server = Server::scripted([gpt_says("One."), says("Two.")]);
+    let shown = chat(&server, "1\n/usage\n2\n").await;
+    let costs = shown.lines().filter_map(|line| Some(line.split_once("Cost: ")?.1));
+    assert_eq!(Vec::from_iter(costs), ["$0.000145.", "at least $0.000145."]);
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use prost::Message;
 use serde_json::{Value, json};
 use typed_agent_tests::server::{Reply, Server};
 
-use crate::support::{KEY, calls, command, says, soon};
+use crate::support::{KEY, calls, command, gpt_says, says, soon};
 
 /// From the prompt, the instructions, the arguments, the result and the answer.
 const CONTENT: [&str; 5] =
@@ -83,6 +83,7 @@ fn attribute(span: &Span, key: &str) -> Value {
     match values.first().and_then(|attribute| attribute.value.clone()?.value) {
         Some(Attribute::StringValue(text)) => text.into(),
         Some(Attribute::IntValue(number)) => number.into(),
+        Some(Attribute::DoubleValue(number)) => number.into(),
         other => other.map(|other| format!("{other:?}")).into(),
     }
 }
@@ -137,6 +138,7 @@ async fn spans_arrive_with_their_names_parents_and_attributes_and_no_content() {
         "gen_ai.usage.input_tokens": 90,
         "gen_ai.usage.output_tokens": 21,
         "gen_ai.usage.cache_read.input_tokens": 0,
+        "gen_ai.usage.cost": null,
         "typed_agent.requests": 3,
     });
     assert_attributes(export.first("invoke_agent Support"), run);
@@ -196,4 +198,12 @@ async fn a_resend_is_counted_once_however_often_it_happens() {
     let busy = || Reply::json(503, json!({})).header("retry-after", "0");
     let export = export([busy(), busy(), says("Hello.")], "").await;
     assert_attributes(export.first("chat mock"), json!({"http.request.resend_count": 2}));
+}
+
+#[tokio::test]
+async fn a_known_cost_is_on_the_request_and_on_the_run() {
+    let export = export([gpt_says("It is on its way.")], "").await;
+    for span in ["chat mock", "invoke_agent Support"] {
+        assert_attributes(export.first(span), json!({"gen_ai.usage.cost": 0.000145}));
+    }
 }

@@ -28,6 +28,13 @@ pub fn says(text: &str) -> Reply {
     reply(json!({"content": text}), "stop")
 }
 
+/// An answer from a model that has a list price. It costs $0.000145.
+pub fn gpt_says(text: &str) -> Reply {
+    let choice = json!({"message": {"content": text}, "finish_reason": "stop"});
+    let usage = json!({"prompt_tokens": 30, "completion_tokens": 7});
+    Reply::json(200, json!({"model": "gpt-4o", "choices": [choice], "usage": usage}))
+}
+
 pub fn calls(name: &str, arguments: Value) -> Reply {
     let call = json!({"index": 0, "id": "call-1", "function": {"name": name, "arguments": arguments.to_string()}});
     reply(json!({"tool_calls": [call]}), "tool_calls")
