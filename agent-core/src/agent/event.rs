@@ -100,6 +100,7 @@ pub enum Event<O = String> {
 
 impl<O> Event<O> {
     /// The same event for another type of output, or else the run's result.
+    #[expect(clippy::result_large_err, reason = "the event that it came in is as large")]
     pub(crate) fn retype<P>(self) -> Result<Event<P>, RunResult<O>> {
         Ok(match self {
             Self::RequestStart { model } => Event::RequestStart { model },
