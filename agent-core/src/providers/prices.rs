@@ -4,12 +4,14 @@ use genai_prices::{Calculator, PriceRequest, UsageKey};
 use reqwest::Url;
 
 use super::billing::Billing;
-use super::catalog::{Provider, Quirks};
+use super::catalog::{Name, Provider, Quirks};
 use crate::Usage;
 
 /// One seller's prices.
 pub(super) struct PriceList {
     seller: &'static str,
+    /// Anybody may serve an open model in OpenAI's protocol. A closed one is passed on to its maker.
+    is_for_closed_models: bool,
 }
 
 impl PriceList {
@@ -25,18 +27,20 @@ impl PriceList {
         let own_seller = if provider.prefix.is_empty() { prefix } else { provider.seller? };
         let find = |id, url| Calculator::bundled().find_provider(id, url).ok().flatten();
         if let Some(at_address) = find(None, Some(base.as_str())).filter(|_| !is_at_home) {
-            return Some(Self { seller: at_address.id() });
+            return Some(Self { seller: at_address.id(), is_for_closed_models: false });
         }
         let seller = find(Some(own_seller), None)?.id();
-        // Anybody may serve an open model in OpenAI's protocol. A closed one is passed on.
-        let is_anybodys = quirks.is_open && ["openai", "anthropic"].contains(&seller);
-        (!is_anybodys).then_some(Self { seller })
+        let is_for_closed_models = quirks.is_open && ["openai", "anthropic"].contains(&seller);
+        Some(Self { seller, is_for_closed_models })
     }
 
     /// `asked` is the model's name in the request.
     pub fn cost(&self, asked: &str, usage: Usage, billing: &Billing) -> Option<f64> {
         let asked = asked.trim_start_matches("models/");
         let served = billing.model.as_deref().unwrap_or(asked).trim_start_matches("models/");
+        if self.is_for_closed_models && !(Name { model: served, is_at_home: false }).is_hosted() {
+            return None;
+        }
         let of = |model| self.cost_of(model, usage, billing);
         // A snapshot that is newer than the list has its family's price. Another model has not.
         let is_snapshot = served.strip_prefix(asked).is_some_and(|date| {

@@ -44,6 +44,7 @@ async fn the_price_is_that_of_the_model_that_answered() {
         ("azure-chat:gpt-4o", Some("a-model-of-tomorrow"), None),
         ("openai-chat:a-model-of-tomorrow", None, None),
         ("openai-chat:gpt-oss-120b", None, None),
+        ("openai-chat:a-gateways-alias", Some("gpt-4o"), Some(0.0035)),
         ("vllm:gpt-4o", None, None),
     ];
     for (asked, served, cost) in cases {

@@ -58,7 +58,7 @@ impl Name<'_> {
     }
 
     /// Another vendor's closed model, behind a gateway.
-    fn is_hosted(self) -> bool {
+    pub fn is_hosted(self) -> bool {
         let bare = Self { model: self.model.rsplit('/').next().unwrap_or_default(), ..self };
         bare.is_gpt() || self.has(&["claude", "gemini", "grok"])
     }
