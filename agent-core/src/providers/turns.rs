@@ -52,7 +52,8 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
     let is_strict = target.quirks.is_converse || (target.quirks.is_open && !codec.streams_lines());
     let filler = || Message::assistant("Understood.");
     let is_reply = |message: &Message| matches!(message, Message::Assistant { .. });
-    if target.quirks.is_converse && is_reply(message) && previous.is_none_or(is_reply) {
+    let lacks_user = target.quirks.is_converse && previous.is_none_or(is_reply);
+    if is_reply(message) && (lacks_user || follows_foreign_pause(draft, place)) {
         write(&Message::user(CONTINUE))?;
     }
     match message {
@@ -87,14 +88,19 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
     }
 }
 
-/// Ends the body. A reply that its provider left unfinished can be taken up only by that provider,
-/// so any other is asked to go on.
+/// For a place that no user speaks at: whether the reply before it was left unfinished, and cannot
+/// be taken up here. Only its own provider can, so any other is asked to go on.
+fn follows_foreign_pause(draft: &Draft<'_>, place: usize) -> bool {
+    let is_replayed = |reply| draft.target.wrote(reply) && place > draft.omitted.hosted;
+    let previous = draft.request.messages()[..place].last();
+    previous.is_some_and(|reply| has_opaque_part(reply) && !is_replayed(reply))
+}
+
+/// Ends the body.
 pub(super) fn write_ending(draft: &Draft<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
-    let (target, messages) = (draft.target, draft.request.messages());
-    let place = messages.len();
-    if let Some(last) = messages.last().filter(|last| has_opaque_part(last))
-        && !(target.wrote(last) && place > draft.omitted.hosted)
-    {
+    let target = draft.target;
+    let place = draft.request.messages().len();
+    if follows_foreign_pause(draft, place) {
         let message = &Message::user(CONTINUE);
         let turn = Turn { message, is_own: false, replays: false, replays_hosted: false, place };
         target.provider.codec.message(target, turn, out)?;

@@ -33,7 +33,7 @@ where
 {
     let body = Arc::new(OnceLock::new());
     let model =
-        model.api_key("none").build_around(|model| Unsent { model, body: body.clone() }.into())?;
+        model.with_stand_ins().build_around(|model| Unsent { model, body: body.clone() }.into())?;
     let error = run.model(model).await.err();
     match body.get() {
         Some(body) => Ok(format!("{body:#}\n")),

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use typed_agent::model::Thinking;
 use typed_agent::providers::HttpModel;
-use typed_agent::{ErrorKind, Message, Part, ToolCall, ToolResult};
+use typed_agent::testing::{AutoModel, snapshot};
+use typed_agent::{Agent, ErrorKind, Message, Part, ToolCall, ToolResult};
 use typed_agent_tests::converse::{STREAM, add_then_answer, calls, frame, frames, say, stop};
 use typed_agent_tests::server::{Reply, Server};
 use typed_agent_tests::support::{add, assert_mentions, results};
@@ -165,4 +166,13 @@ async fn names_stay_text_in_the_url() {
         let built = HttpModel::builder(NOVA).api_key("key").region(region).build();
         assert_mentions(built.unwrap_err(), &["is no region"]);
     }
+}
+
+#[tokio::test]
+async fn a_snapshot_needs_no_region() {
+    let agent: Agent = Agent::builder().model(AutoModel::new()).tool(add {}).build().unwrap();
+    assert_mentions(
+        snapshot(agent.run("Hi"), HttpModel::builder(NOVA)).await.unwrap(),
+        &["toolSpec"],
+    );
 }

@@ -131,6 +131,18 @@ async fn another_provider_is_asked_to_go_on_after_a_pause() {
 }
 
 #[tokio::test]
+async fn a_paused_turn_has_alternating_roles_at_any_other_provider() {
+    let first = pausing();
+    let writer = researcher(&first, CLAUDE).build().unwrap();
+    let server = Server::start(|seen| say(seen, text("Yes.")));
+    let agent = text_agent(&server, "vllm:qwen3").build().unwrap();
+    agent.run("Sure?").history(writer.run("When?").await.unwrap().messages).await.unwrap();
+    let seen = server.seen();
+    let roles = turns(&seen[0]).iter().map(|turn| turn["role"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(roles), ["user", "assistant", "user", "assistant", "user"]);
+}
+
+#[tokio::test]
 async fn an_expired_container_does_not_end_the_conversation() {
     for (model, container) in [(CLAUDE, "container_1"), (MODELS[1], "cntr_1")] {
         let server = Server::start(move |seen| match seen.body.to_string().contains(container) {

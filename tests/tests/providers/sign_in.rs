@@ -90,10 +90,12 @@ async fn a_source_of_tokens_can_ask_for_a_retry() {
 
 #[tokio::test(start_paused = true)]
 async fn a_sign_in_that_hangs_ends() {
-    let model = HttpModel::builder("vllm:m").base_url("http://127.0.0.1:9");
+    let server = Server::scripted([chat_text("Hi")]);
+    let model = server.model("vllm:m");
     let error =
         agent(model.bearer_with(std::future::pending::<String>)).run("Hi").await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Timeout);
+    assert_mentions(error, &["signing in"]);
 }
 
 #[tokio::test]

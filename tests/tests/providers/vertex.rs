@@ -9,6 +9,8 @@ use typed_agent_tests::fixtures::PROTOCOLS;
 use typed_agent_tests::server::Server;
 use typed_agent_tests::support::{add, assert_mentions};
 
+use crate::support::refuse;
+
 /// Notes where a request would go, and keeps it from being sent.
 struct Stop(Arc<Mutex<String>>);
 
@@ -24,6 +26,10 @@ impl SignIn for Stop {
 
 async fn url_of(model: HttpModelBuilder) -> String {
     let url = Arc::new(Mutex::default());
+    // Whatever is sent after all goes to this server, and not to a cloud.
+    let server = Server::scripted([refuse(400, "Sent.")]);
+    let proxy = reqwest::Proxy::all(&server.url).unwrap();
+    let model = model.configure_client(|client| client.proxy(proxy));
     let model = model.sign_in(Stop(url.clone())).build().unwrap();
     let agent: Agent = Agent::builder().model(model).max_tokens(100).build().unwrap();
     assert_mentions(agent.run("Hi").await.unwrap_err(), &["Not sent."]);
@@ -47,9 +53,10 @@ async fn each_region_has_its_server() {
             "https://aiplatform.eu.rep.googleapis.com/v1/projects/shop/locations/eu/publishers/google/models/a%2F..%2Fb%3Fc:generateContent",
         ),
         (
-            HttpModel::builder("vertex:m")
-                .base_url("http://127.0.0.1:9/v1beta1/projects/p/locations/l/publishers/google"),
-            "http://127.0.0.1:9/v1beta1/projects/p/locations/l/publishers/google/models/m:generateContent",
+            HttpModel::builder("vertex:m").base_url(
+                "https://gateway.invalid/v1beta1/projects/p/locations/l/publishers/google",
+            ),
+            "https://gateway.invalid/v1beta1/projects/p/locations/l/publishers/google/models/m:generateContent",
         ),
         (
             HttpModel::builder("bedrock:m").region("eu-west-1"),
