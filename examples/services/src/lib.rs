@@ -1,4 +1,4 @@
-//! What the `chat`, `otlp` and `sse` examples share.
+//! What the `chat`, `otlp` and `serve` examples share.
 
 /// The model that `AGENT_MODEL` names, or else `ollama:qwen2.5`.
 pub fn model() -> String {

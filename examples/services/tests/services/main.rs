@@ -2,6 +2,6 @@
 
 mod chat;
 mod otlp;
-mod sse;
+mod serve;
 mod support;
 mod terminal;
