@@ -120,7 +120,7 @@ impl Tree<'_> {
         let (private, state, state_type) = (self.runtime.private(), local("state"), self.state);
         let handle = Write { key: key.clone(), optional: false }.key(state_type, self.runtime);
         let (value, found) = (required(&quote!(#state), key), field(&quote!(#state), key));
-        let read = quote! {
+        let read = quote_spanned! {at=>
             |#state: &#state_type| ::core::result::Result::Ok((#private::copy_of(#value), #found.content()))
         };
         quote_spanned!(at=> .on_field(#handle, #read)?)

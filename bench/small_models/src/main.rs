@@ -1,7 +1,8 @@
 //! Runs tasks with default settings, and prints what happened in each:
 //! `small_models MODEL < tasks.jsonl`.
 //!
-//! README.md has the form of a task. `TRANSCRIPT=1` adds the messages.
+//! README.md has the form of a task. `TRANSCRIPT=1` adds the messages, and `AT_ONCE=16` runs
+//! that many tasks at a time.
 //! With `RESUME=FOLDER`, a run that was interrupted goes on where it stopped.
 
 use std::sync::{Arc, Mutex};
@@ -144,8 +145,9 @@ async fn main() -> Result<()> {
         cases.push(Case::new(task.id.clone(), task, ()));
     }
 
+    let at_once = std::env::var("AT_ONCE").map_or(Ok(1), |number| number.parse())?;
     // score.py gives the verdicts, so that every client is held to the same ones.
-    let mut eval = Eval::new(cases).concurrency(1).on_run(print_line);
+    let mut eval = Eval::new(cases).concurrency(at_once).on_run(print_line);
     if let Some(folder) = std::env::var_os("RESUME") {
         eval = eval.resume_in(folder);
     }

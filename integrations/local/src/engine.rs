@@ -1,4 +1,4 @@
-//! Generates one reply at a time.
+//! Generates a reply. Its future waits only for passes through the network, which replies share.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,13 +8,11 @@ use serde_json::Value;
 
 use crate::grammar::GrammarCompiler;
 use crate::guide::{Guide, likelihood};
-use crate::network::{Network, Sequence};
-use crate::prefix_cache::PrefixCache;
+use crate::network::Network;
+use crate::passes::{Passes, Reader};
 use crate::sampler::Sampler;
 use crate::text::{CallSyntax, ChatTemplate, Conversation, ReplyText, Vocabulary, takes_tools};
 
-/// The tokens that go through the network together. A dropped run is noticed between batches.
-const BATCH: usize = 64;
 /// How likely a model finds the opening of a call when it is in two minds. Most such calls are ones
 /// that nobody asked for.
 const DOUBT: Range<f32> = 0.2..0.7;
@@ -37,7 +35,6 @@ pub(crate) trait Listener {
     fn text(&mut self, piece: String);
     /// The text from here on is markup.
     fn calls_begin(&mut self) {}
-    fn is_gone(&self) -> bool;
 }
 
 #[derive(Debug)]
@@ -63,7 +60,7 @@ pub(crate) struct Engine {
     template: ChatTemplate,
     syntax: Option<CallSyntax>,
     grammars: GrammarCompiler,
-    cache: PrefixCache,
+    pub passes: Passes,
 }
 
 impl Engine {
@@ -79,7 +76,7 @@ impl Engine {
             syntax: CallSyntax::of(&template, &vocabulary),
             vocabulary,
             template,
-            cache: PrefixCache::default(),
+            passes: Passes::default(),
         })
     }
 
@@ -91,19 +88,24 @@ impl Engine {
         self.template.prompt(conversation, &self.vocabulary)
     }
 
-    pub(crate) fn generate(
-        &mut self,
+    /// Moves on the replies that wait.
+    pub(crate) fn pass(&self) -> Result<()> {
+        self.passes.run(&self.network)
+    }
+
+    pub(crate) async fn generate(
+        &self,
         mut job: Job,
         listener: &mut impl Listener,
     ) -> Result<Outcome> {
         let prompt = self.prompt(&job.conversation)?;
         ensure!(!prompt.is_empty(), "the chat template gave an empty prompt");
-        // The last token is always computed, since its state is not in the cache.
-        let mut sequence = self.cache.longest_prefix(&prompt[..prompt.len() - 1]);
-        let (input_tokens, cached_tokens) = (prompt.len(), sequence.tokens().len());
+        let input_tokens = prompt.len();
         let mut tokens = prompt;
-        let ending = self.write_reply(&mut job, &mut tokens, &mut sequence, listener)?;
-        self.cache.insert(sequence);
+        let mut reader = Reader::default();
+        let ending = self.write_reply(&mut job, &mut tokens, &mut reader, listener).await?;
+        let cached_tokens = reader.cached_tokens.min(input_tokens - 1);
+        self.passes.keep(reader);
         Ok(Outcome {
             cut_off: ending == Ending::CutOff,
             input_tokens,
@@ -112,12 +114,12 @@ impl Engine {
         })
     }
 
-    /// Extends `tokens`. `sequence` lags behind them until the model has a choice to make.
-    fn write_reply(
+    /// Extends `tokens`. `reader` lags behind them until the model has a choice to make.
+    async fn write_reply(
         &self,
         job: &mut Job,
         tokens: &mut Vec<u32>,
-        sequence: &mut Sequence,
+        reader: &mut Reader,
         listener: &mut impl Listener,
     ) -> Result<Ending> {
         let context = self.network.config().context;
@@ -132,11 +134,9 @@ impl Engine {
             let token = match guide.forced() {
                 Some(token) => token,
                 None => {
-                    let Some(mut logits) = self.logits_after(tokens, sequence, listener)? else {
-                        break;
-                    };
+                    let mut logits = self.passes.logits_after(tokens, reader).await?;
                     if let Some(syntax) = syntax.filter(|_| !has_called && guide.is_free()) {
-                        self.settle_doubt(&mut logits, syntax, job, sequence, listener)?;
+                        self.settle_doubt(&mut logits, syntax, job, tokens, reader).await?;
                     }
                     guide.restrict(&mut logits)?;
                     job.sampler.pick(logits, tokens)?
@@ -167,13 +167,13 @@ impl Engine {
 
     /// Keeps a first call that the model is in two minds about only if it knows exactly which call
     /// it would make.
-    fn settle_doubt(
+    async fn settle_doubt(
         &self,
         logits: &mut [f32],
         syntax: &CallSyntax,
         job: &Job,
-        sequence: &Sequence,
-        listener: &impl Listener,
+        tokens: &[u32],
+        reader: &Reader,
     ) -> Result<()> {
         let opening = syntax.opening as usize;
         let chance = likelihood(logits, |token| token == syntax.opening);
@@ -185,7 +185,7 @@ impl Engine {
             job.conversation.messages.last().is_some_and(|message| message["role"] == "user");
         if follows_prompt
             && DOUBT.contains(&chance)
-            && self.is_sure_of_call(syntax, job, sequence, listener)?
+            && self.is_sure_of_call(syntax, job, tokens, reader.fork()).await?
         {
             logits.fill(f32::NEG_INFINITY);
             logits[opening] = 0.0;
@@ -195,16 +195,15 @@ impl Engine {
         Ok(())
     }
 
-    /// Drafts the call that would follow `sequence`, and gives up as soon as the model wavers.
-    fn is_sure_of_call(
+    /// Drafts the call that would follow `start`, and gives up as soon as the model wavers.
+    async fn is_sure_of_call(
         &self,
         syntax: &CallSyntax,
         job: &Job,
-        sequence: &Sequence,
-        listener: &impl Listener,
+        start: &[u32],
+        mut reader: Reader,
     ) -> Result<bool> {
-        let mut draft = sequence.prefix(sequence.tokens().len());
-        let mut tokens = [sequence.tokens(), &[syntax.opening]].concat();
+        let mut tokens = [start, &[syntax.opening]].concat();
         let mut guide =
             Guide::new(&self.grammars, &self.vocabulary, Some(syntax), &job.tools, None)?;
         guide.accept(syntax.opening)?;
@@ -215,15 +214,11 @@ impl Engine {
             }
             let token = match guide.forced() {
                 Some(token) => token,
-                None if guide.is_free()
-                    || tokens.len() - sequence.tokens().len() > job.max_tokens =>
-                {
+                None if guide.is_free() || tokens.len() - start.len() > job.max_tokens => {
                     break;
                 }
                 None => {
-                    let Some(logits) = self.logits_after(&tokens, &mut draft, listener)? else {
-                        break;
-                    };
+                    let logits = self.passes.logits_after(&tokens, &mut reader).await?;
                     let mut allowed = logits.clone();
                     guide.restrict(&mut allowed)?;
                     let best = Sampler::new(&Default::default()).pick(allowed, &[])?;
@@ -235,23 +230,6 @@ impl Engine {
             guide.accept(token)?;
         }
         Ok(false)
-    }
-
-    /// Brings `sequence` up to `tokens`. Returns `None` if the listener leaves first.
-    fn logits_after(
-        &self,
-        tokens: &[u32],
-        sequence: &mut Sequence,
-        listener: &impl Listener,
-    ) -> Result<Option<Vec<f32>>> {
-        let mut state = Vec::new();
-        for batch in tokens[sequence.tokens().len()..].chunks(BATCH) {
-            if listener.is_gone() {
-                return Ok(None);
-            }
-            state = self.network.read(sequence, batch)?;
-        }
-        self.network.logits(&state).map(Some)
     }
 }
 

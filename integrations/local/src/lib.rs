@@ -25,6 +25,7 @@ mod hub;
 mod load;
 mod model;
 mod network;
+mod passes;
 mod prefix_cache;
 mod progress;
 mod sampler;

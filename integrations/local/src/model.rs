@@ -19,7 +19,7 @@ const DEFAULT_MAX_TOKENS: u32 = 2048;
 /// A Granite, Llama, Qwen2 or Qwen3 model that runs on this machine's processor.
 ///
 /// It calls tools in the form that it was trained on, under the [`Grammar`] layer. Clones share the
-/// weights, and their requests are served in turn, away from the async runtime.
+/// weights, and their requests are served together, away from the async runtime.
 #[derive(Clone)]
 pub struct LocalModel {
     helped: Arc<Grammar>,

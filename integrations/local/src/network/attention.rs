@@ -7,12 +7,11 @@ use rten_vecmath::Softmax;
 use super::sequence::{LANES, Row};
 use super::{Config, Sequence};
 
-/// Attends from the tokens at `start` and after, whose `queries` are given, over `sequence`.
+/// Attends from each token, whose `queries` are given, over its sequence up to its position there.
 pub(super) fn attend(
     config: &Config,
-    sequence: &Sequence,
     layer: usize,
-    start: usize,
+    places: &[(&Sequence, usize)],
     queries: &[f32],
 ) -> Vec<f32> {
     let mut output = vec![0.0; queries.len()];
@@ -21,11 +20,12 @@ pub(super) fn attend(
         .zip(queries.par_chunks(config.head_width))
         .enumerate()
         .for_each_init(Vec::new, |scores, (index, (output, query))| {
-            let (token, head) = (index / config.heads, index % config.heads);
+            let (sequence, position) = places[index / config.heads];
+            let head = index % config.heads;
             let key_head = head / (config.heads / config.key_heads);
             let pages = sequence.head(config, layer, key_head);
             let scale = config.multipliers.attention;
-            Head { query, scale, pages, visible: start + token + 1, scores, output }.dispatch();
+            Head { query, scale, pages, visible: position + 1, scores, output }.dispatch();
         });
     output
 }

@@ -36,9 +36,14 @@ impl Matrix {
             #[cfg(target_arch = "x86_64")]
             Self::Tiled(tiled) => Ok(tiled.multiply(input)),
             Self::Candle { weights, columns } => {
-                let input =
-                    Tensor::from_slice(input, (input.len() / columns, *columns), &Device::Cpu)?;
-                Ok(weights.forward(&input)?.flatten_all()?.to_vec1()?)
+                // Its kernels for several vectors round differently, so a reply would depend on
+                // what ran beside it.
+                let mut output = Vec::new();
+                for vector in input.chunks(*columns) {
+                    let vector = Tensor::from_slice(vector, (1, *columns), &Device::Cpu)?;
+                    output.extend(weights.forward(&vector)?.flatten_all()?.to_vec1::<f32>()?);
+                }
+                Ok(output)
             }
         }
     }

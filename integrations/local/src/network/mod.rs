@@ -9,6 +9,8 @@ mod sequence;
 mod tiled;
 mod weights;
 
+use std::ops::Range;
+
 use anyhow::Result;
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Silu, SumSquare};
@@ -16,6 +18,7 @@ use rten_vecmath::{Silu, SumSquare};
 pub(crate) use self::config::{Architecture, Config, Multipliers};
 use self::matrix::Matrix;
 pub(crate) use self::rope::Rope;
+use self::rope::Rotations;
 pub(crate) use self::sequence::Sequence;
 pub(crate) use self::weights::Weights;
 
@@ -47,34 +50,105 @@ impl Network {
         &self.config
     }
 
-    /// Appends `tokens` to `sequence`, and returns the final state of the last of them.
-    pub(crate) fn read(&self, sequence: &mut Sequence, tokens: &[u32]) -> Result<Vec<f32>> {
+    /// Appends each reading's tokens to its sequence, and returns the final states that they want,
+    /// end to end.
+    ///
+    /// The readings share each pass over the weights. No token's numbers depend on the others there.
+    pub(crate) fn read(&self, readings: &mut [Reading<'_>]) -> Result<Vec<f32>> {
         candle_core::utils::with_threadpool(|| {
-            let start = sequence.tokens().len();
-            sequence.extend(&self.config, tokens);
-            let rotations = self.config.rope.rotations(start..start + tokens.len());
-            let Multipliers { embedding, residual, .. } = self.config.multipliers;
-            let mut states = scaled(self.embedding.rows(tokens)?, embedding);
+            let config = &self.config;
+            let mut tokens = Vec::new();
+            let mut spans = Vec::new();
+            for Reading { sequence, tokens: own, .. } in readings.iter_mut() {
+                let start = sequence.tokens().len();
+                let rotations = config.rope.rotations(start..start + own.len());
+                spans.push(Span { rows: tokens.len()..tokens.len() + own.len(), start, rotations });
+                sequence.extend(config, own);
+                tokens.extend_from_slice(own);
+            }
+            let Multipliers { embedding, residual, .. } = config.multipliers;
+            let mut states = scaled(self.embedding.rows(&tokens)?, embedding);
             for (index, layer) in self.layers.iter().enumerate() {
-                let (mut queries, mut keys, values) = layer.project(&states)?;
-                rotations.apply(&mut queries);
-                rotations.apply(&mut keys);
-                sequence.store(&self.config, index, start, &keys, &values);
-                let attended = attention::attend(&self.config, sequence, index, start, &queries);
+                let projected = layer.project(&states)?;
+                let mut attended = self.attend(index, readings, &spans, projected);
+                // Other tokens read only the keys and values of the last layer.
+                if index + 1 == self.layers.len() {
+                    attended = wanted_rows(&attended, readings, &spans);
+                    states = wanted_rows(&states, readings, &spans);
+                    if states.is_empty() {
+                        break;
+                    }
+                }
                 add(&mut states, &scaled(layer.attention_output.apply(&attended)?, residual));
                 let update = scaled(layer.feed_forward(&states)?, residual);
                 add(&mut states, &update);
             }
-            Ok(states.split_off(states.len() - self.config.width))
+            Ok(states)
         })
     }
 
-    /// Scores every token as the successor of the one whose state this is.
-    pub(crate) fn logits(&self, state: &[f32]) -> Result<Vec<f32>> {
-        let output = self.output.as_ref().unwrap_or(&self.embedding);
-        let state = scaled(self.output_norm.apply(state), self.config.multipliers.logits);
-        candle_core::utils::with_threadpool(|| output.multiply(&state))
+    /// Stores the new keys and values, and lets each token attend over its own sequence.
+    fn attend(
+        &self,
+        layer: usize,
+        readings: &mut [Reading<'_>],
+        spans: &[Span],
+        (mut queries, mut keys, values): (Vec<f32>, Vec<f32>, Vec<f32>),
+    ) -> Vec<f32> {
+        let config = &self.config;
+        let (query_width, key_width) =
+            (config.heads * config.head_width, config.key_heads * config.head_width);
+        let mut places = Vec::new();
+        for (reading, span) in readings.iter_mut().zip(spans) {
+            let keys = &mut keys[span.of(key_width)];
+            span.rotations.apply(&mut queries[span.of(query_width)]);
+            span.rotations.apply(keys);
+            reading.sequence.store(config, layer, span.start, keys, &values[span.of(key_width)]);
+            let sequence = &*reading.sequence;
+            places.extend((span.start..sequence.tokens().len()).map(|at| (sequence, at)));
+        }
+        attention::attend(config, layer, &places, &queries)
     }
+
+    /// For each of these states, the score of every token as its successor.
+    pub(crate) fn logits(&self, states: &[f32]) -> Result<Vec<Vec<f32>>> {
+        if states.is_empty() {
+            return Ok(Vec::new());
+        }
+        let output = self.output.as_ref().unwrap_or(&self.embedding);
+        let states = scaled(self.output_norm.apply(states), self.config.multipliers.logits);
+        let logits = candle_core::utils::with_threadpool(|| output.multiply(&states))?;
+        Ok(logits.chunks(self.config.vocabulary).map(<[f32]>::to_vec).collect())
+    }
+}
+
+/// Tokens to append to a sequence.
+pub(crate) struct Reading<'a> {
+    pub sequence: &'a mut Sequence,
+    pub tokens: &'a [u32],
+    /// How many of the last tokens' final states are wanted.
+    pub wanted: usize,
+}
+
+/// Where a reading's tokens are in a pass, and in their sequence.
+struct Span {
+    rows: Range<usize>,
+    start: usize,
+    rotations: Rotations,
+}
+
+impl Span {
+    fn of(&self, width: usize) -> Range<usize> {
+        self.rows.start * width..self.rows.end * width
+    }
+}
+
+fn wanted_rows(values: &[f32], readings: &[Reading<'_>], spans: &[Span]) -> Vec<f32> {
+    let width = values.len() / spans.last().map_or(1, |last| last.rows.end);
+    let rows = |(reading, span): (&Reading<'_>, &Span)| {
+        &values[(span.rows.end - reading.wanted) * width..span.rows.end * width]
+    };
+    readings.iter().zip(spans).flat_map(rows).copied().collect()
 }
 
 struct Layer {

@@ -20,7 +20,7 @@ struct Page {
 }
 
 /// Sequences with a common prefix share its pages, and copy one only to write to it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Sequence {
     tokens: Vec<u32>,
     pages: Vec<Arc<Page>>,
@@ -36,6 +36,11 @@ impl Sequence {
             tokens: self.tokens[..len].to_vec(),
             pages: self.pages[..len.div_ceil(LANES)].to_vec(),
         }
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.tokens.truncate(len);
+        self.pages.truncate(len.div_ceil(LANES));
     }
 
     /// Makes room for `tokens`, whose keys and values each layer must then `store`.

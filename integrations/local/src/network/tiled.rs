@@ -107,7 +107,7 @@ impl TiledMatrix {
                     // As many tokens at once as fit in the registers.
                     done += match (self.has_avx512, tokens.len()) {
                         // SAFETY: `new` found the features.
-                        (true, 8..) => unsafe { tile_with_avx512::<8>(tile, tokens, output) },
+                        (true, _) => unsafe { most_with_avx512(tile, tokens, output) },
                         (_, 1) => tile_with_avx2::<1>(tile, tokens, output),
                         (_, 2) => tile_with_avx2::<2>(tile, tokens, output),
                         (_, 3) => tile_with_avx2::<3>(tile, tokens, output),
@@ -175,6 +175,20 @@ fn tile_with_avx2<const TOKENS: usize>(
         *output = cast(total);
     }
     TOKENS
+}
+
+#[target_feature(enable = "avx512bw,avx512vnni")]
+fn most_with_avx512(
+    tile: &[WeightBlock],
+    tokens: &[&[InputBlock]],
+    output: &mut [[f32; TILE]],
+) -> usize {
+    match tokens.len() {
+        1 => tile_with_avx512::<1>(tile, tokens, output),
+        2 | 3 => tile_with_avx512::<2>(tile, tokens, output),
+        4..8 => tile_with_avx512::<4>(tile, tokens, output),
+        _ => tile_with_avx512::<8>(tile, tokens, output),
+    }
 }
 
 /// The same with a whole tile in one register, and with multiplying and adding in one instruction.

@@ -1,8 +1,10 @@
-use std::cell::Cell;
 use std::fs;
+use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::Result;
+use futures_util::FutureExt;
+use futures_util::future::try_join_all;
 use llguidance::toktrie::TokenizerEnv;
 use serde_json::{Value, json};
 use typed_agent::model::Settings;
@@ -16,21 +18,14 @@ use crate::load::{self, folder};
 use crate::sampler::Sampler;
 use crate::text::{ChatTemplate, Conversation, Vocabulary};
 
-/// Counts batches, since the engine asks once before each whether its listener is gone.
 #[derive(Default)]
 struct Recorder {
     text: String,
-    batches: Cell<usize>,
-    leaves_after: Option<usize>,
 }
 
 impl Listener for Recorder {
     fn text(&mut self, piece: String) {
         self.text += &piece;
-    }
-
-    fn is_gone(&self) -> bool {
-        Some(self.batches.replace(self.batches.get() + 1)) == self.leaves_after
     }
 }
 
@@ -50,9 +45,21 @@ fn job(prompt: &str, schema: Option<Value>) -> Job {
 }
 
 fn run(engine: &mut Engine, job: Job) -> Result<(Recorder, Outcome)> {
-    let mut recorder = Recorder::default();
-    let outcome = engine.generate(job, &mut recorder)?;
-    Ok((recorder, outcome))
+    Ok(run_together(engine, vec![job])?.remove(0))
+}
+
+fn run_together(engine: &Engine, jobs: Vec<Job>) -> Result<Vec<(Recorder, Outcome)>> {
+    let mut all = pin!(try_join_all(jobs.into_iter().map(async |job| {
+        let mut recorder = Recorder::default();
+        let outcome = engine.generate(job, &mut recorder).await?;
+        Ok((recorder, outcome))
+    })));
+    loop {
+        match all.as_mut().now_or_never() {
+            Some(replies) => return replies,
+            None => engine.pass()?,
+        }
+    }
 }
 
 fn object(properties: Value) -> Value {
@@ -96,10 +103,11 @@ fn even_random_choices_follow_the_schema_and_its_order() -> Result<()> {
 fn forced_tokens_take_no_pass_of_their_own() -> Result<()> {
     let schema =
         object(json!({"a_rather_long_name": {"enum": [1, 2]}, "fixed": {"const": "<|end|>"}}));
-    let (reply, outcome) = run(&mut Tiny::llama().engine()?, job("go", Some(schema)))?;
+    let mut engine = Tiny::llama().engine()?;
+    let (reply, outcome) = run(&mut engine, job("go", Some(schema)))?;
     assert!(reply.text.ends_with(r#", "fixed": "<|end|>"}"#), "{}", reply.text);
     assert!(outcome.output_tokens > 30);
-    assert_eq!(reply.batches.get(), 1);
+    assert_eq!(engine.passes.count(), 1);
     Ok(())
 }
 
@@ -199,13 +207,48 @@ fn a_reply_ends_at_its_limit_a_stop_sequence_or_an_end_token() -> Result<()> {
 }
 
 #[test]
-fn work_stops_within_a_batch_of_the_listener_leaving() -> Result<()> {
+fn work_stops_with_the_pass_in_which_its_reply_is_dropped() -> Result<()> {
+    let (engine, mut recorder) = (Tiny::llama().engine()?, Recorder::default());
+    let mut reply = Box::pin(engine.generate(job(&"a".repeat(500), None), &mut recorder));
+    assert!(reply.as_mut().now_or_never().is_none());
+    engine.pass()?;
+    drop(reply);
+    engine.pass()?;
+    assert_eq!((engine.passes.count(), engine.passes.tokens()), (1, 0));
+    Ok(())
+}
+
+#[test]
+fn replies_share_passes_and_a_prefix_and_each_is_as_it_is_alone() -> Result<()> {
+    let tiny = Tiny::llama();
+    let start = "The same instructions for everyone. ".repeat(5);
+    let job = |number: u64| {
+        let mut settings = Settings::default();
+        (settings.temperature, settings.seed) = (Some(number as f64 % 2.0), Some(number));
+        let schema = number.is_multiple_of(3).then(|| object(json!({"n": {"enum": ["ab", "cd"]}})));
+        let prompt = format!("{start}{}", number.to_string().repeat(number as usize * 3));
+        Job { sampler: Sampler::new(&settings), ..job(&prompt, schema) }
+    };
+    let engine = tiny.engine()?;
+    let together = run_together(&engine, (1..10).map(job).collect())?;
+    let mut passes_alone = 0;
+    for (number, (reply, outcome)) in (1..).zip(together) {
+        let mut engine = tiny.engine()?;
+        assert_eq!(reply.text, run(&mut engine, job(number))?.0.text);
+        assert_eq!(outcome.cached_tokens > start.len(), number > 1);
+        passes_alone += engine.passes.count();
+    }
+    assert!(engine.passes.count() * 2 < passes_alone);
+    Ok(())
+}
+
+#[test]
+fn tokens_that_repeat_earlier_ones_take_no_pass_of_their_own() -> Result<()> {
     let mut engine = Tiny::llama().engine()?;
-    let long = || job(&"a".repeat(500), None);
-    let outcome =
-        engine.generate(long(), &mut Recorder { leaves_after: Some(2), ..Recorder::default() })?;
-    assert_eq!(outcome.output_tokens, 0);
-    assert_eq!(run(&mut engine, long())?.1.cached_tokens, 128);
+    let schema = json!({"type": "string", "pattern": "^(ab|ac){40}$"});
+    let (reply, _) = run(&mut engine, job("go", Some(schema)))?;
+    assert_eq!(reply.text.len(), 82);
+    assert!(engine.passes.count() < 30, "{} passes for {}", engine.passes.count(), reply.text);
     Ok(())
 }
 

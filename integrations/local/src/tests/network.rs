@@ -4,11 +4,15 @@ use anyhow::Result;
 
 use super::tiny::{Tiny, references};
 use crate::load;
-use crate::network::{Network, Sequence};
+use crate::network::{Network, Reading, Sequence};
 
 fn network(tiny: &Tiny, path: &Path) -> Result<Network> {
     let parts = load::parts(path, &tiny.quantised_dir())?;
     Network::load(parts.config, &parts.weights)
+}
+
+fn logits(network: &Network, sequence: &mut Sequence, tokens: &[u32]) -> Result<Vec<f32>> {
+    Ok(network.logits(&network.read(&mut [Reading { sequence, tokens, wanted: 1 }])?)?.remove(0))
 }
 
 fn tokens() -> Vec<u32> {
@@ -29,7 +33,7 @@ fn each_architecture_in_each_layout_gives_the_logits_of_transformers() -> Result
         let tiny = Tiny::new(reference.config);
         for path in [tiny.folder(), tiny.gguf()?] {
             let network = network(&tiny, &path)?;
-            let logits = network.logits(&network.read(&mut Sequence::default(), &tokens())?)?;
+            let logits = logits(&network, &mut Sequence::default(), &tokens())?;
             assert_close(&logits, &reference.logits, 0.08);
         }
     }
@@ -40,14 +44,14 @@ fn each_architecture_in_each_layout_gives_the_logits_of_transformers() -> Result
 fn a_branch_leaves_the_sequence_that_it_shares_pages_with_intact() -> Result<()> {
     let (tiny, tokens) = (Tiny::llama(), tokens());
     let network = network(&tiny, &tiny.folder())?;
-    let expected = network.read(&mut Sequence::default(), &tokens)?;
+    let expected = logits(&network, &mut Sequence::default(), &tokens)?;
 
     let mut trunk = Sequence::default();
-    network.read(&mut trunk, &tokens[..40])?;
-    network.read(&mut trunk.prefix(20), &[9; 30])?;
+    logits(&network, &mut trunk, &tokens[..40])?;
+    logits(&network, &mut trunk.prefix(20), &[9; 30])?;
     let mut resumed = trunk.prefix(35);
-    network.read(&mut resumed, &tokens[35..44])?;
-    assert_close(&network.read(&mut resumed, &tokens[44..])?, &expected, 0.05);
+    logits(&network, &mut resumed, &tokens[35..44])?;
+    assert_eq!(logits(&network, &mut resumed, &tokens[44..])?, expected);
     Ok(())
 }
 
@@ -71,7 +75,7 @@ async fn granite_gives_the_prompt_and_the_logits_of_transformers() -> Result<()>
 
     let parts = load::parts(&folder, &hub.quantised_dir)?;
     let network = Network::load(parts.config, &parts.weights)?;
-    let logits = network.logits(&network.read(&mut Sequence::default(), &tokens)?)?;
+    let logits = logits(&network, &mut Sequence::default(), &tokens)?;
     // Our weights have 8 bits, and theirs 32. What counts is each token's distance from the best.
     let (ours, theirs): (Vec<_>, Vec<_>) = best
         .iter()
