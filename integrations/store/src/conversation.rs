@@ -4,108 +4,45 @@ use typed_agent::run::{Action, Decision, PendingCall, Record, Waiting};
 use typed_agent::{Agent, ErrorKind, IntoDeps, Message, Run, RunState, Usage};
 
 use crate::StoreError;
-use crate::database::Database;
-use crate::journal::{Entry, RunJournal, wait_for_marks};
-use crate::log::{Kind, Log};
+use crate::journal::{Entry, RunJournal};
+use crate::log::Log;
+use crate::replay::Replayed;
 
 /// A conversation as it stood when it was loaded. If another writer has changed it since, writing
 /// is a [`StoreError::Conflict`].
 pub struct Conversation {
     log: Log,
-    last_run: Option<RunState>,
-    /// The position in the log from which the last run counts its records.
-    run_start: u64,
-    is_stopped: bool,
+    replayed: Replayed,
     is_abandoned: bool,
-    /// What the runs before the last one spent.
-    earlier_usage: Usage,
-    labels: Vec<Option<String>>,
     next_label: Option<String>,
-    /// What the next run follows in place of `last_run`, after a `branch`.
+    /// What the next run follows in place of the last one, after a `branch`.
     branch: Option<Option<Box<RunState>>>,
 }
 
 impl Conversation {
-    pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
-        wait_for_marks(id).await;
-        Self::load_runs(database, id, usize::MAX).await
-    }
-
-    /// The conversation as it stood after its first `count` runs.
-    async fn load_runs(database: &Database, id: &str, count: usize) -> Result<Self, StoreError> {
-        let (log, mut entries) = Log::load(database, Kind::Conversation, id).await?;
-        let mut starts = (0..entries.len()).filter(|at| matches!(entries[*at], Entry::Run { .. }));
-        let end = starts.nth(count).unwrap_or(entries.len());
-        entries.truncate(end);
-        let run_start =
-            entries.iter().rposition(|entry| matches!(entry, Entry::Run { .. })).unwrap_or(0);
-        let marks = entries[run_start..].iter().filter(|entry| matches!(entry, Entry::Stopped));
-        let mut conversation = Self {
-            log,
-            last_run: None,
-            run_start: (run_start + marks.count()) as u64,
-            is_stopped: matches!(entries.last(), Some(Entry::Stopped)),
-            is_abandoned: false,
-            earlier_usage: Usage::default(),
-            labels: Vec::new(),
-            next_label: None,
-            branch: None,
-        };
-        for (position, entry) in entries.into_iter().enumerate() {
-            // What the model was sent in earlier runs changes no message, and is costly to rebuild.
-            if position < run_start && matches!(entry, Entry::Step(Record::Rewritten { .. })) {
-                continue;
-            }
-            conversation
-                .replay(entry)
-                .map_err(|reason| conversation.log.damaged(position, reason))?;
-        }
-        Ok(conversation)
-    }
-
-    fn replay(&mut self, entry: Entry) -> Result<(), Box<dyn std::error::Error>> {
-        match entry {
-            Entry::Run { earlier, mut state, label } => {
-                self.earlier_usage = self.usage();
-                self.labels.push(label);
-                match self.last_run.take() {
-                    Some(last_run) => state.attach_history_of(last_run, earlier)?,
-                    None if earlier > 0 => {
-                        return Err("it builds on messages that are not there".into());
-                    }
-                    None => {}
-                }
-                self.last_run = Some(RunState::replay([Record::Began(state)])?);
-            }
-            Entry::Step(record) => {
-                self.last_run.as_mut().ok_or("no run has begun")?.apply(record)?
-            }
-            Entry::Stopped => {}
-        }
-        Ok(())
+    pub(crate) fn new(log: Log, replayed: Replayed) -> Self {
+        Self { log, replayed, is_abandoned: false, next_label: None, branch: None }
     }
 
     /// All its messages. A call that has no result yet is answered with a stand-in.
     pub fn messages(&self) -> Vec<Message> {
-        self.last_run.as_ref().map(RunState::to_history).unwrap_or_default()
+        self.replayed.last_run.as_ref().map(RunState::to_history).unwrap_or_default()
     }
 
     /// What all its runs have spent, with the agents inside them.
     pub fn usage(&self) -> Usage {
-        let mut usage = self.earlier_usage;
-        usage += self.last_run.as_ref().map(RunState::usage).unwrap_or_default();
-        usage
+        self.replayed.usage()
     }
 
     /// Its latest run, ended or not.
     pub fn last_run(&self) -> Option<&RunState> {
-        self.last_run.as_ref()
+        self.replayed.last_run.as_ref()
     }
 
     /// Whether the last run has steps left: it paused, was cut short, or is still under way
     /// somewhere.
     pub fn is_unfinished(&self) -> bool {
-        self.last_run.as_ref().is_some_and(|run| match run.next() {
+        self.replayed.last_run.as_ref().is_some_and(|run| match run.next() {
             Ok(action) => action != Action::Finish,
             Err(error) => error.kind() == ErrorKind::Paused,
         })
@@ -114,12 +51,12 @@ impl Conversation {
     /// Whether the last run was cancelled or dropped, as by a Stop button. It can be
     /// [resumed](Self::resume), or the next run can [`start`](Self::start).
     pub fn is_stopped(&self) -> bool {
-        self.is_stopped
+        self.replayed.is_stopped
     }
 
     /// The calls that the last run waits on.
     pub fn pending(&self) -> Vec<PendingCall> {
-        self.last_run.as_ref().map(RunState::pending).unwrap_or_default()
+        self.replayed.last_run.as_ref().map(RunState::pending).unwrap_or_default()
     }
 
     /// Stores the decision on a call that waits for approval, an answer or its result. It takes effect on
@@ -150,6 +87,7 @@ impl Conversation {
             pending.call.id == id && (pending.waiting == Waiting::Interrupted) == is_interrupted
         };
         let run = self
+            .replayed
             .last_run
             .as_mut()
             .filter(|run| run.pending().iter().any(fits))
@@ -157,7 +95,7 @@ impl Conversation {
         run.check_decision(id, &decision).map_err(|unfit| StoreError::Unfit(unfit.to_string()))?;
         let record = Record::Decided { call_id: id.to_owned(), decision };
         self.log.append(&[Entry::Step(record.clone())]).await?;
-        self.is_stopped = false;
+        self.replayed.is_stopped = false;
         run.apply(record).map_err(|_| refused())
     }
 
@@ -169,7 +107,7 @@ impl Conversation {
 
     /// The label of each run, oldest first. Runs that a [`branch`](Self::branch) left are counted.
     pub fn labels(&self) -> &[Option<String>] {
-        &self.labels
+        &self.replayed.labels
     }
 
     /// Has [`start`](Self::start) store a text of yours with its run, such as the id of a message.
@@ -188,13 +126,11 @@ impl Conversation {
     pub async fn branch(self, after: Option<usize>) -> Result<Self, StoreError> {
         let base = match after {
             None => None,
-            Some(run) if run >= self.labels.len() => {
+            Some(run) if run >= self.replayed.labels.len() => {
                 return Err(StoreError::NoRun(self.log.id().to_owned()));
             }
-            Some(run) if run + 1 == self.labels.len() => self.last_run.clone(),
-            Some(run) => {
-                Self::load_runs(self.log.database(), self.log.id(), run + 1).await?.last_run
-            }
+            Some(run) if run + 1 == self.replayed.labels.len() => self.replayed.last_run.clone(),
+            Some(run) => Replayed::first_runs(&self.log, run + 1).await?.last_run,
         };
         Ok(Self { branch: Some(base.map(Box::new)), ..self.abandon() })
     }
@@ -210,16 +146,21 @@ impl Conversation {
         self,
         run: Run<D, O>,
     ) -> Result<Run<D, O>, StoreError> {
-        if self.is_unfinished() && !self.is_stopped && !self.is_abandoned {
+        if self.is_unfinished() && !self.replayed.is_stopped && !self.is_abandoned {
             return Err(StoreError::Unfinished(self.log.id().to_owned()));
         }
-        let history = self.messages();
-        let run = match self.branch.as_ref().map_or(self.last_run.as_ref(), Option::as_deref) {
-            Some(earlier) => run.after(earlier),
-            None => run,
-        };
+        let run =
+            match self.branch.as_ref().map_or(self.replayed.last_run.as_ref(), Option::as_deref) {
+                Some(earlier) => run.after(earlier),
+                None => run,
+            };
         let run_start = self.log.len();
-        Ok(run.journal(RunJournal::new(self.log, run_start, history, self.next_label)))
+        Ok(run.journal(RunJournal::new(
+            self.log,
+            run_start,
+            self.replayed.last_run,
+            self.next_label,
+        )))
     }
 
     /// Goes on with the last run, and stores each step. A run that had finished gives its output
@@ -233,8 +174,9 @@ impl Conversation {
         agent: &Agent<D, O>,
         deps: impl IntoDeps<D>,
     ) -> Result<Run<D, O>, StoreError> {
-        let state = self.last_run.ok_or_else(|| StoreError::NoRun(self.log.id().to_owned()))?;
-        let journal = RunJournal::new(self.log, self.run_start, Vec::new(), None);
+        let state =
+            self.replayed.last_run.ok_or_else(|| StoreError::NoRun(self.log.id().to_owned()))?;
+        let journal = RunJournal::new(self.log, self.replayed.run_start, None, None);
         Ok(agent.resume(state, deps).journal(journal))
     }
 }

@@ -7,7 +7,7 @@ use futures_util::future::{BoxFuture, Shared, join_all};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use typed_agent::run::{Journal, Record};
-use typed_agent::{Error, Message, RunState};
+use typed_agent::{Error, RunState};
 
 use crate::log::Log;
 use crate::{StoreError, background};
@@ -54,15 +54,15 @@ struct Writer {
     log: Log,
     /// The position in the log from which the run counts its records.
     run_start: u64,
-    /// What the log held before this run.
-    history: Vec<Message>,
+    /// The run before, whose messages the log holds already.
+    earlier: Option<RunState>,
     label: Option<String>,
 }
 
 impl RunJournal {
-    pub fn new(log: Log, run_start: u64, history: Vec<Message>, label: Option<String>) -> Self {
+    pub fn new(log: Log, run_start: u64, earlier: Option<RunState>, label: Option<String>) -> Self {
         let id = log.id().to_owned();
-        Self { id, writer: Arc::new(Mutex::new(Writer { log, run_start, history, label })) }
+        Self { id, writer: Arc::new(Mutex::new(Writer { log, run_start, earlier, label })) }
     }
 }
 
@@ -72,9 +72,10 @@ impl Writer {
         let Record::Began(mut state) = record else {
             return self.log.append_at(position, &[Entry::Step(record)]).await;
         };
+        let earlier = self.earlier.take();
         let summary = state.detach_summary().map(Entry::Step);
         let began = Entry::Run {
-            earlier: state.detach_history(&self.history),
+            earlier: state.detach_history(earlier.as_ref().map_or(&[], RunState::messages)),
             state,
             label: self.label.take(),
         };

@@ -25,6 +25,7 @@ mod error;
 mod journal;
 mod log;
 mod notes;
+mod replay;
 mod store;
 mod workflow;
 

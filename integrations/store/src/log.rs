@@ -37,10 +37,32 @@ pub(crate) struct Log {
     /// Tells this log from a later one of the same id. `None` before the first record.
     key: Option<i64>,
     length: i64,
+    bookmark: Bookmark,
 }
 
-/// A record's position, format, checksum and body.
-type Row = (Option<i64>, Option<i64>, Option<i64>, Option<String>);
+/// The last records that a reader has seen, by which it knows the log again.
+#[derive(Clone, Default)]
+pub(crate) struct Bookmark {
+    position: usize,
+    /// Of the record at that position, and of those after it.
+    checksums: Vec<i64>,
+    /// Of all the records up to the last of those.
+    pub bytes: usize,
+}
+
+impl Bookmark {
+    fn end(&self) -> usize {
+        self.position + self.checksums.len()
+    }
+
+    fn starts(&self, rows: &[Row]) -> bool {
+        let found = rows.iter().take(self.checksums.len()).map(|(.., checksum, _)| *checksum);
+        found.eq(self.checksums.iter().copied().map(Some))
+    }
+}
+
+/// A log's key and length, and a record's position, format, checksum and body.
+type Row = (i64, i64, Option<i64>, Option<i64>, Option<i64>, Option<String>);
 
 impl Log {
     pub async fn load<T: DeserializeOwned>(
@@ -48,31 +70,47 @@ impl Log {
         kind: Kind,
         id: &str,
     ) -> Result<(Self, Vec<T>), StoreError> {
+        Self::load_after(database, kind, id, Bookmark::default()).await
+    }
+
+    /// Gives the records after the bookmark, or all of them if the log is no longer the one that was
+    /// read, as after a restored backup.
+    pub async fn load_after<T: DeserializeOwned>(
+        database: &Database,
+        kind: Kind,
+        id: &str,
+        mut bookmark: Bookmark,
+    ) -> Result<(Self, Vec<T>), StoreError> {
         check_id(id)?;
-        // One statement, so that it sees one moment.
-        const LOAD: &str = "SELECT l.log, l.records, r.position, r.format, r.checksum, r.body
-            FROM typed_agent_logs l LEFT JOIN typed_agent_records r ON r.log = l.log
-            WHERE l.kind = $1 AND l.id = $2 ORDER BY r.position";
-        let owned_id = id.to_owned();
-        let rows: Vec<(i64, i64, _, _, _, _)> = on_pool!(database, |pool| sqlx::query_as(LOAD)
-            .bind(kind.name())
-            .bind(owned_id)
-            .fetch_all(pool))?;
+        let mut rows = rows_from(database, kind, id, bookmark.position as i64).await?;
+        if !bookmark.starts(&rows) {
+            bookmark = Bookmark::default();
+            rows = rows_from(database, kind, id, 0).await?;
+        }
         let (key, length) =
             rows.first().map_or((None, 0), |(key, length, ..)| (Some(*key), *length));
-        let log = Self { database: database.clone(), kind, id: id.to_owned(), key, length };
-        let read = |(expected, (_, _, position, format, checksum, body))| {
-            log.read(expected, (position, format, checksum, body))
-        };
-        let records = rows.into_iter().enumerate().map(read).collect::<Result<Vec<T>, _>>()?;
-        if records.len() as i64 != length {
-            return Err(log.damaged(records.len(), format!("there should be {length} records")));
+        let (start, rows) = (bookmark.end(), &rows[bookmark.checksums.len()..]);
+        let mut log =
+            Self { database: database.clone(), kind, id: id.to_owned(), key, length, bookmark };
+        let records: Vec<T> =
+            (start..).zip(rows).map(|(at, row)| log.read(at, row)).collect::<Result<_, _>>()?;
+        let end = start + records.len();
+        if end as i64 != length {
+            return Err(log.damaged(end, format!("there should be {length} records")));
         }
         Ok((log, records))
     }
 
-    fn read<T: DeserializeOwned>(&self, expected: usize, row: Row) -> Result<T, StoreError> {
-        let (Some(position), Some(format), Some(stored_checksum), Some(body)) = row else {
+    /// Marks what was loaded, by the records from `position` on. That one must be like no other.
+    pub fn take_bookmark(&mut self, position: usize) -> Bookmark {
+        let mut bookmark = std::mem::take(&mut self.bookmark);
+        bookmark.checksums.drain(..position - bookmark.position);
+        Bookmark { position, ..bookmark }
+    }
+
+    fn read<T: DeserializeOwned>(&mut self, expected: usize, row: &Row) -> Result<T, StoreError> {
+        let &(_, _, Some(position), Some(format), Some(stored_checksum), Some(ref body)) = row
+        else {
             return Err(self.damaged(expected, "it is missing"));
         };
         if position != expected as i64 {
@@ -84,11 +122,13 @@ impl Log {
                 self.id
             )));
         }
-        if format < 1 || stored_checksum != checksum(&body) {
+        if format < 1 || stored_checksum != checksum(body) {
             return Err(self.damaged(expected, "its format or checksum is wrong"));
         }
+        self.bookmark.bytes += body.len();
+        self.bookmark.checksums.push(stored_checksum);
         // Writing has no limit on nesting, and whatever was written must be read.
-        let mut json = serde_json::Deserializer::from_str(&body);
+        let mut json = serde_json::Deserializer::from_str(body);
         json.disable_recursion_limit();
         T::deserialize(&mut json).map_err(|error| self.damaged(expected, error))
     }
@@ -165,6 +205,24 @@ impl Log {
             reason: reason.to_string(),
         }
     }
+}
+
+async fn rows_from(
+    database: &Database,
+    kind: Kind,
+    id: &str,
+    position: i64,
+) -> Result<Vec<Row>, StoreError> {
+    // One statement, so that it sees one moment.
+    const LOAD: &str = "SELECT l.log, l.records, r.position, r.format, r.checksum, r.body
+        FROM typed_agent_logs l LEFT JOIN typed_agent_records r ON r.log = l.log AND r.position >= $3
+        WHERE l.kind = $1 AND l.id = $2 ORDER BY r.position";
+    let id = id.to_owned();
+    on_pool!(database, |pool| sqlx::query_as(LOAD)
+        .bind(kind.name())
+        .bind(id)
+        .bind(position)
+        .fetch_all(pool))
 }
 
 pub(crate) async fn list(

@@ -4,12 +4,16 @@ use std::time::SystemTime;
 
 use crate::database::Database;
 use crate::log::{self, Kind};
+use crate::replay::Recent;
 use crate::{Conversation, Notes, StoreError, StoredWorkflow, background};
 
 /// A database of conversations and workflows. Clones share its connections, and any number of
 /// processes may open it.
 #[derive(Clone)]
-pub struct Store(Database);
+pub struct Store {
+    database: Database,
+    recent: Recent,
+}
 
 /// A conversation or a workflow in a list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,10 +28,14 @@ pub struct Listing {
 }
 
 impl Store {
+    fn on(database: Database) -> Self {
+        Self { database, recent: Recent::default() }
+    }
+
     /// Opens a SQLite file and migrates it. A missing file is created, on Unix for its owner alone.
     #[cfg(feature = "sqlite")]
     pub async fn sqlite(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
-        background::run(Database::sqlite(path.as_ref().to_owned())).await.map(Self)
+        background::run(Database::sqlite(path.as_ref().to_owned())).await.map(Self::on)
     }
 
     /// Connects to a `postgres://` URL, and creates or migrates the tables named `typed_agent_*`.
@@ -36,13 +44,14 @@ impl Store {
     /// has an `sslmode`.
     #[cfg(feature = "postgres")]
     pub async fn postgres(url: &str) -> Result<Self, StoreError> {
-        background::run(Database::postgres(url.to_owned())).await.map(Self)
+        background::run(Database::postgres(url.to_owned())).await.map(Self::on)
     }
 
     /// Loads a conversation. An unknown id gives an empty one, which is stored once a run starts in
     /// it.
     pub async fn conversation(&self, id: &str) -> Result<Conversation, StoreError> {
-        Conversation::load(&self.0, id).await
+        let (log, replayed) = self.recent.load(&self.database, id).await?;
+        Ok(Conversation::new(log, replayed))
     }
 
     /// At most `limit` conversations, in the order of their ids. Give a page's last id as `after`
@@ -52,18 +61,19 @@ impl Store {
         after: Option<&str>,
         limit: u32,
     ) -> Result<Vec<Listing>, StoreError> {
-        log::list(&self.0, Kind::Conversation, after, limit).await
+        log::list(&self.database, Kind::Conversation, after, limit).await
     }
 
     /// Deletes a conversation, and says whether it existed. A run under way in it ends with a
     /// conflict.
     pub async fn delete_conversation(&self, id: &str) -> Result<bool, StoreError> {
-        log::delete(&self.0, Kind::Conversation, id).await
+        self.recent.forget(id);
+        log::delete(&self.database, Kind::Conversation, id).await
     }
 
     /// Loads the run of a workflow. An unknown id gives an empty one.
     pub async fn workflow(&self, id: &str) -> Result<StoredWorkflow, StoreError> {
-        StoredWorkflow::load(&self.0, id).await
+        StoredWorkflow::load(&self.database, id).await
     }
 
     /// Like [`conversations`](Self::conversations), for runs of workflows.
@@ -72,22 +82,22 @@ impl Store {
         after: Option<&str>,
         limit: u32,
     ) -> Result<Vec<Listing>, StoreError> {
-        log::list(&self.0, Kind::Workflow, after, limit).await
+        log::list(&self.database, Kind::Workflow, after, limit).await
     }
 
     /// Like [`delete_conversation`](Self::delete_conversation), for the run of a workflow.
     pub async fn delete_workflow(&self, id: &str) -> Result<bool, StoreError> {
-        log::delete(&self.0, Kind::Workflow, id).await
+        log::delete(&self.database, Kind::Workflow, id).await
     }
 
     /// Loads the application's own notes. Their ids are apart from those of conversations.
     pub async fn notes(&self, id: &str) -> Result<Notes, StoreError> {
-        Notes::load(&self.0, id).await
+        Notes::load(&self.database, id).await
     }
 
     /// Deletes the notes under an id, and says whether there were any.
     pub async fn delete_notes(&self, id: &str) -> Result<bool, StoreError> {
-        log::delete(&self.0, Kind::Notes, id).await
+        log::delete(&self.database, Kind::Notes, id).await
     }
 }
 

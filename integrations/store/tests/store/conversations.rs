@@ -283,3 +283,32 @@ pub async fn an_answer_that_does_not_fit_is_not_stored(place: Place) -> Result<(
     assert_eq!(store.conversation("chat").await?.resume(&agent, ())?.await?.output, "Heard: 3");
     Ok(())
 }
+
+pub async fn a_long_conversation_is_as_the_database_has_it_now(place: Place) -> Result<()> {
+    let (store, other) = (place.open().await?, place.open().await?);
+    let assert_is_current = async || {
+        let (known, fresh) =
+            (store.conversation("chat").await?, place.open().await?.conversation("chat").await?);
+        assert_eq!((known.messages(), known.usage()), (fresh.messages(), fresh.usage()));
+        anyhow::Ok(known.messages().len())
+    };
+    for turn in 0..50 {
+        say([&store, &other][turn % 2], "chat", &format!("Turn {turn}.")).await?;
+    }
+    let call = ask_for_refund(&other, "chat").await?;
+    store.conversation("chat").await?.decide(&call, Decision::Approve).await?;
+    store.conversation("chat").await?.resume(&clerk(), Till::default())?.await?;
+    assert_eq!(assert_is_current().await?, 104);
+
+    // An older backup comes back, and the conversation goes on another way.
+    let restore = "DELETE FROM typed_agent_records WHERE position >= 120; \
+        UPDATE typed_agent_logs SET records = 120";
+    place.execute(restore).await?;
+    for turn in 0..20 {
+        say(&other, "chat", &format!("Other turn {turn}.")).await?;
+    }
+    assert_eq!(assert_is_current().await?, 120);
+    other.delete_conversation("chat").await?;
+    assert_eq!(assert_is_current().await?, 0);
+    Ok(())
+}

@@ -42,6 +42,7 @@ on_each_database! {
     conversations::an_unfinished_run_is_given_up_only_on_request,
     conversations::a_stopped_run_makes_way_for_the_next_message,
     conversations::an_answer_that_does_not_fit_is_not_stored,
+    conversations::a_long_conversation_is_as_the_database_has_it_now,
     conversations::conversations_are_listed_and_deleted,
     conversations::a_writer_of_a_deleted_conversation_cannot_reach_its_successor,
     #[cfg(unix)] crash::a_run_killed_at_50_points_resumes_to_the_same_output,
