@@ -58,7 +58,9 @@ impl Driver {
                 }
                 _ => self.read_value(output, reply),
             },
-            ([only], output) => read_returned(only, output.as_ref(), definition),
+            ([only], output) if !reply.calls().any(|call| is_output_tool(&call.name)) => {
+                read_returned(only, output.as_ref(), definition)
+            }
             _ => Err("Only one call can give the answer.".into()),
         };
         match read {

@@ -9,6 +9,7 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::constraint::{Measured, Rule};
+use super::format::map_key;
 use super::number::Number;
 use super::tree::{Kind, Node, Others, SchemaTree};
 
@@ -119,7 +120,7 @@ impl<'de> Visitor<'de> for Check<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let node = self.node_for(&[Kind::Object])?;
         require(node.fields.len() <= 128 && node.patterned.is_empty() && node.key_names.is_none())?;
-        let (mut seen, mut others) = (0u128, None::<HashSet<&str>>);
+        let (mut seen, mut others) = (0u128, None::<HashSet<_>>);
         while let Some(key) = entries.next_key::<&str>()? {
             let (child, is_new) = match (node.field(key), node.others) {
                 (Some(index), _) => {
@@ -128,7 +129,7 @@ impl<'de> Visitor<'de> for Check<'_> {
                     (node.fields[index].node, seen != before)
                 }
                 (None, Others::Kept(child)) if node.fields.is_empty() => {
-                    (child, others.get_or_insert_default().insert(key))
+                    (child, others.get_or_insert_default().insert(map_key(key)))
                 }
                 (None, _) => return require(false),
             };

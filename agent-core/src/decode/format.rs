@@ -135,3 +135,10 @@ fn is_email(text: &str) -> bool {
     text.split_once('@')
         .is_some_and(|(local, host)| local.split('.').all(is_atom) && is_hostname(host))
 }
+
+/// What tells one key of a map from another. No schema shows that they are UUIDs, which have no case.
+pub(super) fn map_key(key: &str) -> std::borrow::Cow<'_, str> {
+    let is_uuid =
+        key.len() == 36 && key.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+    if is_uuid { key.to_ascii_lowercase().into() } else { key.into() }
+}

@@ -29,6 +29,10 @@ impl Number {
         }
     }
 
+    pub fn survives_as_float(self) -> bool {
+        !matches!(self, Self::Integer(integer) if integer != self.float() as i128)
+    }
+
     pub fn compare(self, other: Self) -> Ordering {
         match (self, other) {
             (Self::Integer(a), Self::Integer(b)) => a.cmp(&b),

@@ -290,3 +290,26 @@ fn an_error_that_serde_would_swallow_with_the_data_is_sent_back() {
     assert_eq!(read(r#"{"to": "printer"}"#), Ok(Route::Named { to: "printer".into() }));
     assert!(read::<Hall>(r#"{"id": 1, "seats": {"4": "Ann"}}"#).is_err());
 }
+
+#[test]
+fn what_no_schema_shows_loses_no_data_either() {
+    data! {
+        #[serde(untagged)] enum Contact { Mail { #[serde(alias = "to")] address: String }, Call { to: String } }
+        #[serde(untagged)] enum Amount { Float(f64), Count(u64) }
+        struct Stock { counts: BTreeMap<uuid::Uuid, u8> }
+    }
+    assert_eq!(
+        read::<Vec<Contact>>(r#"[{"to": "Ada"}]"#).unwrap(),
+        [Contact::Call { to: "Ada".into() }]
+    );
+    assert_eq!(read::<Vec<Amount>>("[7]").unwrap(), [Amount::Float(7.0)]);
+    assert!(read::<Vec<Amount>>("[9007199254740993]").is_err());
+    assert_eq!(
+        read::<Vec<Inner>>(r#"[{"kind": "Unknown", "days": null}]"#).unwrap(),
+        [Inner::Unknown]
+    );
+    assert!(read::<Vec<Inner>>(r#"[{"kind": "Unknown", "days": 3}]"#).is_err());
+    let id = "123e4567-e89b-42d3-a456-426614174000";
+    let twice = json!({"counts": {id: 1, id.to_uppercase(): 2}}).to_string();
+    assert_mentions(read::<Stock>(&twice).unwrap_err(), &["given twice"]);
+}

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::Conformer;
 use crate::decode::alias::PathStep;
 use crate::decode::constraint::Measured;
+use crate::decode::format::map_key;
 use crate::decode::hidden_errors;
 use crate::decode::parse::Json;
 use crate::decode::tree::{Kind, NodeId, Others};
@@ -31,7 +32,7 @@ impl Conformer<'_> {
                         );
                     }
                 }
-                (None, Others::Kept(child)) => match first_seen.insert(key, value) {
+                (None, Others::Kept(child)) => match first_seen.insert(map_key(key), value) {
                     Some(first) => {
                         self.repeated(id, PathStep::Key(key.to_string()), child, [first, value])
                     }

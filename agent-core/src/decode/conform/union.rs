@@ -11,9 +11,10 @@ use serde_json::Value;
 
 use super::{Conformer, Trial, is_same_name};
 use crate::decode::hidden_errors;
+use crate::decode::number::Number;
 use crate::decode::parse::{Json, parse_whole};
 use crate::decode::serde_rules::{self, decoy};
-use crate::decode::tree::{Field, Kind, Node, NodeId, Others, SchemaTree};
+use crate::decode::tree::{ANY, Field, Kind, Node, NodeId, Others, SchemaTree};
 use crate::schema::Origin;
 
 /// Up to this many unions inside each other, serde's search for the variants is quick.
@@ -63,7 +64,11 @@ impl Conformer<'_> {
         }
         for rival in rivals {
             // serde's own time doubles with each level, unless it gives up a wrong variant at once.
-            if let Some(decoy) = decoy(&rival).filter(|_| self.is_deep_in_unions()) {
+            // And a key that is no field of the rival may still be an alias of one.
+            let may_have_alias =
+                value.entries().iter().any(|(key, _)| tree[rival].field(key).is_none());
+            let may_take = self.is_deep_in_unions() || may_have_alias;
+            if let Some(decoy) = decoy(&rival).filter(|_| may_take) {
                 serde_rules::insert_decoy(&mut trial.out, decoy);
                 continue;
             }
@@ -97,14 +102,20 @@ impl Conformer<'_> {
         let node = &tree[id];
         let mut variants: Vec<_> =
             node.variants.iter().copied().filter(|id| may_fit(&tree[*id], value)).collect();
+        // A variant of floats would round an integer that another holds exactly.
+        if matches!(value, Json::Number(digits) if Number::parse(digits).is_some_and(|number| !number.survives_as_float()))
+            && variants.iter().any(|id| tree[*id].admits(Kind::Integer))
+        {
+            variants.retain(|id| tree[*id].admits(Kind::Integer));
+        }
         if let Json::Object(_) = value {
             // Tags and required keys usually leave one variant, whose problems are the useful ones.
             let is_declared =
                 |key: &str| node.variants.iter().any(|id| tree[*id].field(key).is_some());
             // A variant must not win by dropping what is data to another.
             let keeps_data = |id: NodeId| {
-                let drops =
-                    |key: &str| tree[id].others == Others::Ignored && tree[id].field(key).is_none();
+                let drops_others = tree[id].others == Others::Ignored || is_unit_variant(tree, id);
+                let drops = |key: &str| drops_others && tree[id].field(key).is_none();
                 !value
                     .entries()
                     .iter()
@@ -198,6 +209,11 @@ fn tag_of<'a>(tree: &'a SchemaTree, field: &Field) -> Option<&'a str> {
         Some([Value::String(tag)]) if field.required => Some(tag),
         _ => None,
     }
+}
+
+fn is_unit_variant(tree: &SchemaTree, id: NodeId) -> bool {
+    let is_tag_alone = matches!(&tree[id].fields[..], [only] if tag_of(tree, only).is_some());
+    is_tag_alone && tree.origin == Origin::Derived && tree[id].others == Others::Kept(ANY)
 }
 
 fn has_tags(tree: &SchemaTree, id: NodeId, value: &Json<'_>) -> bool {

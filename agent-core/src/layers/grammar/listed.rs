@@ -18,6 +18,7 @@ use crate::schema::{self, Object, describe};
 use crate::{AnyModel, Content, Error, Message};
 
 pub(super) const NO_CALL: &str = "Reply to the user.";
+pub(super) const PICK_AGAIN: &str = "That is not what the user asks for.";
 /// Under the key `name`, small models try to name the thing that they are asked about.
 const FUNCTION: &str = "function";
 const ARGUMENTS: &str = "arguments";
@@ -27,11 +28,16 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     while turn.functions.iter().any(|function| function.name() == none) {
         none.push('_');
     }
-    let listing = format!(
-        "{}\n\n{none}: Replies to the user without doing anything.",
-        listing(&turn.functions)
-    );
-    if !turn.since_prompt().is_empty() {
+    // Such a model leans to a place in the list, so it gets a second pick with the list reversed.
+    let is_second_pick = turn.note() == Some(PICK_AGAIN);
+    let mut functions = turn.functions.clone();
+    if is_second_pick {
+        functions.reverse();
+    }
+    let listing =
+        format!("{}\n\n{none}: Replies to the user without doing anything.", listing(&functions));
+    let is_first_pick = turn.since_prompt().is_empty();
+    if !is_first_pick && !is_second_pick {
         return write_freely(model, turn, &listing).await;
     }
     let question = "Which function does what the user asks for?";
@@ -41,11 +47,14 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     let is_none = parse_whole(&text)
         .is_some_and(|choice| choice.get(FUNCTION).and_then(|name| name.as_str()) == Some(&none));
     let is_runaway = response.finish == Finish::Length && grounding::ends_in_invention(&text, turn);
-    let is_unasked =
-        |call| !grounding::is_about_prompt(call, turn) || grounding::acts_on_question(call, turn);
-    if is_none || is_runaway || response.calls().any(is_unasked) {
+    let is_misfit = response.calls().any(|call| {
+        grounding::is_outmatched(call, turn) || grounding::acts_on_question(call, turn)
+    });
+    let is_unrelated = response.calls().any(|call| !grounding::is_about_prompt(call, turn));
+    if is_none || is_runaway || is_misfit || is_unrelated {
+        let note = if is_misfit && is_first_pick { PICK_AGAIN } else { NO_CALL };
         response.parts.clear();
-        response.finish = Finish::SentBack(NO_CALL.into());
+        response.finish = Finish::SentBack(note.into());
     }
     grounding::check_calls(&mut response, turn);
     Ok(response)

@@ -5,6 +5,7 @@ use std::task::{Context, Poll};
 
 use serde_json::{Value, json};
 
+use super::grounding::Invented;
 use super::{ASK_FOR_OUTPUT, Turn, grounding, listed, transcript};
 use crate::decode::{Json, parse_whole};
 use crate::model::{Answer, Delta, Finish, Response, Sink, ToolSpec};
@@ -29,7 +30,9 @@ pub(super) async fn turn(
     let (instructions, messages) = prompt(turn, &give_up);
     let mut schema = reply_schema(&turn.outputs, &give_up);
     if let Some(note) = turn.note().filter(|note| note.starts_with(SET_TO_NULL)) {
-        require_null_objects(&mut schema, note);
+        let notes =
+            turn.since_prompt().iter().filter(|message| message.as_text().starts_with(SET_TO_NULL));
+        require_null(&mut schema, note, notes.count() > 1);
     }
     let spec = Arc::new(ToolSpec::normal("reply".into(), String::new(), schema));
     let request = listed::text_request(turn.request, &instructions, &messages)
@@ -73,10 +76,15 @@ fn check(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Option<Finish>
             field.name
         )));
     }
-    // The model may have worked a single value out, so it is asked about one only once.
-    let was_asked =
-        turn.since_prompt().iter().any(|message| message.as_text().starts_with(SET_TO_NULL));
-    let doubted = invented.iter().filter(|field| field.is_object || !was_asked);
+    // The model may have worked a value out, so one that it repeats when asked stands.
+    let is_repeated = |field: &Invented| {
+        let earlier = turn.since_prompt().iter().map(Message::as_text);
+        let mut replies = earlier.filter_map(|text| Some(parse_whole(&text)?.to_string()));
+        let entry = format!("{}:{}", quote(&field.name), field.value);
+        turn.note().is_some_and(|note| note.starts_with(SET_TO_NULL))
+            && replies.any(|reply| reply.contains(&entry))
+    };
+    let doubted = invented.iter().filter(|field| field.is_object || !is_repeated(field));
     let nulls: Vec<_> = doubted.map(|field| format!("{}: null", quote(&field.name))).collect();
     (!nulls.is_empty()).then(|| Finish::SentBack(format!("{SET_TO_NULL}{}", nulls.join(", "))))
 }
@@ -146,17 +154,20 @@ fn allow_null(schema: &mut Value) {
     }
 }
 
-/// Left the choice, a model writes the same made-up address again.
-fn require_null_objects(schema: &mut Value, note: &str) {
+/// Left the choice, a model writes the same made-up address again. A single value is left to it until
+/// it has made up a second one.
+fn require_null(schema: &mut Value, note: &str, is_asked_again: bool) {
     let Value::Object(schema) = schema else { return };
-    schema::children(schema).for_each(|child| require_null_objects(child, note));
+    // The same field of a list's other items may be stated.
+    let is_asked_again = is_asked_again && !schema.contains_key("items");
+    schema::children(schema).for_each(|child| require_null(child, note, is_asked_again));
     for (name, field) in
         schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
     {
         let is_object = std::iter::once(&*field)
             .chain(list(field, "anyOf"))
             .any(|arm| properties(arm).next().is_some());
-        if is_object
+        if (is_object || is_asked_again)
             && schema::is_nullable(field)
             && note.contains(&format!("{}: null", quote(name)))
         {

@@ -67,7 +67,7 @@ pub(super) fn folded(messages: &[Message]) -> Vec<Message> {
 
 /// A note that only tells the layer what to ask next.
 fn is_routing_note(message: &Message) -> bool {
-    matches!(message, Message::Correction { text } if [super::ASK_FOR_OUTPUT, super::listed::NO_CALL].contains(&&**text))
+    matches!(message, Message::Correction { text } if [super::ASK_FOR_OUTPUT, super::listed::NO_CALL, super::listed::PICK_AGAIN].contains(&&**text))
 }
 
 /// Adds to the last message if it is the user's, since many templates want the roles to alternate.

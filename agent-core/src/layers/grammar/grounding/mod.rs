@@ -7,6 +7,8 @@ mod numbers;
 mod questions;
 mod sources;
 
+use std::collections::BTreeSet;
+
 pub(super) use questions::acts_on_question;
 use serde_json::Value;
 use sources::{Sources, words};
@@ -34,6 +36,8 @@ pub(super) struct Invented {
     pub is_required: bool,
     /// An object with nothing but made-up values, which nobody has worked out.
     pub is_object: bool,
+    /// As JSON.
+    pub value: String,
 }
 
 /// Sends the reply back if one of its calls has a made-up argument.
@@ -100,6 +104,28 @@ pub(super) fn is_about_prompt(call: &ToolCall, turn: &Turn<'_>) -> bool {
     texts.into_iter().flat_map(words).filter(is_telling).any(|word| sources.has_word(&word))
 }
 
+/// Whether another tool has every word that this one shares with the user's message, and more.
+pub(super) fn is_outmatched(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    let mut messages = turn.request.messages().iter();
+    let Some(prompt) = messages.rfind(|message| matches!(message, Message::User { .. })) else {
+        return false;
+    };
+    let prompt = prompt.as_text();
+    let is_telling = |word: &String| word.len() > 3 && !FILLERS.contains(&&**word);
+    let shared = |spec: &ToolSpec| -> BTreeSet<String> {
+        let mut own = Sources::default();
+        own.add(&snake_case(spec.name()));
+        own.add(spec.description());
+        words(&prompt).filter(is_telling).filter(|word| own.has_word(word)).collect()
+    };
+    let Some(picked) = turn.functions.iter().find(|spec| spec.name() == call.name) else {
+        return false;
+    };
+    let picked = shared(picked);
+    let mut others = turn.functions.iter().map(|spec| shared(spec));
+    others.any(|other| other.len() > picked.len() && other.is_superset(&picked))
+}
+
 /// Whether JSON that was cut off had run away inside a made-up id or amount.
 pub(super) fn ends_in_invention(json: &str, turn: &Turn<'_>) -> bool {
     let last = words(json).last().filter(|word| word.len() > 20);
@@ -148,7 +174,12 @@ impl Check<'_> {
                 || self.is_reused(object, name, value)
             {
                 let is_object = matches!(value, Json::Object(_));
-                self.found.push(Invented { name: name.to_string(), is_required, is_object });
+                self.found.push(Invented {
+                    name: name.to_string(),
+                    is_required,
+                    is_object,
+                    value: value.to_string(),
+                });
             }
         }
     }
