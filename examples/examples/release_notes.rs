@@ -125,10 +125,16 @@ async fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
+// By its path, so that running an example does not build the package of the tests.
+#[cfg(test)]
+#[path = "../../tests/src/server.rs"]
+#[allow(dead_code)]
+mod server;
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use typed_agent_tests::server::{Reply, Server};
+    use crate::server::{Reply, Server};
 
     use super::*;
 
