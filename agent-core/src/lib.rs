@@ -1,26 +1,11 @@
-//! Annotate plain functions as tools, declare an agent, and get a validated value of your own type
-//! back, or an error that says why not.
+#![doc = include_str!("../README.md")]
 //!
-//! ```
-//! use typed_agent::{agent, tool};
+//! # Where to go next
 //!
-//! /// Counts the letters of a word.
-//! #[tool]
-//! fn count_letters(word: &str) -> usize {
-//!     word.chars().count()
-//! }
-//!
-//! #[agent(model = "ollama:qwen2.5", output = u32, tools = [count_letters])]
-//! struct Counter;
-//!
-//! # let model = typed_agent::testing::AutoModel::new();
-//! let agent = Counter::builder().model(model).build()?;
-//! let letters: u32 = agent.run("How long is \"strawberry\"?").blocking()?.output;
-//! # Ok::<(), typed_agent::Error>(())
-//! ```
-//!
-//! Start with [`#[tool]`](macro@tool), [`#[agent]`](macro@agent) and [`Agent`]. The manual is in
-//! the repository's `docs` folder.
+//! The [tutorial](guide::tutorial) goes from an empty crate to a tested, served agent, and the other
+//! [guides](guide) each cover one job. [`#[agent]`](macro@agent) and [`#[tool]`](macro@tool) list
+//! their keys, and [`Run`] has the options of a run. The reference manual is in the repository's
+//! `docs` folder.
 
 #![forbid(unsafe_code)]
 
@@ -34,6 +19,9 @@ mod context;
 mod decode;
 pub mod embedding;
 mod error;
+// Their examples are tested from outside, with the other crates that they use.
+#[cfg(all(doc, not(doctest)))]
+pub mod guide;
 pub mod history;
 mod hook;
 mod id;

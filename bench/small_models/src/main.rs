@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use typed_agent::{Agent, AgentBuilder, AnyModel, ModelRetry, RunContext, Tool};
+use typed_agent::{Agent, AgentBuilder, AnyModel, ModelRetry, RunContext, Tool, Toolset};
 use typed_agent_evals::{Case, Eval, Recorder, RunReport, Trace};
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
@@ -24,6 +24,9 @@ struct Task {
     prompt: String,
     tools: Vec<TaskTool>,
     schema: Option<Value>,
+    /// The model has to search for its tools.
+    #[serde(default)]
+    deferred: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -78,8 +81,9 @@ async fn attempt<O>(
 where
     O: DeserializeOwned + Into<Value> + Send + 'static,
 {
-    let builder = task.tools.iter().cloned().map(tool).fold(builder, AgentBuilder::tool);
+    let tools = task.tools.iter().cloned().map(tool).fold(Toolset::new(), Toolset::with);
     let agent = builder
+        .tool(if task.deferred { tools.deferred() } else { tools })
         .instructions(&task.instructions)
         .temperature(0.0)
         .max_tokens(300)
@@ -124,7 +128,7 @@ fn print_line(case: &Case<Task>, run: &RunReport) {
         Some(error) => (json!(calls), json!(error)),
     };
     let output = &run.output["output"];
-    let mut line = json!({"id": case.name, "calls": calls, "output": output, "requests": usage.requests, "error": error});
+    let mut line = json!({"id": case.name, "calls": calls, "output": output, "requests": usage.requests, "input_tokens": usage.input_tokens, "error": error});
     if std::env::var_os("TRANSCRIPT").is_some() {
         line["messages"] = json!(messages);
     }
