@@ -141,6 +141,23 @@ test("Esc stops a tool, whose outcome the developer then supplies", async (conte
   await picture(page, "stopped");
 });
 
+test("an approval from a stale tab does not run an interrupted call again", async (context) => {
+  world.script([call("transfer")]);
+  const page = await open(context, world.consoles.agent);
+  await say(page, "Transfer it.");
+  const stale = await open(context, world.consoles.agent);
+  await page.getByText("needs your approval").waitFor();
+  await stale.reload();
+  await stale.getByRole("link", { name: "Transfer it." }).click();
+  await stale.getByText("needs your approval").waitFor();
+  await press(page, "Approve");
+  await world.effect("Ada: transfer");
+  await press(page, "Stop");
+  await press(stale, "Approve");
+  await stale.getByText("No such call waits").waitFor();
+  assert.deepEqual(await world.effects(), []);
+});
+
 test("a workflow's graph, its state at each step, and a step's question", async (context) => {
   world.model = ({ messages: [{ content }] }) => {
     if (content.startsWith("Who")) return { delay: 300, text: "early risers" };

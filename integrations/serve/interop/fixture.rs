@@ -54,6 +54,13 @@ fn book(ctx: RunContext<Customer>) -> Result<String, ToolError> {
     Ok(format!("Booked for {}.", ctx.ask::<u8>("How many guests?")?))
 }
 
+/// Pays out, and then never returns.
+#[tool(approval)]
+async fn transfer(ctx: RunContext<Customer>) {
+    ctx.deps.note("transfer");
+    std::future::pending().await
+}
+
 /// Takes a picture.
 #[tool]
 fn photograph() -> ToolOutput {
@@ -80,7 +87,7 @@ fn crash() -> anyhow::Result<()> {
     anyhow::bail!("postgres://admin:hunter2@db is down")
 }
 
-#[agent(deps = Customer, tools = [get_order, refund, book, photograph, wait, crash], instructions = "You help {name}.")]
+#[agent(deps = Customer, tools = [get_order, refund, book, transfer, photograph, wait, crash], instructions = "You help {name}.")]
 struct Support;
 
 #[agent(deps = Customer, tools = [refund], instructions = "You do the accounts.")]

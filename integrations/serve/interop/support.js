@@ -19,7 +19,7 @@ export const refund = (eur) => call("refund", { order_id: "A-17", eur });
 
 const pieces = (text = "") => text.match(/.{1,5}/gsu) ?? [];
 
-/** A reply is a text, a list of calls, or `{ reasoning, text, calls, delay, hangs }`. */
+/** A reply is a text, a list of calls, or `{ reasoning, text, calls, delay, hangs, breaks }`. */
 async function write(reply, response) {
   if (typeof reply === "string") return write({ text: reply }, response);
   if (Array.isArray(reply)) return write({ calls: reply }, response);
@@ -36,6 +36,7 @@ async function write(reply, response) {
       delta({ tool_calls: [{ index, function: { arguments: piece } }] });
   }
   if (reply.hangs) return;
+  if (reply.breaks) return response.socket.end();
   delta({}, reply.calls ? "tool_calls" : "stop");
   send({ choices: [], usage: { prompt_tokens: 420, completion_tokens: 38 } });
   response.end("data: [DONE]\n\n");

@@ -10,7 +10,7 @@ use typed_agent::run::Decision;
 use typed_agent::{Event, Message, RunState, ToolCall, Usage};
 
 use crate::transcript::Transcript;
-use crate::update::{Call, Delegate, OpenCall, Outcome, Scoped, Update};
+use crate::update::{Call, Delegate, OpenCall, Outcome, Scoped, Update, wait_id};
 
 pub(crate) type Updates = VecDeque<Scoped>;
 
@@ -149,6 +149,7 @@ impl Adapter {
             };
             let pending = pending.iter().find(|pending| pending.call.id == call.id);
             open.push(OpenCall {
+                id: wait_id(&tracked.call.id, pending),
                 agents: agents.clone(),
                 call: tracked.call.clone(),
                 waiting: pending.map(|pending| pending.waiting),

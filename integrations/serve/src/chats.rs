@@ -170,7 +170,7 @@ pub(crate) fn match_answers(
     let is_asked = |call: &&OpenCall| call.asks_user() || may_recover && call.waiting.is_some();
     let mut asked: Vec<_> = open.iter().filter(is_asked).collect();
     let pair = |answer: Answer| {
-        let at = asked.iter().position(|open| open.call.id == answer.id);
+        let at = asked.iter().position(|open| open.id == answer.id);
         let call = asked.swap_remove(at.ok_or_else(Refusal::not_waiting)?);
         Ok((call, answer.into_decision(call.question.is_some())?))
     };

@@ -25,7 +25,7 @@ pub(crate) struct Said {
 
 #[derive(serde::Deserialize)]
 pub(crate) struct Answer {
-    /// The call's id on the wire.
+    /// The id of the [open call](crate::update::OpenCall).
     pub id: String,
     /// What it says, if the call waits for approval.
     pub decision: Option<Decision>,

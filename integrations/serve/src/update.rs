@@ -3,8 +3,9 @@
 //! Transcripts store these, so add to them and change nothing.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use typed_agent::run::{Question, Waiting};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use typed_agent::run::{PendingCall, Question, Waiting};
 use typed_agent::{Citation, Content, HostedStep, Usage};
 
 use crate::failure::Failure;
@@ -123,6 +124,8 @@ pub(crate) enum Outcome {
 /// A call of a paused run that has no result.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct OpenCall {
+    /// What an answer names. See [`wait_id`].
+    pub id: String,
     pub agents: Vec<Delegate>,
     pub call: Call,
     /// `None` if it only waits for other calls.
@@ -157,6 +160,21 @@ impl OpenCall {
     pub fn asks_user(&self) -> bool {
         self.waiting.is_some_and(is_for_user)
     }
+}
+
+/// A call may wait several times, and an answer that comes again must not count for the next. So its
+/// id is followed by a `?` and what it waits for, unless that is approval.
+pub(crate) fn wait_id(call: &str, pending: Option<&PendingCall>) -> String {
+    let Some(pending) = pending.filter(|pending| pending.waiting != Waiting::Approval) else {
+        return call.to_owned();
+    };
+    let digest = Sha256::digest(json!([pending.waiting, pending.question]).to_string());
+    format!("{call}?{}", hex::encode(&digest[..8]))
+}
+
+/// The call's id in a [`wait_id`].
+pub(crate) fn call_id(wait_id: &str) -> &str {
+    wait_id.split('?').next().unwrap_or_default()
 }
 
 /// A user approves calls and answers questions, but gives no call its result.

@@ -352,9 +352,9 @@ impl Speaker {
 }
 
 pub(super) fn interrupts(calls: &[OpenCall]) -> Vec<Value> {
-    let interrupt = |OpenCall { call, agents, question, .. }: &OpenCall| {
+    let interrupt = |OpenCall { id, call, agents, question, .. }: &OpenCall| {
         let mut interrupt = json!({
-            "id": call.id,
+            "id": id,
             "reason": "tool_call",
             "toolCallId": call.id,
             "message": format!("Allow {} with {}?", call.name, call.arguments),

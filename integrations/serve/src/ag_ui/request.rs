@@ -8,6 +8,7 @@ use typed_agent::run::Decision;
 use crate::attachment;
 use crate::question::{Answer, Question, Said, denial};
 use crate::refusal::Refusal;
+use crate::update::call_id;
 
 /// Its `tools`, `context` and `state` would let a client instruct the model, and are not read.
 #[derive(Deserialize)]
@@ -79,7 +80,7 @@ impl RunInput {
         let is_old = self.resume.iter().flatten().any(|entry| {
             let mut calls =
                 earlier.iter().filter_map(|message| message["toolCalls"].as_array()).flatten();
-            !calls.any(|call| call["id"] == entry.interrupt_id)
+            !calls.any(|call| call["id"] == call_id(&entry.interrupt_id))
         });
         (self.messages[at]["role"] == "user" && !is_old).then_some((earlier, &self.messages[at]))
     }

@@ -225,9 +225,9 @@ pub(super) fn file(content: &Content) -> Option<Value> {
 fn pause(calls: &[OpenCall], out: &mut Frames) {
     let asks_user = calls.iter().any(OpenCall::asks_user);
     for open in calls {
-        let id = &open.call.id;
+        let id = &open.id;
         let mut request =
-            json!({"type": "tool-approval-request", "approvalId": id, "toolCallId": id});
+            json!({"type": "tool-approval-request", "approvalId": id, "toolCallId": open.call.id});
         if let Some(question) = &open.question {
             request["reason"] = question.text.as_str().into();
             request["approvalDescriptor"] = json!({"question": question});

@@ -6,7 +6,7 @@ use typed_agent::Content;
 use super::encoder::{Chunks, file};
 use crate::sse::{Encoder, Frames};
 use crate::transcript::Transcript;
-use crate::update::Update;
+use crate::update::{Update, call_id};
 
 pub(super) fn of(transcript: Transcript) -> Vec<Value> {
     let mut messages = Vec::new();
@@ -64,9 +64,8 @@ fn apply(chunk: Value, parts: &mut Vec<Value>) {
 }
 
 fn apply_to_tool(change: &str, chunk: &Value, parts: &mut Vec<Value>) {
-    // The two ids are the same.
-    let id = chunk.get("toolCallId").unwrap_or(&chunk["approvalId"]);
-    let at = parts.iter().rposition(|part| part["toolCallId"] == *id).or_else(|| {
+    let id = chunk.get("approvalId").unwrap_or(&chunk["toolCallId"]).as_str().unwrap_or_default();
+    let at = parts.iter().rposition(|part| part["toolCallId"] == call_id(id)).or_else(|| {
         let kind = format!("tool-{}", chunk["toolName"].as_str()?);
         parts.push(json!({"type": kind, "toolCallId": id, "input": {}, "providerExecuted": true}));
         Some(parts.len() - 1)

@@ -1,5 +1,7 @@
 // Talks to the server.
 
+import { parse } from "./dom.js";
+
 /** The server wants a token, or another one. */
 export class SignedOut extends Error {}
 
@@ -27,7 +29,7 @@ export const about = async () => (await request("about")).json();
 export const list = async () => (await request("conversations")).json();
 
 /** @type {(id: string) => Promise<Entry[]>} */
-export const load = async (id) => (await request(conversation(id))).json();
+export const load = async (id) => parse(await (await request(conversation(id))).text());
 
 /** @type {(id: string) => Promise<Response>} */
 export const remove = (id) => request(conversation(id), { method: "DELETE" });
@@ -49,6 +51,6 @@ async function* batches(response) {
   for (let read = await reader?.read(); read && !read.done; read = await reader?.read()) {
     const lines = (rest + read.value).split("\n");
     rest = lines.pop() ?? "";
-    yield lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice(6)));
+    yield lines.filter((line) => line.startsWith("data: ")).map((line) => parse(line.slice(6)));
   }
 }

@@ -157,7 +157,7 @@ export class Chat {
         return this.#open(update.data.path, update.data.name, lane).status("running");
       case "step_ended": {
         const card = this.#open(update.data.path, update.data.name, lane);
-        card.preview.textContent = JSON.stringify(update.data.change);
+        card.preview.textContent = JSON.stringify(update.data.change).slice(1, -1);
         if (update.data.content && !card.inner.element.hasChildNodes()) card.inner.text().append(update.data.content);
         card.arguments.textContent = JSON.stringify(update.data.change, null, 2);
         return card.status("done");

@@ -4,6 +4,7 @@ import { button, code, fold, indent, json, make } from "./dom.js";
 
 /** @typedef {(answers: Answer[]) => void} Resume */
 
+const DENY = "Deny the call";
 const HEADINGS = {
   approval: "needs your approval",
   result: "waits for its result",
@@ -21,7 +22,7 @@ export const ask = (place, calls, resume) => {
   const answers = [];
   const forms = waiting.map((call) =>
     form(call, (decision) => {
-      answers.push({ id: call.call.id, decision });
+      answers.push({ id: call.id, decision });
       if (answers.length === waiting.length) resume(answers);
       else focus(place);
     }),
@@ -51,6 +52,7 @@ const form = ({ agents, call, waiting, question }, decide) => {
   /** @type {(label: string, decision: Decision) => void} */
   const finish = (label, decision) => {
     element.disabled = true;
+    if (body.querySelector("textarea")?.value === "") offer();
     actions.replaceChildren(make("span", "muted", label));
     decide(decision);
   };
@@ -64,7 +66,7 @@ const form = ({ agents, call, waiting, question }, decide) => {
       element.focus();
     };
     actions.replaceChildren(
-      button(submit, "primary", () => finish("Decided.", decision(field.value))),
+      button(submit, "primary", () => finish(submit === DENY ? "Denied." : "Decided.", decision(field.value))),
       button("Back", "quiet", back),
     );
     field.focus();
@@ -79,7 +81,7 @@ const form = ({ agents, call, waiting, question }, decide) => {
       write(question?.text ?? "The result that the model reads", "", "Submit", (supply) => ({ supply })),
     );
     const deny = button("Deny", "danger", () =>
-      write("The reason, which the model reads", "", "Deny the call", (text) => ({
+      write("The reason, which the model reads", "", DENY, (text) => ({
         deny: text || "The user declined.",
       })),
     );

@@ -51,16 +51,25 @@ export const code = (text) => make("pre", "code", text);
 export const json = (value) => code(JSON.stringify(value, null, 2));
 
 /**
- * Indents JSON text. Its numbers stay as they are written, which parsing alone would round.
- * @type {(text: string) => string}
+ * Parses JSON. An integer that a number would round is kept as it is written.
+ * @template Shape
+ * @param {string} text
+ * @returns {Shape}
  */
-export const indent = (text) => {
+export function parse(text) {
   const { rawJSON } = /** @type {{ rawJSON?: (text: string) => unknown }} */ (JSON);
   /** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
   const exact = (_key, value, context) =>
-    typeof value === "number" && context?.source ? rawJSON?.(context.source) : value;
+    Number.isInteger(value) && !Number.isSafeInteger(value) && rawJSON && context?.source
+      ? rawJSON(context.source)
+      : value;
+  return /\d{16}/.test(text) ? JSON.parse(text, exact) : JSON.parse(text);
+}
+
+/** Indents a list or an object, and leaves any other text. @type {(text: string) => string} */
+export const indent = (text) => {
   try {
-    return rawJSON && /^\s*[[{]/.test(text) ? JSON.stringify(JSON.parse(text, exact), null, 2) : text;
+    return /^\s*[[{]/.test(text) ? JSON.stringify(parse(text), null, 2) : text;
   } catch {
     return text;
   }

@@ -8,6 +8,7 @@ class Row {
   note = make("span", "note");
   bar = make("span", "bar");
   body = make("div", "body");
+  hasBegun = false;
 
   /**
    * @param {string} kind
@@ -22,6 +23,11 @@ class Row {
     summary.append(make("span", "track", this.bar));
     this.element = make("details", "row", summary, this.body);
     this.element.dataset.kind = kind;
+  }
+
+  /** A call that is resumed keeps its first start. */
+  begin(/** @type {number} */ start) {
+    if (!this.hasBegun) Object.assign(this, { start, end: start, hasBegun: true });
   }
 
   finish(/** @type {number} */ end) {
@@ -142,7 +148,7 @@ export class Timeline {
         return row.attach(known ? "Arguments, as changed" : "Arguments", code(indent(update.data.arguments)));
       }
       case "call_running":
-        return Object.assign(this.#rows.get(update.data.id) ?? {}, { start: now, end: now });
+        return this.#rows.get(update.data.id)?.begin(now);
       case "call_ended": {
         const { type, text } = update.data.outcome;
         const row = this.#rows.get(update.data.id);

@@ -15,6 +15,7 @@ type Token = string | { tag: keyof HTMLElementTagNameMap; href?: string; start?:
 type Outcome = { type: "returned" | "failed" | "denied"; text: string; attachments?: Content[] };
 type Usage = { requests: number; input_tokens: number; output_tokens: number; cost: number | null };
 type OpenCall = {
+  id: string;
   agents: Delegate[];
   call: Call;
   waiting: "approval" | "result" | "interrupted" | "input" | null;
