@@ -32,7 +32,7 @@ impl Tmux {
             "new-session",
             "-d",
             "-x",
-            "140",
+            "200",
             "-y",
             "50",
             "env",
