@@ -133,8 +133,8 @@ mod server;
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
     use crate::server::{Reply, Server};
+    use serde_json::json;
 
     use super::*;
 

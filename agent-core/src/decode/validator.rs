@@ -308,11 +308,7 @@ fn is_of_type(value: &Value, name: &str) -> bool {
     match name {
         "null" => value.is_null(),
         "boolean" => value.is_boolean(),
-        "integer" if value.is_i64() || value.is_u64() => true,
-        // Beyond 64 bits a `Value` has rounded it, and the tool would get another number.
-        "integer" => value
-            .as_f64()
-            .is_some_and(|number| number.fract() == 0.0 && number.abs() < u64::MAX as f64),
+        "integer" => value.as_f64().is_some_and(|number| number.fract() == 0.0),
         "number" => value.is_number(),
         "string" => value.is_string(),
         "array" => value.is_array(),

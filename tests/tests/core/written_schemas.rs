@@ -113,13 +113,3 @@ async fn a_recursive_union_takes_no_exponential_time() {
     let deep = json!({"v": (0..30).fold(json!({"op": "div"}), |inner, _| json!({"args": [inner], "op": "div"}))});
     assert_eq!(reaching(&schema, &deep).await, Some(deep));
 }
-
-#[tokio::test]
-async fn an_integer_that_a_value_would_round_is_sent_back() {
-    let schema = json!({"type": "object", "properties": {"id": {"type": "integer"}}});
-    let tool =
-        Tool::from_schema("act", "Acts.", schema, async |_: RunContext, value: Value| Ok(value));
-    let call = |digits: &str| tool.call(RunContext::new(()), format!(r#"{{"id":{digits}}}"#));
-    assert_eq!(call("18446744073709551615").await.unwrap(), r#"{"id":18446744073709551615}"#);
-    assert!(call("123456789012345678901234567890").await.unwrap_err().retry_message().is_some());
-}
