@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::grounding::Fit;
 use super::{Turn, grounding, transcript};
 use crate::decode::calls::read_calls;
 use crate::decode::{parse_whole, unfenced};
@@ -18,7 +19,7 @@ use crate::schema::{self, Object, describe};
 use crate::{AnyModel, Content, Error, Message};
 
 pub(super) const NO_CALL: &str = "Reply to the user.";
-pub(super) const PICK_AGAIN: &str = "That is not what the user asks for.";
+pub(super) const PICK_AGAIN: &str = "Not run yet, since it may not be what the user asks for: ";
 /// Under the key `name`, small models try to name the thing that they are asked about.
 const FUNCTION: &str = "function";
 const ARGUMENTS: &str = "arguments";
@@ -28,8 +29,9 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     while turn.functions.iter().any(|function| function.name() == none) {
         none.push('_');
     }
-    // Such a model leans to a place in the list, so it gets a second pick with the list reversed.
-    let is_second_pick = turn.note() == Some(PICK_AGAIN);
+    // Such a model leans to a place in the list, so a doubtful pick is made again with it reversed.
+    let first_pick = turn.note().and_then(|note| note.strip_prefix(PICK_AGAIN));
+    let is_second_pick = first_pick.is_some();
     let mut functions = turn.functions.clone();
     if is_second_pick {
         functions.reverse();
@@ -47,14 +49,22 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     let is_none = parse_whole(&text)
         .is_some_and(|choice| choice.get(FUNCTION).and_then(|name| name.as_str()) == Some(&none));
     let is_runaway = response.finish == Finish::Length && grounding::ends_in_invention(&text, turn);
-    let is_misfit = response.calls().any(|call| {
-        grounding::is_outmatched(call, turn) || grounding::acts_on_question(call, turn)
+    let doubt = response.calls().find_map(|call| {
+        let is_sound = !grounding::acts_on_question(call, turn)
+            && match grounding::fit(call, turn) {
+                Fit::Better => true,
+                Fit::Open => first_pick == Some(&call.name),
+                Fit::Worse => false,
+            };
+        match grounding::is_about_prompt(call, turn) {
+            true if is_sound => None,
+            true if is_first_pick => Some(format!("{PICK_AGAIN}{}", call.name)),
+            _ => Some(NO_CALL.to_owned()),
+        }
     });
-    let is_unrelated = response.calls().any(|call| !grounding::is_about_prompt(call, turn));
-    if is_none || is_runaway || is_misfit || is_unrelated {
-        let note = if is_misfit && is_first_pick { PICK_AGAIN } else { NO_CALL };
+    if let Some(note) = doubt.or_else(|| (is_none || is_runaway).then(|| NO_CALL.to_owned())) {
         response.parts.clear();
-        response.finish = Finish::SentBack(note.into());
+        response.finish = Finish::SentBack(note);
     }
     grounding::check_calls(&mut response, turn);
     Ok(response)

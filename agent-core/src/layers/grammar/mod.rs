@@ -18,6 +18,7 @@ mod listed;
 mod output;
 mod transcript;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -186,6 +187,13 @@ impl<'a> Turn<'a> {
             Message::Correction { text } => Some(text),
             _ => None,
         }
+    }
+
+    /// What the user has said last.
+    fn prompt(&self) -> Cow<'a, str> {
+        let mut messages = self.request.messages().iter();
+        let last = messages.rfind(|message| matches!(message, Message::User { .. }));
+        last.map(Message::as_text).unwrap_or_default()
     }
 
     /// The messages since the user last spoke.

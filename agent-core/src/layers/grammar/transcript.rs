@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::value::RawValue;
 
+use super::listed::{NO_CALL, PICK_AGAIN};
 use crate::decode::{Json, parse_whole};
 use crate::model::is_output_tool;
 use crate::{Content, Message, Part, ToolCall, ToolResult};
@@ -67,7 +68,8 @@ pub(super) fn folded(messages: &[Message]) -> Vec<Message> {
 
 /// A note that only tells the layer what to ask next.
 fn is_routing_note(message: &Message) -> bool {
-    matches!(message, Message::Correction { text } if [super::ASK_FOR_OUTPUT, super::listed::NO_CALL, super::listed::PICK_AGAIN].contains(&&**text))
+    let Message::Correction { text } = message else { return false };
+    [super::ASK_FOR_OUTPUT, NO_CALL].contains(&&**text) || text.starts_with(PICK_AGAIN)
 }
 
 /// Adds to the last message if it is the user's, since many templates want the roles to alternate.

@@ -19,6 +19,7 @@ const BLOCK: usize = 32;
 const BLOCK_BYTES: usize = 2 + BLOCK;
 /// The rows that are computed together, in two registers.
 const TILE: usize = 16;
+const CACHE_LINE: usize = 64;
 
 /// One block of each row of a tile.
 struct WeightBlock {
@@ -138,6 +139,15 @@ fn quantise(values: &[f32; BLOCK]) -> InputBlock {
     InputBlock { scale, pairs: cast([narrow(round(0), round(1)), narrow(round(2), round(3))]) }
 }
 
+/// Has the cache fetch the same block of the next tile, which would otherwise be waited for.
+#[target_feature(enable = "avx2")]
+fn fetch_ahead(block: &WeightBlock, blocks_per_row: usize) {
+    let ahead = std::ptr::from_ref(block).wrapping_add(blocks_per_row).cast::<i8>();
+    for offset in (0..size_of::<WeightBlock>()).step_by(CACHE_LINE) {
+        _mm_prefetch::<_MM_HINT_T1>(ahead.wrapping_add(offset));
+    }
+}
+
 /// Multiplies a tile by the first `TOKENS` tokens, and returns that number.
 #[target_feature(enable = "avx2,fma,f16c")]
 fn tile_with_avx2<const TOKENS: usize>(
@@ -148,6 +158,7 @@ fn tile_with_avx2<const TOKENS: usize>(
     let tokens: [_; TOKENS] = array::from_fn(|token| &tokens[token][..tile.len()]);
     let mut totals = [[_mm256_setzero_ps(); 2]; TOKENS];
     for (index, block) in tile.iter().enumerate() {
+        fetch_ahead(block, tile.len());
         // A sum is at most 32 * 128 * 32768, far inside `i32`.
         let mut sums = [[_mm256_setzero_si256(); 2]; TOKENS];
         for (pair, weights) in block.pairs.iter().enumerate() {
@@ -201,6 +212,7 @@ fn tile_with_avx512<const TOKENS: usize>(
     let tokens: [_; TOKENS] = array::from_fn(|token| &tokens[token][..tile.len()]);
     let mut totals = [_mm512_setzero_ps(); TOKENS];
     for (index, block) in tile.iter().enumerate() {
+        fetch_ahead(block, tile.len());
         let mut sums = [_mm512_setzero_si512(); TOKENS];
         for (pair, weights) in block.pairs.iter().enumerate() {
             let weights = _mm512_cvtepi8_epi16(cast(*weights));

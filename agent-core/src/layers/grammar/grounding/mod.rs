@@ -3,12 +3,12 @@
 //!
 //! Asked to "delete the file", such a model does not ask which. It deletes `/home/user/report.pdf`.
 
+mod fit;
 mod numbers;
 mod questions;
 mod sources;
 
-use std::collections::BTreeSet;
-
+pub(super) use fit::{Fit, fit};
 pub(super) use questions::acts_on_question;
 use serde_json::Value;
 use sources::{Sources, words};
@@ -102,28 +102,6 @@ pub(super) fn is_about_prompt(call: &ToolCall, turn: &Turn<'_>) -> bool {
         !FILLERS.contains(&&**word) && (word.len() > 2 || word.starts_with(char::is_numeric))
     };
     texts.into_iter().flat_map(words).filter(is_telling).any(|word| sources.has_word(&word))
-}
-
-/// Whether another tool has every word that this one shares with the user's message, and more.
-pub(super) fn is_outmatched(call: &ToolCall, turn: &Turn<'_>) -> bool {
-    let mut messages = turn.request.messages().iter();
-    let Some(prompt) = messages.rfind(|message| matches!(message, Message::User { .. })) else {
-        return false;
-    };
-    let prompt = prompt.as_text();
-    let is_telling = |word: &String| word.len() > 3 && !FILLERS.contains(&&**word);
-    let shared = |spec: &ToolSpec| -> BTreeSet<String> {
-        let mut own = Sources::default();
-        own.add(&snake_case(spec.name()));
-        own.add(spec.description());
-        words(&prompt).filter(is_telling).filter(|word| own.has_word(word)).collect()
-    };
-    let Some(picked) = turn.functions.iter().find(|spec| spec.name() == call.name) else {
-        return false;
-    };
-    let picked = shared(picked);
-    let mut others = turn.functions.iter().map(|spec| shared(spec));
-    others.any(|other| other.len() > picked.len() && other.is_superset(&picked))
 }
 
 /// Whether JSON that was cut off had run away inside a made-up id or amount.
