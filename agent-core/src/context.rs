@@ -115,6 +115,14 @@ pub(crate) trait Reporter: Any + Send + Sync {
     fn progress(&self, call_id: &str, message: String);
 }
 
+struct Listener<F>(F);
+
+impl<F: Fn(String) + Send + Sync + 'static> Reporter for Listener<F> {
+    fn progress(&self, _: &str, message: String) {
+        self.0(message);
+    }
+}
+
 /// A `Dep<D>` of the agent's `D`.
 pub(crate) type Erased = Box<dyn Any + Send + Sync>;
 
@@ -195,6 +203,22 @@ impl<D: ?Sized> RunContext<D> {
     #[must_use]
     pub fn approved(mut self) -> Self {
         Arc::make_mut(&mut self.position).is_approved = true;
+        self
+    }
+
+    /// The same context, for a call that is made from elsewhere, as to a server. Calls with the same
+    /// `id` have the same [`idempotency_key`](Self::idempotency_key), and `on_progress` gets their
+    /// [`progress`](Self::progress).
+    #[must_use]
+    pub fn for_call(
+        mut self,
+        id: impl Into<String>,
+        on_progress: impl Fn(String) + Send + Sync + 'static,
+    ) -> Self {
+        let position = Arc::make_mut(&mut self.position);
+        position.run_id = "call".into();
+        position.call_id = Some(id.into());
+        position.events = Some(Arc::new(Listener(on_progress)));
         self
     }
 

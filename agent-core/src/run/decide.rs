@@ -90,6 +90,7 @@ fn answer(slot: &mut Slot, question: Question, decision: Decision) -> Result<(),
     let answer = question.read(&answer).map_err(|problems| {
         Error::config(format!("the answer does not fit the question:\n{problems}"))
     })?;
+    slot.answers.extend(question.notes.into_iter().map(|(key, note)| (key, note.to_string())));
     slot.answers.push((question.text, answer));
     slot.status = Status::Ready;
     Ok(())
@@ -104,7 +105,8 @@ impl RunState {
                 waiting,
                 call: call.clone(),
                 path: Vec::new(),
-                question: question(slot).cloned(),
+                question:
+                    question(slot).map(|asked| Question { notes: Vec::new(), ..asked.clone() }),
             }));
             pending.extend(self.pending_inside(index, call));
         }

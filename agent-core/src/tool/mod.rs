@@ -240,6 +240,16 @@ impl<D: ?Sized + 'static> Tool<D> {
         self.options.may_need_approval
     }
 
+    /// Whether it is [`sequential`](Self::sequential).
+    pub fn is_sequential(&self) -> bool {
+        self.options.is_sequential
+    }
+
+    /// Whether it is [`idempotent`](Self::idempotent).
+    pub fn is_idempotent(&self) -> bool {
+        self.options.is_idempotent
+    }
+
     /// Its name, description and schema.
     pub fn spec(&self) -> &ToolSpec {
         &self.spec

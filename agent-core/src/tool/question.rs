@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Signal;
+use super::{Cause, Signal};
 use crate::decode::Decoder;
 use crate::schema::{normalize, schema_of};
 use crate::text::quote;
@@ -23,9 +23,26 @@ pub struct Question {
     pub schema: Value,
     /// Why the last answer was refused, if it fitted the schema and yet not the type.
     pub problem: Option<String>,
+    /// What the call has [noted](ToolError::noting) for itself, by key. It is empty in a
+    /// [`PendingCall`](crate::run::PendingCall), which people are shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<(String, Value)>,
 }
 
 impl Question {
+    fn new(text: String, schema: Value) -> Self {
+        Self { text, schema, problem: None, notes: Vec::new() }
+    }
+
+    /// The answer as [`supply`](crate::RunState::supply) would take it, or why it does not fit.
+    pub fn check(&self, answer: &Value) -> Result<Value, String> {
+        if self.schema["type"] == "string" && !answer.is_string() {
+            return Err("the answer must be text".into());
+        }
+        let text = answer.as_str().map_or_else(|| answer.to_string(), str::to_owned);
+        serde_json::from_str(&self.read(&text)?).map_err(|error| error.to_string())
+    }
+
     /// The clean JSON of an answer, which may be bare text where the schema takes a string.
     pub(crate) fn read(&self, answer: &str) -> Result<String, String> {
         let decoder = Decoder::new(&normalize(&self.schema)?, Some(Arc::new(self.schema.clone())))?;
@@ -47,6 +64,19 @@ impl Question {
             _ if is_only_text => read(&as_text),
             _ => read(answer),
         }
+    }
+}
+
+impl ToolError {
+    /// If this is a question, stores `value` with the pause, for [`RunContext::recall`] to give when
+    /// the call runs again. So a tool that had to start something before it could ask need not start
+    /// it twice. `key` must be no question's text.
+    #[must_use]
+    pub fn noting(mut self, key: impl Into<String>, value: Value) -> Self {
+        if let Cause::Signal(Signal::Asked(question)) = &mut self.0 {
+            question.notes.push((key.into(), value));
+        }
+        self
     }
 }
 
@@ -72,7 +102,7 @@ impl<D: ?Sized> RunContext<D> {
     ) -> Result<T, ToolError> {
         let schema = schema_of::<T>().to_value();
         let decoder = Decoder::new(&normalize(&schema)?, None)?;
-        let mut question = Question { text: question.into(), schema, problem: None };
+        let mut question = Question::new(question.into(), schema);
         while let Some(answer) = self.take_answer(&question.text) {
             match decoder.decode(&answer) {
                 Ok(value) => return Ok(value),
@@ -90,7 +120,7 @@ impl<D: ?Sized> RunContext<D> {
     ) -> Result<Value, ToolError> {
         // With a schema that cannot be checked, no answer could ever end the pause.
         Decoder::new(&normalize(&schema)?, Some(Arc::new(schema.clone())))?;
-        let question = Question { text: question.into(), schema, problem: None };
+        let question = Question::new(question.into(), schema);
         match self.take_answer(&question.text) {
             Some(answer) => Ok(serde_json::from_str(&answer)?),
             None => Err(ToolError::signal(Signal::Asked(Box::new(question)))),
@@ -106,6 +136,12 @@ impl<D: ?Sized> RunContext<D> {
         answers.get_or_insert_default().push((question.into(), answer.to_string()));
         position.answers = answers.map(|answers| Arc::new(Mutex::new(answers)));
         self
+    }
+
+    /// The next value that was [noted](ToolError::noting), or [given](Self::answered), under `key`.
+    /// Like an answer, each comes once in an attempt.
+    pub fn recall(&self, key: &str) -> Option<Value> {
+        serde_json::from_str(&self.take_answer(key)?).ok()
     }
 
     /// Each answer is given once, so a loop that asks again pauses again.

@@ -96,3 +96,17 @@ fn an_answer_serves_only_its_own_question() {
     assert_eq!(ctx.ask::<bool>("Send 200?").unwrap_err().question().unwrap().text, "Send 200?");
     assert!(ctx.ask::<bool>("Send 100?").unwrap());
 }
+
+#[tokio::test]
+async fn a_note_comes_back_with_the_answer_and_is_not_shown() {
+    let agent = asking(|ctx| {
+        let noted = ctx.recall("order");
+        let size: u8 = ctx.ask("Size?").map_err(|pause| pause.noting("order", json!("A-7")))?;
+        Ok((noted, size))
+    });
+    let mut state = stored(agent.run("Go.").await.unwrap_err());
+    let pending = state.pending().remove(0);
+    assert!(!json!(pending).to_string().contains("A-7"));
+    state.supply(&pending.call.id, 9).unwrap();
+    assert_eq!(agent.resume(state, ()).await.unwrap().output, r#"["A-7",9]"#);
+}
