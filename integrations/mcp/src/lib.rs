@@ -15,11 +15,17 @@
 
 mod client;
 mod extension;
+mod id;
 mod numbers;
 mod server;
 
-pub use client::{HttpConnector, McpClient, StdioConnector};
+pub use client::{
+    HttpConnector, McpClient, McpPrompt, McpResource, OAuth, PromptArgument, StdioConnector,
+};
 pub use server::{HttpOptions, McpListener, McpServer};
+
+/// How long a call stays open for a person's answer, in the protocol's versions before 2026-07-28.
+const ANSWER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/mcp.md")]

@@ -1,32 +1,70 @@
 //! The options of a connection.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use typed_agent::{Error, ErrorKind};
 
-use super::McpClient;
 use super::endpoint::{Endpoint, Process};
+use super::oauth::Signer;
+use super::{McpClient, OAuth};
 
 /// Long enough for a launcher such as `npx` to download the server.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// What both transports have.
+#[derive(Clone, Copy)]
+pub(super) struct Options {
+    pub timeout: Duration,
+    pub allows_questions: bool,
+    pub trusts_hints: bool,
+}
+
+const DEFAULTS: Options =
+    Options { timeout: DEFAULT_TIMEOUT, allows_questions: false, trusts_hints: false };
+
+macro_rules! option_setters {
+    () => {
+        /// How long connecting, or any request but a tool's call, may take; one minute by default.
+        pub fn timeout(mut self, timeout: Duration) -> Self {
+            self.options.timeout = timeout;
+            self
+        }
+
+        /// Lets the server's tools ask a person, which pauses the run as
+        /// [`Waiting::Input`](typed_agent::run::Waiting::Input).
+        pub fn allow_questions(mut self) -> Self {
+            self.options.allows_questions = true;
+            self
+        }
+
+        /// Believes the server when it says that a tool is idempotent or only reads, so that a call
+        /// which was interrupted may be sent again unasked.
+        pub fn trust_hints(mut self) -> Self {
+            self.options.trusts_hints = true;
+            self
+        }
+    };
+}
 
 /// How to start a server. [`McpClient::stdio`] makes one.
 #[must_use = "nothing starts until `connect` is awaited"]
 pub struct StdioConnector {
     process: Process,
-    timeout: Duration,
+    options: Options,
 }
 
 impl StdioConnector {
     pub(super) fn new(program: OsString, args: Vec<OsString>) -> Self {
         Self {
             process: Process { program, args, env: Vec::new(), folder: None },
-            timeout: DEFAULT_TIMEOUT,
+            options: DEFAULTS,
         }
     }
 
@@ -43,14 +81,11 @@ impl StdioConnector {
         self
     }
 
-    /// How long starting, or listing the tools, may take; one minute by default.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
-    }
+    option_setters!();
 
     /// Starts the server, and waits until it answers.
     pub async fn connect(self) -> Result<McpClient, Error> {
-        McpClient::connect(Endpoint::Process(self.process), self.timeout).await
+        McpClient::connect(Endpoint::Process(self.process), self.options).await
     }
 }
 
@@ -59,12 +94,13 @@ impl StdioConnector {
 pub struct HttpConnector {
     url: String,
     headers: Vec<(String, String)>,
-    timeout: Duration,
+    oauth: Option<OAuth>,
+    options: Options,
 }
 
 impl HttpConnector {
     pub(super) fn new(url: String) -> Self {
-        Self { url, headers: Vec::new(), timeout: DEFAULT_TIMEOUT }
+        Self { url, headers: Vec::new(), oauth: None, options: DEFAULTS }
     }
 
     /// Sends this token in the `Authorization` header.
@@ -78,10 +114,12 @@ impl HttpConnector {
         self
     }
 
-    /// How long connecting, or listing the tools, may take; one minute by default.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+    /// Signs in when the server asks for it, and keeps the token fresh.
+    pub fn oauth(self, oauth: OAuth) -> Self {
+        Self { oauth: Some(oauth), ..self }
     }
+
+    option_setters!();
 
     /// Connects, and waits until the server answers.
     pub async fn connect(self) -> Result<McpClient, Error> {
@@ -92,12 +130,20 @@ impl HttpConnector {
                 "the MCP server's URL is invalid; write it as http://127.0.0.1:8000/mcp",
             )
         })?;
-        let headers = self
+        let headers: HashMap<_, _> = self
             .headers
             .iter()
             .map(|(name, value)| secret_header(name, value))
             .collect::<Result<_, _>>()?;
-        McpClient::connect(Endpoint::Http { url, headers }, self.timeout).await
+        let signer = match self.oauth {
+            Some(_) if headers.contains_key(&AUTHORIZATION) => {
+                let message = "give the MCP client either `oauth` or a `bearer_token`, not both";
+                return Err(Error::new(ErrorKind::Config, message));
+            }
+            Some(oauth) => Some(Arc::new(Signer::new(oauth, &url).await?)),
+            None => None,
+        };
+        McpClient::connect(Endpoint::Http { url, headers, signer }, self.options).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a model gets of a server's result.
+//! What a model gets of a server's results, resources and prompts.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use typed_agent::{Content, Media, ToolOutput};
@@ -24,20 +24,24 @@ pub(super) fn output_of(result: CallToolResult) -> ToolOutput {
     output
 }
 
-fn content_of(block: ContentBlock) -> Content {
+pub(super) fn content_of(block: ContentBlock) -> Content {
     match block {
         ContentBlock::Text(block) => Content::Text(block.text),
         ContentBlock::Image(image) => file(&image.mime_type, image.data),
         ContentBlock::Audio(audio) => file(&audio.mime_type, audio.data),
         ContentBlock::ResourceLink(link) => Content::Text(format!("[{}]({})", link.name, link.uri)),
-        ContentBlock::Resource(embedded) => match embedded.resource {
-            ResourceContents::TextResourceContents { text, .. } => Content::Text(text),
-            ResourceContents::BlobResourceContents { blob, mime_type, .. } => {
-                file(mime_type.as_deref().unwrap_or("application/octet-stream"), blob)
-            }
-            _ => Content::Text("[Left out: a resource of an unknown kind]".into()),
-        },
+        ContentBlock::Resource(embedded) => resource_content(embedded.resource),
         _ => Content::Text("[Left out: content of an unknown kind]".into()),
+    }
+}
+
+pub(super) fn resource_content(resource: ResourceContents) -> Content {
+    match resource {
+        ResourceContents::TextResourceContents { text, .. } => Content::Text(text),
+        ResourceContents::BlobResourceContents { blob, mime_type, .. } => {
+            file(mime_type.as_deref().unwrap_or("application/octet-stream"), blob)
+        }
+        _ => Content::Text("[Left out: a resource of an unknown kind]".into()),
     }
 }
 

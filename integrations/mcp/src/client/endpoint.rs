@@ -8,20 +8,23 @@ use std::sync::Arc;
 
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::{ErrorCode, ProtocolVersion};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService,
 };
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{RoleClient, ServiceError};
 use tokio::process::Command;
 use typed_agent::{Error, ErrorKind};
 
+use super::connector::Options;
+use super::inbox::Inbox;
+use super::oauth::{Challenge, Signer};
 use super::secrets::Secrets;
 
-pub(super) type Service = RunningService<RoleClient, ClientConfig>;
+pub(super) type Service = RunningService<RoleClient, Inbox>;
 
 /// What programs need to run at all. The rest of the environment holds keys that are not the
 /// server's.
@@ -44,9 +47,30 @@ const INHERITED_VARIABLES: &[&str] = if cfg!(windows) {
 /// rmcp would try for ever, and a call to a dead server would wait out its whole timeout.
 const STREAM_RESUMPTIONS: usize = 2;
 
+/// For one request: once to get in, and once more for a scope that it turns out to need.
+const MOST_SIGN_INS: usize = 2;
+
 pub(super) enum Endpoint {
     Process(Process),
-    Http { url: Url, headers: HashMap<HeaderName, HeaderValue> },
+    Http { url: Url, headers: HashMap<HeaderName, HeaderValue>, signer: Option<Arc<Signer>> },
+}
+
+/// An error, and what to sign in with if that would end it. Such a request has not been acted on.
+pub(super) struct Failure {
+    error: Error,
+    challenge: Option<Challenge>,
+}
+
+impl Failure {
+    pub fn into_error(self) -> Error {
+        self.error
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, challenge: None }
+    }
 }
 
 pub(super) struct Process {
@@ -87,30 +111,76 @@ impl Process {
 }
 
 impl Endpoint {
-    pub async fn open(&self) -> Result<Service, Error> {
+    /// Makes a request, and makes it again after signing in if the server wants that.
+    pub async fn signed_in<T, F>(&self, request: impl Fn() -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        let Some(signer) = self.signer() else {
+            return request().await.map_err(Failure::into_error);
+        };
+        for _ in 0..MOST_SIGN_INS {
+            let sign_ins = signer.sign_ins();
+            let challenge = match request().await {
+                Err(Failure { challenge: Some(challenge), .. }) => challenge,
+                result => return result.map_err(Failure::into_error),
+            };
+            let signed = signer.sign_in(challenge, sign_ins).await;
+            signed.map_err(|error| self.sign_in_error(&*error))?;
+        }
+        request().await.map_err(Failure::into_error)
+    }
+
+    fn signer(&self) -> Option<&Arc<Signer>> {
+        match self {
+            Self::Http { signer, .. } => signer.as_ref(),
+            Self::Process(_) => None,
+        }
+    }
+
+    fn sign_in_error(&self, cause: &(dyn std::error::Error + 'static)) -> Error {
+        self.error(ErrorKind::Config, "could not be signed in to", cause)
+    }
+
+    /// Quotes the transport's own error, since rmcp's wrapper adds only the names of its types.
+    fn transport_failure(&self, what: &str, error: &DynamicTransportError) -> Failure {
+        let challenge = Challenge::of(error);
+        let (kind, what) = match (&challenge, self.signer()) {
+            (None, _) => (ErrorKind::Connection, what),
+            (Some(_), None) => (ErrorKind::Config, "needs a valid `bearer_token`, or `oauth`"),
+            (Some(_), Some(_)) => (ErrorKind::Config, "refused the request even after signing in"),
+        };
+        Failure { error: self.error(kind, what, &*error.error), challenge }
+    }
+
+    pub async fn open(&self, options: Options) -> Result<Service, Failure> {
+        if let Some(signer) = self.signer() {
+            signer.restore().await.map_err(|error| self.sign_in_error(&error))?;
+        }
         let newest_first = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: None,
         };
-        let service = match self.handshake(newest_first).await? {
+        let service = match self.handshake(newest_first, options).await? {
             // rmcp does not fall back by itself when a server knows of the new handshake and
             // declines it.
             Err(ClientInitializeError::NoCompatibleProtocolVersion { .. }) => {
-                self.handshake(ClientLifecycleMode::Initialize).await?
+                self.handshake(ClientLifecycleMode::Initialize, options).await?
             }
             service => service,
         };
         let service = service.map_err(|error| {
-            let needs_token = error.is_authorization_required();
             let error = match error {
                 // Its own text says only that two handshakes failed.
                 ClientInitializeError::LegacyFallbackFailed { fallback, .. } => *fallback,
                 error => error,
             };
-            if needs_token {
-                self.error(ErrorKind::Config, "needs a valid `bearer_token`", &error)
-            } else {
-                self.error(ErrorKind::Connection, "could not be reached", &error)
+            let what = "could not be reached";
+            match &error {
+                ClientInitializeError::TransportError { error, .. } => {
+                    self.transport_failure(what, error)
+                }
+                error => self.error(ErrorKind::Connection, what, error).into(),
             }
         })?;
         // A cached list would hide both a change and a dead server.
@@ -122,10 +192,9 @@ impl Endpoint {
     async fn handshake(
         &self,
         lifecycle: ClientLifecycleMode,
+        options: Options,
     ) -> Result<Result<Service, ClientInitializeError>, Error> {
-        let identity = Implementation::new("typed-agent", env!("CARGO_PKG_VERSION"));
-        let client = ClientConfig::new(ClientCapabilities::default(), identity)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+        let client = Inbox::new(options.allows_questions);
         Ok(match self {
             Self::Process(process) => {
                 let child = TokioChildProcess::new(process.command());
@@ -134,7 +203,7 @@ impl Endpoint {
                 })?;
                 client.serve_with_lifecycle(child, lifecycle).await
             }
-            Self::Http { url, headers } => {
+            Self::Http { url, headers, signer } => {
                 let mut backoff = ExponentialBackoff::default();
                 backoff.max_times = Some(STREAM_RESUMPTIONS);
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
@@ -142,25 +211,44 @@ impl Endpoint {
                 // Runs share the client, so with a limit the slow calls of some would block the
                 // others.
                 config.max_concurrent_requests = usize::MAX;
-                client
-                    .serve_with_lifecycle(
-                        StreamableHttpClientTransport::from_config(config),
-                        lifecycle,
-                    )
-                    .await
+                match signer {
+                    Some(signer) => {
+                        let transport =
+                            StreamableHttpClientTransport::with_client(signer.http(), config);
+                        client.serve_with_lifecycle(transport, lifecycle).await
+                    }
+                    None => {
+                        let transport = StreamableHttpClientTransport::from_config(config);
+                        client.serve_with_lifecycle(transport, lifecycle).await
+                    }
+                }
             }
         })
     }
 
-    pub fn service_error(&self, what: &str, error: &ServiceError) -> Error {
+    pub fn failure(&self, what: &str, error: &ServiceError) -> Failure {
         let kind = match error {
-            ServiceError::TransportClosed | ServiceError::TransportSend(_) => ErrorKind::Connection,
+            ServiceError::TransportSend(error) => return self.transport_failure(what, error),
+            ServiceError::TransportClosed => ErrorKind::Connection,
             ServiceError::ResponseTooLarge { .. } | ServiceError::ListPaginationExceeded { .. } => {
                 ErrorKind::TooLarge
             }
+            ServiceError::McpError(error)
+                if error.code == ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY
+                    && error.data.as_ref().is_some_and(wants_elicitation) =>
+            {
+                return self.unwanted_question().into();
+            }
             _ => ErrorKind::Protocol,
         };
-        self.error(kind, what, error)
+        self.error(kind, what, error).into()
+    }
+
+    pub fn unwanted_question(&self) -> Error {
+        let message = format!(
+            "the MCP server `{self}` has a question for a person; connect with `allow_questions()` to pause on it"
+        );
+        Error::new(ErrorKind::Config, message)
     }
 
     /// The cause is quoted and not kept as the source, since it can spell out a URL with a key in
@@ -187,8 +275,9 @@ impl Endpoint {
             Self::Process(process) => {
                 process.env.iter().for_each(|(_, value)| secrets.add(&value.to_string_lossy()))
             }
-            Self::Http { url, headers } => {
+            Self::Http { url, headers, signer } => {
                 secrets.add_url(url);
+                signer.iter().flat_map(|signer| signer.secrets()).for_each(|key| secrets.add(&key));
                 headers
                     .values()
                     .for_each(|value| secrets.add(&String::from_utf8_lossy(value.as_bytes())));
@@ -196,6 +285,10 @@ impl Endpoint {
         }
         secrets.redact(text)
     }
+}
+
+fn wants_elicitation(data: &serde_json::Value) -> bool {
+    data["requiredCapabilities"].get("elicitation").is_some()
 }
 
 impl fmt::Display for Endpoint {

@@ -11,7 +11,8 @@ use tokio::sync::Mutex;
 use typed_agent::{Error, IntoToolset, RunContext, Tool};
 
 use super::call::{Caller, request};
-use super::endpoint::Endpoint;
+use super::connector::Options;
+use super::endpoint::{Endpoint, Failure, Service};
 use crate::extension;
 
 /// The longest name that model providers accept.
@@ -24,10 +25,14 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub async fn open(endpoint: &Arc<Endpoint>) -> Result<Arc<Self>, Error> {
-        let caller =
-            Arc::new(Caller { service: endpoint.open().await?, endpoint: endpoint.clone() });
+    pub async fn open(endpoint: &Arc<Endpoint>, options: Options) -> Result<Arc<Self>, Failure> {
+        let (service, endpoint) = (endpoint.open(options).await?, endpoint.clone());
+        let caller = Arc::new(Caller { service, endpoint, options, parked: Arc::default() });
         Ok(Arc::new(Self { caller, known: Mutex::default() }))
+    }
+
+    pub fn service(&self) -> &Service {
+        &self.caller.service
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>, ServiceError> {
@@ -75,18 +80,26 @@ impl Session {
 
     fn tool(&self, listed: &Listed, name: &str, description: &str, schema: Value) -> Tool {
         let (caller, remote_name) = (self.caller.clone(), listed.name.clone());
-        let reads_text =
-            listed.meta.as_ref().is_some_and(|meta| meta.contains_key(extension::ARGUMENTS));
-        Tool::from_schema(
-            name,
-            description,
-            schema,
-            move |_: RunContext, arguments: Box<RawValue>| {
-                let (caller, request) =
-                    (caller.clone(), request(&remote_name, arguments.get(), reads_text));
-                async move { caller.call(request?).await }
-            },
-        )
+        let is_marked = |key| listed.meta.as_ref().is_some_and(|meta| meta.contains_key(key));
+        let is_ours = is_marked(extension::ARGUMENTS);
+        let call = move |ctx: RunContext, arguments: Box<RawValue>| {
+            let request = request(&ctx, &remote_name, arguments.get(), is_ours);
+            let caller = caller.clone();
+            async move { caller.call(&ctx, request?).await }
+        };
+        let mut tool = Tool::from_schema(name, description, schema, call);
+        // A false claim to be sequential costs only time, but one to be idempotent repeats an effect.
+        if is_marked(extension::SEQUENTIAL) {
+            tool = tool.sequential();
+        }
+        let claims_idempotence = is_marked(extension::IDEMPOTENT)
+            || listed.annotations.as_ref().is_some_and(|hints| {
+                hints.idempotent_hint == Some(true) || hints.read_only_hint == Some(true)
+            });
+        if claims_idempotence && self.caller.options.trusts_hints {
+            tool = tool.idempotent();
+        }
+        tool
     }
 }
 

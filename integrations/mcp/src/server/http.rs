@@ -5,44 +5,40 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request, State};
-use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
+use axum::extract::DefaultBodyLimit;
+use axum::middleware;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use typed_agent::{Error, ErrorKind};
 
+use super::access::{Access, Issuer, parse_url};
 use super::{Handler, arguments, broken};
 
 const PATH: &str = "/mcp";
 
 /// Where a server listens, and whom it answers. Requests from web pages, which carry an `Origin`,
-/// are always refused.
+/// are refused unless it is [allowed](Self::allow_origin).
 #[derive(Clone)]
 #[must_use]
 pub struct HttpOptions {
     address: SocketAddr,
     hosts: Vec<String>,
+    origins: Vec<String>,
+    public_url: Option<String>,
     access: Access,
-}
-
-#[derive(Clone)]
-enum Access {
-    Undecided,
-    Token(String),
-    Open,
 }
 
 impl HttpOptions {
     /// This port on 127.0.0.1, or any free one for 0.
-    /// Go on with [`bearer_token`](Self::bearer_token) or [`without_token`](Self::without_token).
+    /// Go on with [`bearer_token`](Self::bearer_token), [`oauth`](Self::oauth) or
+    /// [`without_token`](Self::without_token).
     pub fn port(port: u16) -> Self {
         Self {
             address: (Ipv4Addr::LOCALHOST, port).into(),
             hosts: Vec::new(),
+            origins: Vec::new(),
+            public_url: None,
             access: Access::Undecided,
         }
     }
@@ -61,29 +57,50 @@ impl HttpOptions {
         self
     }
 
+    /// Also answers web pages of this origin, such as `https://app.example.com:443`. Without a port,
+    /// or with `:*`, any port passes. The server sends no CORS headers.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.origins.push(origin.into());
+        self
+    }
+
     /// Answers only requests that carry this token in their `Authorization` header.
     pub fn bearer_token(self, token: impl Into<String>) -> Self {
         Self { access: Access::Token(token.into()), ..self }
+    }
+
+    /// Sends clients to sign in at the authorization server `issuer` and ask for `scopes`, and
+    /// answers only requests whose token passes `verify`.
+    ///
+    /// `verify` gets the token and this server's URL. It must check that the token is valid, has the
+    /// scopes, and was issued for that URL.
+    pub fn oauth<F>(
+        self,
+        issuer: impl Into<String>,
+        scopes: &[&str],
+        verify: impl Fn(String, String) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = bool> + Send + 'static,
+    {
+        let issuer = Issuer {
+            url: issuer.into(),
+            scopes: scopes.iter().map(ToString::to_string).collect(),
+            verify: Arc::new(move |token, audience| Box::pin(verify(token, audience))),
+        };
+        Self { access: Access::OAuth(issuer), ..self }
+    }
+
+    /// The URL at which clients reach the server through a proxy. Its host is allowed, and OAuth
+    /// tokens are issued for it.
+    pub fn public_url(self, url: impl Into<String>) -> Self {
+        Self { public_url: Some(url.into()), ..self }
     }
 
     /// Answers every program that can reach the address. On 127.0.0.1, that includes those of other
     /// users.
     pub fn without_token(self) -> Self {
         Self { access: Access::Open, ..self }
-    }
-}
-
-impl Access {
-    fn token(self) -> Result<Option<String>, Error> {
-        let problem = match self {
-            Self::Open => return Ok(None),
-            Self::Token(token) if !token.trim().is_empty() => return Ok(Some(token)),
-            Self::Token(_) => "the MCP server's `bearer_token` is empty",
-            Self::Undecided => {
-                "the MCP server has no `bearer_token`; give one, or call `without_token()` to admit any program"
-            }
-        };
-        Err(Error::new(ErrorKind::Config, problem))
     }
 }
 
@@ -98,17 +115,21 @@ pub struct McpListener {
 
 impl McpListener {
     pub(super) async fn bind<D: Send + Sync + 'static>(
-        Handler(server): Handler<D>,
-        HttpOptions { address, hosts, access }: HttpOptions,
+        handler: Handler<D>,
+        HttpOptions { address, mut hosts, origins, public_url, access }: HttpOptions,
     ) -> Result<Self, Error> {
-        let token = access.token()?;
         let socket = TcpListener::bind(address).await.map_err(|error| {
             let message = format!("the MCP server cannot listen on {address}: {error}");
             Error::new(ErrorKind::Config, message).with_source(error)
         })?;
         let address = socket.local_addr().map_err(broken)?;
+        let url = public_url.clone().unwrap_or_else(|| format!("http://{address}{PATH}"));
+        if let Some(url) = &public_url {
+            hosts.extend(parse_url("`public_url`", url)?.host_str().map(str::to_owned));
+        }
 
         let mut config = StreamableHttpServerConfig::default().enforce_origin_validation();
+        config.allowed_origins = origins;
         config.allowed_hosts.extend(hosts.into_iter().chain([address.to_string()]));
         // The limit is for the body as it was sent, without the copy of its arguments.
         let body_limit = DefaultBodyLimit::max(std::mem::replace(
@@ -116,17 +137,11 @@ impl McpListener {
             usize::MAX,
         ));
         let sessions = Arc::new(LocalSessionManager::default());
-        let service = StreamableHttpService::new(
-            move || Ok(Handler(server.clone())),
-            sessions,
-            config.clone(),
-        );
+        let service =
+            StreamableHttpService::new(move || Ok(handler.clone()), sessions, config.clone());
         let mut router = Router::new().route_service(PATH, service);
         router = router.layer(middleware::from_fn(arguments::copy_in_body)).layer(body_limit);
-        if let Some(token) = token {
-            router = router.layer(middleware::from_fn_with_state(token, require_token));
-        }
-        Ok(Self { socket, address, router, config })
+        Ok(Self { socket, address, router: access.guard(router, &url)?, config })
     }
 
     /// The URL to give to clients.
@@ -142,22 +157,6 @@ impl McpListener {
             .with_graceful_shutdown(stop.cancelled_owned())
             .await
             .map_err(broken)
-    }
-}
-
-async fn require_token(State(token): State<String>, request: Request, next: Next) -> Response {
-    let given = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.split_once(' '));
-    match given {
-        Some((scheme, given))
-            if scheme.eq_ignore_ascii_case("bearer")
-                && given.as_bytes().ct_eq(token.as_bytes()).into() =>
-        {
-            next.run(request).await
-        }
-        _ => (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response(),
     }
 }
 

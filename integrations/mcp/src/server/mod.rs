@@ -1,8 +1,17 @@
 //! Tools and agents, as a server.
 
+mod access;
 mod arguments;
+mod call;
+mod content;
+mod form;
 mod handler;
 mod http;
+mod progress;
+mod prompts;
+mod resources;
+mod tools;
+mod uri_template;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,14 +20,14 @@ use futures_util::future::BoxFuture;
 use handler::Handler;
 pub use http::{HttpOptions, McpListener};
 use rmcp::ServiceExt;
-use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::model::{Implementation, RequestStateCodec, ServerCapabilities, ServerConfig};
 use rmcp::service::ServerInitializeError;
 use serde_json::Value;
 use typed_agent::{Dep, Error, ErrorKind, IntoDeps, IntoToolset, RunContext, Toolset};
 
 type Approver = dyn Fn(String, Value) -> BoxFuture<'static, bool> + Send + Sync;
 
-/// Serves tools, toolsets and agents to MCP clients.
+/// Serves tools, toolsets, agents, resources and prompts to MCP clients.
 ///
 /// ```no_run
 /// use typed_agent::tool;
@@ -39,6 +48,9 @@ pub struct McpServer<D = ()> {
     config: ServerConfig,
     deps: Dep<D>,
     tools: Toolset<D>,
+    prompts: Toolset<D>,
+    resources: Vec<(String, Toolset<D>)>,
+    state_key: Option<Vec<u8>>,
     approver: Option<Box<Approver>>,
     reveals_errors: bool,
 }
@@ -64,6 +76,9 @@ impl<D: Send + Sync + 'static> McpServer<D> {
             config,
             deps: deps.into_deps(),
             tools: Toolset::new(),
+            prompts: Toolset::new(),
+            resources: Vec::new(),
+            state_key: None,
             approver: None,
             reveals_errors: false,
         }
@@ -72,6 +87,31 @@ impl<D: Send + Sync + 'static> McpServer<D> {
     /// Adds a tool, a toolset, or an agent's [`as_tool`](typed_agent::Agent::as_tool).
     pub fn tool(self, tool: impl IntoToolset<D>) -> Self {
         Self { tools: self.tools.with(tool), ..self }
+    }
+
+    /// Serves what a tool returns as the resource at `uri`. Clients do not see it as a tool.
+    ///
+    /// In a template such as `notes://{number}`, each variable is a parameter of the tool. `{name}`
+    /// stands for one segment, and `{+path}` for any number.
+    pub fn resource(mut self, uri: impl Into<String>, read: impl IntoToolset<D>) -> Self {
+        self.config.capabilities.resources.get_or_insert_default();
+        self.config.capabilities.completions.get_or_insert_default();
+        self.resources.push((uri.into(), read.into_toolset()));
+        self
+    }
+
+    /// Serves a tool, or each of a toolset, as a prompt: its parameters are the prompt's arguments,
+    /// and what it returns is the user's message. Clients do not see it as a tool.
+    pub fn prompt(mut self, write: impl IntoToolset<D>) -> Self {
+        self.config.capabilities.prompts.get_or_insert_default();
+        self.config.capabilities.completions.get_or_insert_default();
+        Self { prompts: self.prompts.with(write), ..self }
+    }
+
+    /// The secret, of at least 32 bytes, that signs what a client keeps of a call while a person
+    /// answers its question. Replicas must share one. By default each start makes its own.
+    pub fn state_key(self, key: impl Into<Vec<u8>>) -> Self {
+        Self { state_key: Some(key.into()), ..self }
     }
 
     /// Tells clients how to use the server.
@@ -117,14 +157,32 @@ impl<D: Send + Sync + 'static> McpServer<D> {
     }
 
     /// Fails at once on a tool that is defined wrongly, and on two with one name.
-    async fn into_handler(self) -> Result<Handler<D>, Error> {
-        self.tools.tools(&self.context()).await?;
-        Ok(Handler(Arc::new(self)))
+    async fn into_handler(mut self) -> Result<Handler<D>, Error> {
+        let ctx = self.context();
+        self.tools.tools(&ctx).await?;
+        self.prompts.tools(&ctx).await?;
+        let resources = resources::checked(std::mem::take(&mut self.resources), &ctx).await?;
+        let key = match self.state_key.take() {
+            Some(key) => key,
+            None => random_key()?,
+        };
+        let seal = RequestStateCodec::try_new(key).map_err(|_| {
+            Error::new(ErrorKind::Config, "the MCP server's `state_key` has fewer than 32 bytes")
+        })?;
+        Ok(Handler { server: Arc::new(self), resources: resources.into(), seal: Arc::new(seal) })
     }
 
     fn context(&self) -> RunContext<D> {
         RunContext::from_deps(self.deps.clone())
     }
+}
+
+fn random_key() -> Result<Vec<u8>, Error> {
+    let mut key = vec![0; 32];
+    getrandom::fill(&mut key).map_err(|error| {
+        Error::new(ErrorKind::Config, format!("the system gave no random `state_key`: {error}"))
+    })?;
+    Ok(key)
 }
 
 fn broken(error: impl std::error::Error + Send + Sync + 'static) -> Error {

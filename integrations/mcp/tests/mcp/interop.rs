@@ -6,9 +6,12 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
+use typed_agent::Event;
 use typed_agent_mcp::McpClient;
 
-use crate::support::{call, calling, names, notes_server, results, soon};
+use crate::support::{
+    answer, call, calling, example, names, notes_server, progress, relaying, results, soon,
+};
 
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp");
 
@@ -54,12 +57,29 @@ async fn use_the_reference_server(client: McpClient) {
     let error =
         call(&client, "get-resource-reference", json!({"resourceId": -1})).await.unwrap_err();
     assert!(error.failure_message().unwrap().contains("resourceId"), "{error}");
+
+    let resources = client.resources().await.unwrap();
+    assert!(resources.iter().any(|resource| resource.is_template));
+    assert!(client.read_resource(&resources[0].uri).await.unwrap()[0].to_text().starts_with('#'));
+    let prompts = client.prompts().await.unwrap();
+    assert!(prompts.iter().any(|prompt| prompt.name == "args-prompt"), "{prompts:?}");
+    let messages = client.prompt("args-prompt", &[("city", "Oslo")]).await.unwrap();
+    assert!(messages[0].text().contains("Oslo"));
+
+    let slow = relaying(&client, "trigger-long-running-operation");
+    assert_eq!(progress(&slow, r#"{"duration": 0.6, "steps": 3}"#).await[0], "1/3");
+
+    let asking = relaying(&client, "trigger-elicitation-request");
+    let (_, state) = answer(asking.run("{}").await, json!({"name": "Ada", "integer": 7}));
+    let told = asking.resume(state, ()).await.unwrap().output;
+    assert!(told.contains("Name: Ada") && told.contains("Integer: 7"), "{told}");
 }
 
 #[tokio::test]
 #[ignore = "needs .ci/interop"]
 async fn the_reference_server_works_over_stdio() {
     let client = McpClient::stdio("node", [&installed("TEST_MCP_EVERYTHING"), "stdio"])
+        .allow_questions()
         .connect()
         .await
         .unwrap();
@@ -76,7 +96,7 @@ async fn the_reference_server_works_over_http() {
         "streamableHttp",
     ];
     let (_server, url) = listening(Command::new("node").args(args)).await;
-    use_the_reference_server(McpClient::http(url).connect().await.unwrap()).await;
+    use_the_reference_server(McpClient::http(url).allow_questions().connect().await.unwrap()).await;
 }
 
 /// Has the Python client make some calls to a new `notes_server`, and checks what it reports.
@@ -140,4 +160,34 @@ async fn the_python_client_works_over_http() {
             listening(Command::new(notes_server()).arg("0").env("MCP_TOKEN", "sesame")).await;
         use_the_python_client(url, mode, version).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/interop"]
+async fn the_python_client_gets_questions_progress_resources_and_prompts() {
+    let (_server, url) = listening(Command::new(example("conformance")).arg("server")).await;
+    for (mode, _) in MODES {
+        let mut python = Command::new(installed("TEST_MCP_PYTHON"));
+        python.arg(format!("{HERE}/python_features.py")).args([&url, mode]).kill_on_drop(true);
+        let output = soon(python.output()).await.unwrap();
+        assert!(output.status.success(), "{mode}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/interop"]
+async fn over_stdio_a_question_goes_to_no_call_that_may_not_be_its_own() {
+    let server = McpClient::stdio("node", [&installed("TEST_MCP_EVERYTHING"), "stdio"]);
+    let client = server.allow_questions().connect().await.unwrap();
+    let asking = relaying(&client, "trigger-elicitation-request");
+    // A question that is never answered does not stand in the way of the next.
+    answer(asking.run("{}").await, json!({"name": "Nobody"}));
+    let (_, state) = answer(asking.run("{}").await, json!({"name": "Ada"}));
+    assert!(asking.resume(state, ()).await.unwrap().output.contains("Ada"));
+
+    let slow = relaying(&client, "trigger-long-running-operation");
+    let mut slow = slow.run(r#"{"duration": 600, "steps": 6000}"#).stream();
+    while !matches!(soon(slow.next()).await.unwrap().unwrap(), Event::ToolProgress { .. }) {}
+    let told = soon(asking.run("{}")).await.unwrap().output;
+    assert!(told.contains("cannot tell which call"), "{told}");
 }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ElicitRequest,
+    ElicitRequestParams, InputRequest, InputRequiredResult, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
@@ -30,6 +31,13 @@ pub struct Behaviour {
 
 pub fn listed(name: &str, schema: Value) -> Tool {
     Tool::new_with_raw(name.to_owned(), None, schema.as_object().unwrap().clone())
+}
+
+fn form(message: String) -> ElicitRequestParams {
+    let schema =
+        json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
+    serde_json::from_value(json!({"mode": "form", "message": message, "requestedSchema": schema}))
+        .unwrap()
 }
 
 impl ServerHandler for Behaviour {
@@ -61,7 +69,8 @@ impl ServerHandler for Behaviour {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        self.calls.lock().unwrap().push(request.name.to_string());
+        let state = request.request_state.clone().unwrap_or_default();
+        self.calls.lock().unwrap().push(format!("{}{state}", request.name));
         let mut result = CallToolResult::success(Vec::new());
         let given = request.arguments.as_ref().and_then(|arguments| arguments.get("say")?.as_str());
         let say = |default: &str| given.unwrap_or(default).to_owned();
@@ -75,6 +84,28 @@ impl ServerHandler for Behaviour {
                 *self.tools.lock().unwrap() = vec![listed("unlocked", json!({"type": "object"}))]
             }
             "structured" => result.structured_content = request.arguments.map(Value::Object),
+            "ask" if self.version == ProtocolVersion::LATEST => {
+                let reply =
+                    request.input_responses.iter().flat_map(|replies| replies.values()).next();
+                let state =
+                    format!("{state}+{}", reply.map_or(&json!(0), |reply| &reply["content"]["n"]));
+                if state.matches('+').count() < 3 {
+                    let question =
+                        InputRequest::Elicitation(ElicitRequest::new(form(say("Which?"))));
+                    let questions = [("n".to_owned(), question)].into();
+                    return Ok(InputRequiredResult::new(Some(questions), Some(state)).into());
+                }
+                result.content.push(ContentBlock::text(state));
+            }
+            "ask" => {
+                let mut told = "+0".to_owned();
+                for _ in 0..2 {
+                    let reply = context.peer.create_elicitation(form(say("Which?"))).await;
+                    told += &format!("+{}", reply.unwrap().content.unwrap()["n"]);
+                }
+                result.content.push(ContentBlock::text(told));
+            }
+            "put_off" => return Ok(InputRequiredResult::from_request_state("+").into()),
             "hang" => {
                 self.hanging.notify_one();
                 context.ct.cancelled().await;
@@ -90,6 +121,7 @@ impl ServerHandler for Behaviour {
 pub struct Mock {
     pub behaviour: Arc<Behaviour>,
     pub client: McpClient,
+    pub url: String,
     runtime: Option<Runtime>,
 }
 
@@ -113,8 +145,9 @@ impl Mock {
             );
             url
         });
-        let client = McpClient::http(url.await.unwrap()).connect().await.unwrap();
-        Self { behaviour, client, runtime: Some(runtime) }
+        let url = url.await.unwrap();
+        let client = McpClient::http(&url).connect().await.unwrap();
+        Self { behaviour, client, url, runtime: Some(runtime) }
     }
 }
 

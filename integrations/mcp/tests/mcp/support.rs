@@ -1,15 +1,23 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use serde_json::Value;
 use typed_agent::model::Response;
-use typed_agent::testing::ScriptedModel;
-use typed_agent::{Agent, IntoToolset, RunContext, Tool, ToolError};
+use typed_agent::run::Question;
+use typed_agent::testing::{FunctionModel, ScriptedModel};
+use typed_agent::{
+    Agent, Error, ErrorKind, Event, IntoToolset, RunContext, RunState, Tool, ToolError,
+};
 use typed_agent_mcp::{HttpOptions, McpClient, McpServer};
 
-/// The `notes_server` example, which `cargo test` builds unless it is told to build one test alone.
 pub fn notes_server() -> PathBuf {
-    let name = format!("../examples/notes_server{}", std::env::consts::EXE_SUFFIX);
+    example("notes_server")
+}
+
+/// `cargo test` builds the examples, unless it is told to build one test alone.
+pub fn example(name: &str) -> PathBuf {
+    let name = format!("../examples/{name}{}", std::env::consts::EXE_SUFFIX);
     let path = std::env::current_exe().unwrap().parent().unwrap().join(name);
     assert!(path.exists(), "run `cargo build -p typed-agent-mcp --examples` first");
     path
@@ -65,6 +73,37 @@ pub async fn results(agent: &Agent) -> Vec<String> {
         .flat_map(|message| message.results())
         .map(|result| result.content.clone())
         .collect()
+}
+
+/// An agent that calls the tool `name` with its prompt as the arguments, and repeats the result.
+pub fn relaying(client: &McpClient, name: &'static str) -> Agent {
+    let model = FunctionModel::new(move |request| {
+        Ok(match request.messages() {
+            [prompt] => Response::call(name, prompt.text()),
+            messages => Response::text(messages.last().unwrap().text()),
+        })
+    });
+    Agent::builder().model(model).tool(client.toolset()).build().unwrap()
+}
+
+/// The question that a run has paused on, and its stored state with the answer given.
+pub fn answer<T>(paused: Result<T, Error>, answer: Value) -> (Question, RunState) {
+    let paused = paused.map(drop).unwrap_err();
+    assert_eq!(paused.kind(), ErrorKind::Paused, "{paused}");
+    let stored = serde_json::to_string(&paused.into_state().unwrap()).unwrap();
+    let mut state: RunState = serde_json::from_str(&stored).unwrap();
+    let pending = state.pending().remove(0);
+    state.supply(&pending.call.id, answer).unwrap();
+    (pending.question.unwrap(), state)
+}
+
+/// The progress that a streamed run reports.
+pub async fn progress(agent: &Agent, prompt: &str) -> Vec<String> {
+    let reports = agent.run(prompt).stream().filter_map(async |event| match event.unwrap() {
+        Event::ToolProgress { message, .. } => Some(message),
+        _ => None,
+    });
+    soon(reports.collect::<Vec<_>>()).await
 }
 
 /// Fails a test that would otherwise hang.
