@@ -83,6 +83,7 @@ fn example(schema: &Value) -> Value {
     match schema["type"].as_str() {
         Some("object") => {
             let fields = schema["properties"].as_object().into_iter().flatten();
+            let fields = fields.filter(|(_, field)| field.get("default").is_none());
             fields.map(|(name, field)| (name.clone(), example(field))).collect::<Map<_, _>>().into()
         }
         Some("number" | "integer") => json!(2),

@@ -163,10 +163,11 @@ impl Endpoint {
         };
         let service = match self.handshake(newest_first, options).await? {
             // rmcp does not fall back by itself when a server knows of the new handshake and
-            // declines it.
-            Err(ClientInitializeError::NoCompatibleProtocolVersion { .. }) => {
-                self.handshake(ClientLifecycleMode::Initialize, options).await?
-            }
+            // declines it, or answers any method that it does not know with an empty result.
+            Err(
+                ClientInitializeError::NoCompatibleProtocolVersion { .. }
+                | ClientInitializeError::ExpectedInitResult(_),
+            ) => self.handshake(ClientLifecycleMode::Initialize, options).await?,
             service => service,
         };
         let service = service.map_err(|error| {

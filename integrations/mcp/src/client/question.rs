@@ -56,6 +56,12 @@ impl Question {
         // A form has no null: a field is filled in or left out.
         if let Some(fields) = answer.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
+            // The protocol has the client fill in the form's defaults.
+            for (name, field) in self.schema["properties"].as_object().into_iter().flatten() {
+                if let Some(default) = field.get("default") {
+                    fields.entry(name).or_insert_with(|| default.clone());
+                }
+            }
         }
         Ok(json!({"action": "accept", "content": answer}))
     }

@@ -131,6 +131,11 @@ async fn a_call_that_was_held_open_is_not_sent_again_from_another_connection() {
     let (_, state) = answer(first.run("{}").await, json!({"n": 5}));
     let error = relaying(&asked_by(&mock.url).await, "ask").resume(state, ()).await.unwrap_err();
     assert!(error.to_string().contains("no longer waits"), "{error}");
+    let mut state = error.into_state().unwrap();
+    let pending = state.pending().remove(0);
+    assert_eq!(pending.waiting, typed_agent::run::Waiting::Interrupted);
+    state.deny(&pending.call.id, "Too late.").unwrap();
+    assert!(first.resume(state, ()).await.unwrap().output.contains("Too late."));
     assert_eq!(*mock.behaviour.calls.lock().unwrap(), ["ask"]);
 }
 
