@@ -10,6 +10,7 @@ mod definition;
 mod driver;
 mod event;
 mod event_queue;
+pub(crate) mod giving_up;
 mod handoffs;
 mod inspection;
 mod model_name;

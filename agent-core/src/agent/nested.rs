@@ -5,12 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::event_queue::EventQueue;
+use super::giving_up::{at_dead_end, given_up};
 use super::nesting::{Nesting, Pace, Unfinished};
 use super::{Agent, InnerEvent, Run, RunResult, driver};
-use crate::{Error, ErrorKind, Message, RunContext, RunState, Tool, ToolError};
-
-const EFFECTS: &str = "The agent gave up. Its calls that took effect: ";
-const NO_EFFECTS: &str = "none";
+use crate::{Error, ErrorKind, RunContext, RunState, Tool, ToolError};
 
 /// Where the events of an inner run go.
 pub(crate) type Reporter = Box<dyn Fn(InnerEvent) -> BoxFuture<'static, ()> + Send + Sync>;
@@ -81,7 +79,7 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
     ) -> Result<O, ToolError> {
         let nesting = Nesting::of(&ctx);
         let earlier = nesting.and_then(|nesting| nesting.take_inside().runs.into_values().next());
-        if let Some(reason) = earlier.as_ref().and_then(given_up) {
+        if let Some(reason) = earlier.as_ref().and_then(at_dead_end) {
             return Err(ToolError::failed(reason));
         }
         let run = match earlier {
@@ -97,32 +95,13 @@ impl<D: Send + Sync + 'static, O: Serialize + Send + 'static> Agent<D, O> {
         match run.advance(pace, reporter(&ctx, &name)).await {
             Ok(Some(result)) => Ok(result.output),
             Ok(None) => Err(Unfinished.into()),
-            Err(error) => Err(match error.state() {
-                Some(state) if let Some(reason) = given_up(state) => ToolError::failed(reason),
-                Some(_) if nesting.is_some() && error.kind() == ErrorKind::Paused => {
-                    Unfinished.into()
-                }
-                _ => error.into(),
-            }),
+            Err(error) if let Some(report) = given_up(&error) => Err(ToolError::failed(report)),
+            Err(error)
+                if nesting.and(error.state()).is_some() && error.kind() == ErrorKind::Paused =>
+            {
+                Err(Unfinished.into())
+            }
+            Err(error) => Err(error.into()),
         }
     }
-}
-
-/// What the outer model reads of a run that cannot go on. It needs to know what was done, so as not
-/// to ask for it again.
-pub(crate) fn given_up(state: &RunState) -> Option<String> {
-    let reason = state.dead_end()?;
-    let history = state.to_history();
-    let effects =
-        history.iter().flat_map(Message::results).filter_map(|result| match result.is_error {
-            false => Some(&*result.name),
-            // An agent further in has given up too.
-            true => result
-                .content
-                .strip_prefix(EFFECTS)
-                .and_then(|rest| rest.lines().next())
-                .filter(|names| *names != NO_EFFECTS),
-        });
-    let effects = Some(effects.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
-    Some(format!("{EFFECTS}{}\n{reason}", effects.as_deref().unwrap_or(NO_EFFECTS)))
 }

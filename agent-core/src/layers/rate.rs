@@ -48,6 +48,20 @@ struct Window {
     /// The most tokens by which a recent reply exceeded the guess from its request's size.
     usual_excess: u64,
     has_had_outcome: bool,
+    /// How many requests have asked for room.
+    tickets: u64,
+    /// The ticket of a request that has waited a minute, and when it last looked. Later ones let it
+    /// go first, or small ones could keep a large one out for ever.
+    overdue: Option<(u64, Instant)>,
+}
+
+/// Notes that a request has ended, also if it is dropped.
+struct UnderWay<'a>(&'a Mutex<Window>);
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        lock(self.0).has_had_outcome = true;
+    }
 }
 
 impl RateLimit {
@@ -94,6 +108,7 @@ impl RateLimit {
         }
         let guess = size(&request).div_ceil(BYTES_IN_A_TOKEN);
         let number = self.book(guess).await;
+        let _under_way = UnderWay(&self.window);
         passed.push((self.clone(), guess));
         let response = PASSED.scope(passed, model.request(request)).await;
         let usage = response.as_ref().map(|response| response.usage).unwrap_or_default();
@@ -103,6 +118,7 @@ impl RateLimit {
 
     /// Waits for room, and returns the request's number.
     async fn book(&self, guess: u64) -> usize {
+        let (ticket, since) = (lock(&self.window).take_ticket(), Instant::now());
         loop {
             let wait = {
                 let mut window = lock(&self.window);
@@ -111,9 +127,18 @@ impl RateLimit {
                 let is_full = window.sent.len() >= self.requests
                     || window.tokens.saturating_add(tokens) > self.tokens
                     || (self.tokens < u64::MAX && window.awaits_first_count());
-                match window.sent.front().filter(|_| is_full) {
-                    Some((oldest, _)) => WINDOW.saturating_sub(oldest.elapsed()),
-                    None => return window.add(tokens),
+                match window.sent.front().filter(|_| is_full).map(|(oldest, _)| *oldest) {
+                    _ if window.is_kept_from(ticket) => LONGEST_NAP,
+                    Some(oldest) => {
+                        if since.elapsed() >= WINDOW {
+                            window.overdue = Some((ticket, Instant::now()));
+                        }
+                        WINDOW.saturating_sub(oldest.elapsed())
+                    }
+                    None => {
+                        window.overdue.take_if(|(first, _)| *first == ticket);
+                        return window.add(tokens);
+                    }
                 }
             };
             tokio::time::sleep(wait.min(LONGEST_NAP)).await;
@@ -142,6 +167,18 @@ impl Window {
         !self.has_had_outcome && self.forgotten == 0
     }
 
+    fn take_ticket(&mut self) -> u64 {
+        self.tickets += 1;
+        self.tickets
+    }
+
+    /// An overdue request that has stopped looking was dropped or waits for its reader, and so
+    /// keeps nothing.
+    fn is_kept_from(&self, ticket: u64) -> bool {
+        self.overdue
+            .is_some_and(|(first, looked)| first < ticket && looked.elapsed() < 4 * LONGEST_NAP)
+    }
+
     fn add(&mut self, tokens: u64) -> usize {
         self.tokens = self.tokens.saturating_add(tokens);
         self.sent.push_back((Instant::now(), tokens));
@@ -151,7 +188,6 @@ impl Window {
     /// Replaces what a request booked with what it used, if its server has counted that.
     fn correct(&mut self, number: usize, guess: u64, usage: Usage) {
         let used = usage.total_tokens();
-        self.has_had_outcome = true;
         if used == 0 {
             return;
         }

@@ -225,6 +225,8 @@ fn failed(cause: BoxError) -> Error {
     let reasons: Vec<_> = causes.take(8).map(ToString::to_string).collect();
     let message = format!("signing in failed: {}", crate::text::excerpt(&reasons.join(": "), 4000));
     match cause.downcast::<Error>() {
+        // A blank or broken token is news of this attempt, and another model may still answer.
+        Ok(own) if own.kind() == ErrorKind::Config => Error::new(ErrorKind::Provider, message),
         Ok(own) => own.with_message(message),
         Err(cause) => Error::new(ErrorKind::Provider, message).with_source(cause),
     }

@@ -13,6 +13,9 @@ use crate::message::or_empty_object;
 use crate::schema::{normalize, schema_of};
 use crate::{Error, ErrorKind, Message, Part, ToolCall, ToolResult};
 
+/// Of the waiting calls, in the message of a pause.
+const MOST_NAMED: usize = 10;
+
 /// A call that a paused run waits on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -217,7 +220,9 @@ impl RunState {
                 )
             }
         };
-        let calls: Vec<_> = self.pending().into_iter().map(describe).collect();
+        let mut pending = self.pending().into_iter();
+        let mut calls: Vec<_> = pending.by_ref().take(MOST_NAMED).map(describe).collect();
+        calls.extend((pending.len() > 0).then(|| format!("and {} more", pending.len())));
         let advice = "decide on the `pending()` calls of `into_state()` (in a workflow, of `into_checkpoint().paused()`), and `resume`";
         Error::new(ErrorKind::Paused, format!("the run is paused: {}; {advice}", calls.join(", ")))
     }

@@ -78,7 +78,13 @@ impl RunState {
         self.slots().get(call)?.inside.as_deref()
     }
 
-    fn is_paused(&self) -> bool {
+    /// The calls that have started and not ended, each with what is inside it.
+    pub(crate) fn unfinished_calls(&self) -> impl Iterator<Item = (&ToolCall, Option<&Inside>)> {
+        let running = self.open_calls().filter(|(_, slot)| matches!(slot.status, Status::Running));
+        running.map(|(call, slot)| (call, slot.inside.as_deref()))
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
         self.next().is_err_and(|error| error.kind() == ErrorKind::Paused)
     }
 
@@ -143,13 +149,15 @@ impl RunState {
         call_id: &str,
         decision: &Decision,
     ) -> Option<Result<(), Error>> {
-        let waiting_at = |call: &ToolCall, place: Place| {
-            let id = call_id.strip_prefix(&place.id_prefix(call))?;
-            let waits = self.inner(&place)?.pending().iter().any(|pending| pending.call.id == id);
-            waits.then(|| (place, id.to_owned()))
-        };
         let (place, call_id) = self.open_calls().enumerate().find_map(|(index, (call, _))| {
-            self.places(index).into_iter().find_map(|place| waiting_at(call, place))
+            let rest = call_id.strip_prefix(&*call.id)?.strip_prefix('/')?;
+            // Both a step's path and an inner id may have slashes.
+            let in_steps = rest.match_indices('/').map(|(at, _)| (&rest[..at], &rest[at + 1..]));
+            std::iter::once(("", rest)).chain(in_steps).find_map(|(step, id)| {
+                let place = Place::new(index, step);
+                let waits = self.inner(&place)?.pending().iter().any(|other| other.call.id == id);
+                waits.then(|| (place, id.to_owned()))
+            })
         })?;
         Some(self.fold_inner(place, Record::Decided { call_id, decision: decision.clone() }))
     }

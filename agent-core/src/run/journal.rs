@@ -58,11 +58,11 @@ impl RunState {
             journal.append(0, &Record::Began(Box::new(self.clone()))).await?;
             self.begin_journal();
         }
-        while let Some(record) = self.unsaved.first() {
+        while let Some(record) = self.unsaved.front() {
             if let Some(journal) = journal {
                 journal.append(self.sequence, record).await?;
             }
-            self.unsaved.remove(0);
+            self.unsaved.pop_front();
             self.count_record();
         }
         Ok(())
@@ -85,6 +85,11 @@ impl RunState {
         self.fold(record.clone())?;
         self.unsaved.extend((self.sequence > 0).then_some(record));
         Ok(())
+    }
+
+    /// Whether a journal has all of the run, its decisions too.
+    pub(crate) fn is_saved(&self) -> bool {
+        self.sequence > 0 && self.unsaved.is_empty()
     }
 
     /// Has the run's next journal start from the run as it stands.

@@ -12,6 +12,14 @@ impl RunState {
         self.limits.check(self.usage, self.cost_of(action))
     }
 
+    /// The limit of its own of which its calls under way have left nothing, if there is one.
+    pub(crate) fn limit_spent_inside(&self) -> Option<Error> {
+        self.unfinished_calls().next()?;
+        self.limits
+            .check(self.usage, Usage { requests: 1, tool_calls: 1, ..Usage::default() })
+            .err()
+    }
+
     /// Books an action that is about to start with a shared budget, or fails if that has no room
     /// for it.
     pub(crate) fn reserve(&self, action: &Action, budget: Option<&Budget>) -> Result<(), Error> {

@@ -16,7 +16,7 @@ mod single_call;
 mod stopped;
 mod turn;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use conversation::Past;
@@ -78,7 +78,7 @@ pub struct RunState {
     answered_by_caller: Vec<String>,
     phase: Phase,
     /// Decisions that have been applied, and that a journal has yet to see.
-    unsaved: Vec<Record>,
+    unsaved: VecDeque<Record>,
     #[serde(skip)]
     call_ids: history::CallIds,
 }
@@ -150,7 +150,7 @@ impl RunState {
             output_retries: 0,
             answered_by_caller: Vec::new(),
             phase: Phase::Asking,
-            unsaved: Vec::new(),
+            unsaved: VecDeque::new(),
             call_ids,
         }
     }

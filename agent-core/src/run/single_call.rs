@@ -22,7 +22,9 @@ impl RunState {
             ends_run: false,
             is_agent,
         };
-        run.phase = Phase::Answering(vec![Slot::new(policy, Status::Ready)]);
+        // No model has made this call, so its start is not counted.
+        let slot = Slot { has_started: true, ..Slot::new(policy, Status::Ready) };
+        run.phase = Phase::Answering(vec![slot]);
         run
     }
 

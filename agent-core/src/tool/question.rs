@@ -56,7 +56,10 @@ impl Question {
             Ok(clean)
         };
         let as_text = quote(answer);
-        let is_only_text = self.schema["type"] == "string";
+        // Quotes can be a part of free text, but not of a choice or a date.
+        let has_form = ["enum", "const", "format"].iter().any(|key| self.schema.get(key).is_some());
+        let is_quoted = serde_json::from_str::<String>(answer).is_ok();
+        let is_only_text = self.schema["type"] == "string" && !(has_form && is_quoted);
         let is_json = serde_json::from_str::<serde::de::IgnoredAny>(answer).is_ok();
         match decoder.validate(&as_text) {
             Ok(()) if is_only_text || !is_json => Ok(as_text),

@@ -203,6 +203,18 @@ impl Checkpoint {
         }
     }
 
+    /// The runs of the steps that have stopped before their ends.
+    pub(super) fn open_runs(&self) -> impl Iterator<Item = &RunState> {
+        let mut seen = HashSet::new();
+        self.records.iter().rev().filter_map(move |record| {
+            let is_latest = seen.insert(record.entry.path()?);
+            match &record.entry {
+                Entry::Suspended { run, .. } if is_latest => Some(&**run),
+                _ => None,
+            }
+        })
+    }
+
     pub(super) fn next_record(&self, entry: Entry, usage: Usage) -> WorkflowRecord {
         WorkflowRecord { version: FormatVersion, sequence: self.records.len() as u64, usage, entry }
     }
@@ -245,12 +257,21 @@ impl Checkpoint {
 
     /// Has each step that goes on start its journal over with its state, decisions included. Only one
     /// process can write that.
-    pub(super) fn restart_journals(progress: &mut HashMap<String, Progress>) {
-        for step in progress.values_mut() {
-            if let Progress::Suspended(run) = step {
-                run.leave_journal();
+    ///
+    /// Gives the paths of the other steps, which still wait and have nothing new to save.
+    pub(super) fn restart_journals(
+        progress: &mut HashMap<String, Progress>,
+        has_journal: bool,
+    ) -> HashSet<String> {
+        let mut still_waiting = HashSet::new();
+        for (path, step) in progress {
+            let Progress::Suspended(run) = step else { continue };
+            if run.is_paused() && (!has_journal || run.is_saved()) {
+                still_waiting.insert(path.clone());
             }
+            run.leave_journal();
         }
+        still_waiting
     }
 
     /// How far each step had come, by path.

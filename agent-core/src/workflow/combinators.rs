@@ -95,11 +95,13 @@ impl<S: State, D: ?Sized + 'static> Walker<'_, S, D> {
                 let mut fork = Scope::apart(lock(spare).pop().unwrap_or_else(|| Arc::clone(outer)));
                 fork.apply(Change::of([(mapping.item.name, Held::unrecorded(item))]), self.setters)
                     .map_err(stop)?;
-                self.walk(body, format!("{path}[{index}]"), &mut fork).await?;
-                let result = (mapping.result)(&fork.state).map_err(step_failure).map_err(stop)?;
+                let walked = self.walk(body, format!("{path}[{index}]"), &mut fork).await;
+                let result = walked.and_then(|_| {
+                    (mapping.result)(&fork.state).map_err(step_failure).map_err(stop)
+                });
                 let (state, loops) = fork.rewind();
                 lock(spare).push(state);
-                Ok((result, loops))
+                Ok((result?, loops))
             };
             work.map(move |end: Result<_, Stop>| {
                 match &end {

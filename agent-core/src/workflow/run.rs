@@ -1,5 +1,6 @@
 //! A workflow's run before it starts, and the three ways to start it.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -114,12 +115,12 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
         let (plan, is_new) = (workflow.0, checkpoint.records().is_empty());
         let mut progress = checkpoint.progress();
         let is_tool = caller.is_some();
-        let (outer_budget, pace) = match caller {
+        let (outer_budget, pace, still_waiting) = match caller {
             // The caller's run holds the decisions, and the steps' journals go on in it.
-            Some(Caller { budget, pace }) => (Some(budget), pace),
+            Some(Caller { budget, pace }) => (Some(budget), pace, HashSet::new()),
             None => {
-                Checkpoint::restart_journals(&mut progress);
-                (None, Pace::Freely)
+                let waiting = Checkpoint::restart_journals(&mut progress, !journals.is_empty());
+                (None, Pace::Freely, waiting)
             }
         };
         let budget = Budget::nested(limits, checkpoint.usage(), outer_budget);
@@ -129,6 +130,7 @@ impl<S: State, D: Send + Sync + 'static> WorkflowRun<S, D> {
             run_id,
             prompt: prompt.into(),
             progress,
+            still_waiting,
             histories: Default::default(),
             recorder: Arc::clone(&recorder),
             events,

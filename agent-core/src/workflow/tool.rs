@@ -15,7 +15,8 @@ use super::walker::Events;
 use super::{
     Checkpoint, State, Workflow, WorkflowError, WorkflowEvent, WorkflowJournal, WorkflowRecord,
 };
-use crate::agent::nested::{given_up, reporter};
+use crate::agent::giving_up::{effects, given_up, stopped_at};
+use crate::agent::nested::reporter;
 use crate::agent::nesting::{Nesting, Outer, Pace, Unfinished};
 use crate::run::Inside;
 use crate::{Error, ErrorKind, IntoToolOutput, RunContext, Tool, ToolError};
@@ -131,28 +132,25 @@ fn events<D: 'static>(ctx: &RunContext<D>, name: &str) -> Option<Events> {
     }))
 }
 
-/// The model reads of a step that gave up, with those that had finished, so that it does not ask for
-/// them again. Any other error ends its run.
+/// The model reads of a step that gave up, with what the others had done, so that it does not ask
+/// for that again. Any other error ends its run.
 fn for_model<S>(error: WorkflowError<S>) -> ToolError {
     let words = error.error().source().and_then(|source| source.downcast_ref::<ForModel>());
     let words = words.map(|words| words.0.clone());
-    let Some(reason) = words.or_else(|| error.error().state().and_then(given_up)) else {
+    let Some(reason) = words.or_else(|| given_up(error.error())) else {
         return into_error(error).into();
     };
     let (stop, checkpoint) = error.into_parts();
-    let mut finished = Vec::new();
+    let mut done = Vec::new();
     for record in checkpoint.records() {
         if let Entry::Finished { author, .. } = &record.entry
-            && !finished.contains(&&**author)
+            && !done.contains(author)
         {
-            finished.push(&**author);
+            done.push(author.clone());
         }
     }
-    let finished = if finished.is_empty() { "none".to_owned() } else { finished.join(", ") };
-    let step = stop.step.unwrap_or_default();
-    ToolError::failed(format!(
-        "The workflow stopped at `{step}`. Its steps that took effect: {finished}.\n{reason}"
-    ))
+    done.extend(checkpoint.open_runs().flat_map(effects));
+    ToolError::failed(stopped_at(&stop.step.unwrap_or_default(), &done, &reason))
 }
 
 pub(super) fn into_error<S>(error: WorkflowError<S>) -> Error {

@@ -2,7 +2,7 @@
 //!
 //! A resumed run walks it from the start as well, and takes each finished step from its record.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
@@ -30,6 +30,9 @@ pub(super) struct Walk {
     pub run_id: Arc<str>,
     pub prompt: Arc<str>,
     pub progress: HashMap<String, Progress>,
+    /// The steps whose last records stay true. Saving them again with each answer to another would
+    /// grow with the square of their number.
+    pub still_waiting: HashSet<String>,
     /// The messages of the agents that keep theirs, by `without_passes` of their paths.
     pub histories: Mutex<HashMap<String, Vec<Message>>>,
     pub recorder: Arc<Recorder>,
@@ -173,12 +176,13 @@ impl Walk {
             Some(Progress::Suspended(run)) => Some(run.clone()),
             _ => None,
         };
-        let journal = (!self.recorder.journals.is_empty()).then(|| StepJournal {
+        let moves = !self.still_waiting.contains(path);
+        let journal = (moves && !self.recorder.journals.is_empty()).then(|| StepJournal {
             recorder: Arc::clone(&self.recorder),
             path: path.to_owned(),
             author: author.to_owned(),
         });
-        if suspended.is_some() && journal.is_none() {
+        if moves && suspended.is_some() && journal.is_none() {
             self.recorder.record(Entry::Resumed { path: path.to_owned() }).await?;
         }
         self.emit(|| WorkflowEvent::StepStarted {
@@ -201,6 +205,9 @@ impl Walk {
 
     /// Records why a step stopped, and returns the error to report.
     async fn record_stop(&self, author: &str, path: &str, error: Error) -> Error {
+        if self.still_waiting.contains(path) {
+            return error;
+        }
         let path = path.to_owned();
         // An agent keeps its conversation, and so repeats none of its tool calls.
         match error.state() {

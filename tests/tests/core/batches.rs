@@ -128,3 +128,21 @@ async fn long_replies_to_short_prompts_obey_the_limit_on_tokens() {
     let items = agent(Wordy(sent)).run_many(["Tell."; 2]).rate_limit(&tiny).all().await;
     assert!(items.iter().all(|item| item.result.is_ok()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_large_request_gets_its_turn_among_endless_small_ones() {
+    let limit = RateLimit::per_minute().tokens(100);
+    let small = std::iter::repeat(format!("{:0>40}", 7));
+    let inputs = small.clone().take(5).chain(["0".repeat(380)]).chain(small);
+    let batch = agent(Slow::default()).run_many(inputs).concurrency(3).rate_limit(&limit);
+    assert!(batch.take(100).any(|item| async move { item.index == 5 }).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_first_request_that_is_dropped_holds_up_no_other() {
+    let agent = agent(RateLimit::per_minute().tokens(1000).apply(Slow::default()).unwrap());
+    let start = Instant::now();
+    tokio::time::timeout(Duration::from_secs(1), agent.run("9")).await.unwrap_err();
+    agent.run("0").await.unwrap();
+    assert!(start.elapsed() < Duration::from_secs(2));
+}

@@ -40,6 +40,12 @@ enum Verdict {
     Change { note: String },
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+enum Size {
+    Small,
+    Large,
+}
+
 #[tokio::test]
 async fn an_answer_is_read_as_people_type_it() {
     assert_eq!(read::<u8>(" 4\n").await.unwrap(), "4");
@@ -49,6 +55,7 @@ async fn an_answer_is_read_as_people_type_it() {
     assert_eq!(read::<Option<String>>("null").await.unwrap(), "null");
     assert_eq!(read::<Option<String>>("12").await.unwrap(), r#""12""#);
     assert_eq!(read::<Verdict>("Accept").await.unwrap(), r#""Accept""#);
+    assert_eq!(read::<Size>(r#""Small""#).await.unwrap(), r#""Small""#);
     let change = r#"{"Change":{"note":"Shorter."}}"#;
     assert_eq!(read::<Verdict>(change).await.unwrap(), change);
     for (unfit, error) in [("300", read::<u8>("300").await), ("No", read::<Verdict>("No").await)] {

@@ -66,6 +66,7 @@ async fn without_a_usable_token_nothing_is_sent() {
         let model = server.model("openai-chat:m").bearer_with(move || async move { given });
         let error = agent(model).run("Hi").await.unwrap_err();
         assert_mentions(&error, &["signing in failed", words]);
+        assert_eq!(error.kind(), typed_agent::ErrorKind::Provider);
         assert!(!error.to_string().contains("x-two"));
     }
     assert!(server.seen().is_empty());

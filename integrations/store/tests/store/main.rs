@@ -6,6 +6,7 @@ mod crash;
 mod formats;
 mod history;
 mod isolation;
+mod stops;
 mod support;
 #[cfg(feature = "postgres")]
 mod tls;
@@ -62,6 +63,7 @@ on_each_database! {
     isolation::a_stream_whose_reader_stops_holds_up_no_other_run,
     isolation::a_runtime_that_stands_still_holds_up_no_other_run,
     isolation::tools_read_the_store_while_results_are_saved,
+    stops::a_run_that_is_stopped_at_any_record_goes_on_or_makes_way,
     workflows::a_deeply_nested_value_is_read_back,
     workflows::a_workflow_resumes_once_after_its_finished_steps,
 }
