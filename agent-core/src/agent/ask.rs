@@ -125,11 +125,12 @@ impl Driver {
         }
         let traces_content = blueprint.definition.traces_content;
         let span = trace::request(&self.model, &request, traces_content);
-        let mut response = match RateLimit::of_task() {
-            Some(limit) => {
-                Box::pin(limit.request(&self.model, request)).instrument(span.clone()).await
+        let mut response = match &RateLimit::of_task()[..] {
+            [] => self.model.request(request).instrument(span.clone()).await,
+            limits => {
+                let limited = RateLimit::request(limits, &self.model, request);
+                Box::pin(limited).instrument(span.clone()).await
             }
-            None => self.model.request(request).instrument(span.clone()).await,
         };
         if let Ok(response) = &mut response {
             response.usage.note_if_uncounted();

@@ -161,8 +161,9 @@ impl<'a, I, O: Send + 'static> Batch<'a, I, O> {
     fn spawn(&mut self, input: I) {
         let mut run = (self.start)(&input);
         // A batch inside a tool of another batch's run stays under that one's limit.
-        if let Some(limit) = self.rate_limit.clone().or_else(RateLimit::of_task) {
-            run = Box::pin(limit.over(run));
+        let limits = Vec::from_iter(self.rate_limit.iter().cloned().chain(RateLimit::of_task()));
+        if !limits.is_empty() {
+            run = Box::pin(RateLimit::over(limits, run));
         }
         let index = self.progress.done + self.running.len();
         let task = self.tasks.spawn(run.in_current_span());

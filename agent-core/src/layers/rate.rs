@@ -15,8 +15,8 @@ const LONGEST_NAP: Duration = Duration::from_millis(250);
 const BYTES_IN_A_TOKEN: u64 = 4;
 
 tokio::task_local! {
-    /// The limit on every request of the task's runs, those of sub-agents too.
-    static OF_TASK: RateLimit;
+    /// The limits on every request of the task's runs, those of sub-agents too.
+    static OF_TASK: Vec<RateLimit>;
     /// The limits that the request under way has passed, each with the tokens that it booked.
     static PASSED: Vec<(RateLimit, u64)>;
 }
@@ -88,31 +88,35 @@ impl RateLimit {
         Ok(Limited { profile: model.profile()?, model, limit: self.clone() }.into())
     }
 
-    /// Puts every request of the runs inside `work` under this limit.
-    pub(crate) async fn over<T>(self, work: impl Future<Output = T>) -> T {
-        OF_TASK.scope(self, work).await
+    /// Puts every request of the runs inside `work` under these limits.
+    pub(crate) async fn over<T>(limits: Vec<Self>, work: impl Future<Output = T>) -> T {
+        OF_TASK.scope(limits, work).await
     }
 
-    pub(crate) fn of_task() -> Option<Self> {
-        OF_TASK.try_with(Self::clone).ok()
+    pub(crate) fn of_task() -> Vec<Self> {
+        OF_TASK.try_with(Vec::clone).unwrap_or_default()
     }
 
+    /// Sends a request once each of the limits has room for it.
     pub(crate) async fn request(
-        &self,
+        limits: &[Self],
         model: &AnyModel,
         request: Request<'_>,
     ) -> Result<Response, Error> {
         let mut passed = PASSED.try_with(Vec::clone).unwrap_or_default();
-        if passed.iter().any(|(other, _)| Arc::ptr_eq(&other.window, &self.window)) {
-            return model.request(request).await;
-        }
         let guess = size(&request).div_ceil(BYTES_IN_A_TOKEN);
-        let number = self.book(guess).await;
-        let _under_way = UnderWay(&self.window);
-        passed.push((self.clone(), guess));
+        let mut bookings = Vec::new();
+        for limit in limits {
+            if !passed.iter().any(|(other, _)| Arc::ptr_eq(&other.window, &limit.window)) {
+                bookings.push((limit.book(guess).await, UnderWay(&limit.window)));
+                passed.push((limit.clone(), guess));
+            }
+        }
         let response = PASSED.scope(passed, model.request(request)).await;
         let usage = response.as_ref().map(|response| response.usage).unwrap_or_default();
-        lock(&self.window).correct(number, guess, usage);
+        for (number, UnderWay(window)) in &bookings {
+            lock(window).correct(*number, guess, usage);
+        }
         response
     }
 
@@ -235,6 +239,6 @@ impl Model for Limited {
     }
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
-        self.limit.request(&self.model, request).await
+        RateLimit::request(std::slice::from_ref(&self.limit), &self.model, request).await
     }
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 use typed_agent::model::{RateLimit, Request, Response, Retry};
-use typed_agent::testing::FunctionModel;
-use typed_agent::{Agent, AnyModel, Batch, Error, ErrorKind, Model};
+use typed_agent::testing::{FunctionModel, ScriptedModel};
+use typed_agent::{Agent, AnyModel, Batch, Error, ErrorKind, Model, Tool};
 
 /// Takes as many seconds as the prompt says, and repeats it.
 #[derive(Clone, Default)]
@@ -145,4 +145,18 @@ async fn a_first_request_that_is_dropped_holds_up_no_other() {
     tokio::time::timeout(Duration::from_secs(1), agent.run("9")).await.unwrap_err();
     agent.run("0").await.unwrap();
     assert!(start.elapsed() < Duration::from_secs(2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_with_a_limit_of_its_own_obeys_that_of_the_batch_around_it() {
+    let sort = |_, _: serde_json::Value| async {
+        let generous = RateLimit::per_minute().requests(100);
+        Ok(agent(Slow::default()).run_many(["0"; 10]).rate_limit(&generous).all().await.len())
+    };
+    let sort = Tool::from_schema("sort", "Sorts.", serde_json::json!({"type": "object"}), sort);
+    let model = ScriptedModel::new([Response::call("sort", "{}"), Response::text("Done.")]);
+    let lead: Agent = Agent::builder().model(model).tool(sort).build().unwrap();
+    let (start, limit) = (Instant::now(), RateLimit::per_minute().requests(10));
+    assert!(lead.run_many(["Go."]).rate_limit(&limit).all().await[0].result.is_ok());
+    assert!(start.elapsed() >= Duration::from_secs(60));
 }
