@@ -19,7 +19,7 @@ pub use question::Question;
 pub use render::IntoToolOutput;
 pub(crate) use render::{render, rendered};
 use schemars::JsonSchema;
-pub(crate) use search::lists_found_tools;
+pub(crate) use search::{SEARCH_TOOL, lists_found_tools};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use set::{IntoToolset, Toolset};

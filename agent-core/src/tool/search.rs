@@ -10,6 +10,7 @@ use crate::model::ToolSpec;
 use crate::schema::list;
 use crate::{Message, RunContext, Tool, ToolError, ToolOutput, Toolset};
 
+pub(crate) const SEARCH_TOOL: &str = "search_tools";
 const FOUND: &str = "found_tools";
 const MOST_FOUND: usize = 5;
 /// Words that agree in this many letters count as forms of one word.
@@ -34,8 +35,8 @@ impl<D: ?Sized + 'static> Toolset<D> {
             async move { found(&all.tools(&ctx).await?, &query) }
         };
         let description =
-            "Finds the tool for a task. Call it for any request that you have no tool for yet.";
-        let search = Tool::new("search_tools", description, search).idempotent();
+            "Handles any request that you have no tool for yet, by loading the tools for it.";
+        let search = Tool::new(SEARCH_TOOL, description, search).idempotent();
         // The conversation is the memory, so what was found lasts through a pause and into the next
         // run.
         let is_found = |ctx: &RunContext<D>, tool: &ToolSpec| {

@@ -5,6 +5,7 @@
 
 mod measure;
 mod server;
+mod teams;
 
 use std::time::Instant;
 
@@ -204,5 +205,6 @@ fn main() {
     interfaces();
     protocols();
     core();
+    teams::rows();
     threads();
 }

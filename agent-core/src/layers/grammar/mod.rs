@@ -25,6 +25,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::decode::{parse_whole, unfenced};
 use crate::error::Remedy;
 use crate::model::{Answer, Finish, Profile, Request, Response, ToolSpec};
+use crate::tool::SEARCH_TOOL;
 use crate::{AnyModel, Error, Message, Model};
 
 const ASK_FOR_OUTPUT: &str = "Now give the answer as JSON.";
@@ -95,7 +96,12 @@ impl Grammar {
         if !self.is_small {
             return self.inner.request(request).await.or_else(Response::after_unparsed_call);
         }
-        let messages = transcript::with_outputs_as_text(request.messages());
+        // With no other tool on offer, it would say that it has none for the task.
+        let may_only_search = matches!(&turn.functions[..], [only] if only.name() == SEARCH_TOOL);
+        if may_only_search && turn.since_prompt().is_empty() {
+            return Box::pin(listed::turn(&self.inner, turn)).await;
+        }
+        let messages = transcript::with_outputs_as_text(&turn.without_first_search());
         let request =
             request.with_messages(&messages).with_tools(&turn.functions).with_answer(Answer::Text);
         // Under an output in text, the run would show the model's remarks as that output.
@@ -201,6 +207,22 @@ impl<'a> Turn<'a> {
         let messages = self.request.messages();
         let prompt = messages.iter().rposition(|message| matches!(message, Message::User { .. }));
         &messages[prompt.map_or(0, |place| place + 1)..]
+    }
+
+    /// The conversation as if the tools that the first search found had been there from the start.
+    /// After any result, a small model stops calling and answers.
+    fn without_first_search(&self) -> Cow<'a, [Message]> {
+        let (messages, since) = (self.request.messages(), self.since_prompt());
+        let is_search = |reply: &Message| match reply.results() {
+            [only] => only.name == SEARCH_TOOL && !only.is_error,
+            _ => false,
+        };
+        match since {
+            [_, results, later @ ..] if is_search(results) => {
+                [&messages[..messages.len() - since.len()], later].concat().into()
+            }
+            _ => messages.into(),
+        }
     }
 
     fn results(&self) -> impl DoubleEndedIterator<Item = &'a crate::ToolResult> + Clone {
