@@ -186,7 +186,7 @@ async fn a_made_up_optional_object_must_be_left_out() {
         Contact { name: "Ana".into(), address: None }
     );
     let schema = model.requests().remove(1).schema.unwrap();
-    assert_eq!(schema["anyOf"][0]["properties"]["address"], json!({"type": "null"}));
+    assert_eq!(schema["properties"]["address"], json!({"type": "null"}));
 }
 
 #[tokio::test]
@@ -348,4 +348,61 @@ async fn the_grammar_leaves_open_the_objects_that_need_other_keys() {
         );
         assert_eq!(server.seen()[0].body.pointer(&path), Some(&is_open.into()), "{schema}");
     }
+}
+
+#[tokio::test]
+async fn a_doubt_about_one_value_cannot_empty_the_others() {
+    let place = json!({"type": "object", "properties": {"floor": {"type": "integer"}}});
+    let schema = json!({"type": "object", "properties": {"from": place, "to": place}, "required": ["from", "to"]});
+    let replies = [
+        r#"{"from": {"floor": 3}, "to": {"floor": 8}}"#,
+        r#"{"from": {"floor": 3}, "to": {"floor": null}}"#,
+    ];
+    let model = ScriptedModel::new(replies.map(Response::text));
+    let builder = Agent::<(), Value>::builder().output_schema(schema);
+    let agent = builder.model(Grammar::small(model.clone()).unwrap()).build().unwrap();
+    let run = agent.run("We move out of floor 3.").await.unwrap();
+    assert_eq!(run.output, json!({"from": {"floor": 3}, "to": {}}));
+    let held = model.requests()[1].schema.clone().unwrap();
+    let floor = |of: &str| held["properties"][of]["properties"]["floor"].clone();
+    assert_eq!(floor("from"), json!({"enum": [3]}));
+    assert_eq!(floor("to"), json!({"anyOf": [{"enum": [8]}, {"type": "null"}]}));
+}
+
+#[tokio::test]
+async fn small_talk_runs_no_tool_on_a_value_from_the_instructions() {
+    let replies =
+        [Response::call("delete_file", r#"{"path": "notes.txt"}"#), Response::text("It is.")];
+    let model = Grammar::small(ScriptedModel::new(replies)).unwrap();
+    let builder = Agent::builder().model(model).instructions("You keep notes.txt.");
+    let agent: Agent = builder.tool(delete_file {}).build().unwrap();
+    assert_eq!(agent.run("Lovely weather today.").await.unwrap().usage.tool_calls, 0);
+}
+
+#[tokio::test]
+async fn a_doubtful_pick_runs_only_if_it_is_made_from_the_reversed_list_too() {
+    let delete = r#"{"function": "delete_file", "arguments": {"path": "a7.txt"}}"#;
+    for (second, calls) in [(delete, 1), (r#"{"function": "chat"}"#, 0)] {
+        let model = ScriptedModel::new([delete, second, "Done."].map(Response::text));
+        let builder = Agent::builder().model(Grammar::always(model.clone()).unwrap());
+        let agent: Agent = builder.tool(add {}).tool(delete_file {}).build().unwrap();
+        assert_eq!(agent.run("Bin a7.txt").await.unwrap().usage.tool_calls, calls);
+        let is_add_first = |at: usize| {
+            let listing = &model.requests()[at].instructions;
+            listing.find("add:") < listing.find("delete_file:")
+        };
+        assert!(is_add_first(0) && !is_add_first(1));
+    }
+}
+
+#[tokio::test]
+async fn found_tools_are_shown_as_if_they_had_been_there_from_the_start() {
+    let search = Response::text(r#"{"function": "search_tools", "arguments": {"query": "add"}}"#);
+    let model = ScriptedModel::new([search, add_call(), Response::text("Five.")]);
+    let tools = typed_agent::Toolset::new().with(add {}).with(delete_file {}).deferred();
+    let agent: Agent =
+        Agent::builder().model(Grammar::small(model.clone()).unwrap()).tool(tools).build().unwrap();
+    let run = agent.run(PROMPT).await.unwrap();
+    assert_eq!(results(&run.messages), ["You can now call: add.", "5"]);
+    assert!(model.requests().iter().map(|request| request.messages.len()).eq([1, 1, 3]));
 }

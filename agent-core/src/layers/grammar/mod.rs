@@ -109,6 +109,7 @@ impl Grammar {
         let mut response =
             self.inner.request(request).await.or_else(Response::after_unparsed_call)?;
         grounding::check_calls(&mut response, turn);
+        grounding::check_relevance(&mut response, turn);
         Ok(response)
     }
 }

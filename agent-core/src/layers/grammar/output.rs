@@ -28,12 +28,7 @@ pub(super) async fn turn(
 ) -> Result<Response, Error> {
     let give_up = give_up_key(&turn.outputs);
     let (instructions, messages) = prompt(turn, &give_up);
-    let mut schema = reply_schema(&turn.outputs, &give_up);
-    if let Some(note) = turn.note().filter(|note| note.starts_with(SET_TO_NULL)) {
-        let notes =
-            turn.since_prompt().iter().filter(|message| message.as_text().starts_with(SET_TO_NULL));
-        require_null(&mut schema, note, notes.count() > 1);
-    }
+    let schema = schema_after_doubt(turn).unwrap_or_else(|| reply_schema(&turn.outputs, &give_up));
     let spec = Arc::new(ToolSpec::normal("reply".into(), String::new(), schema));
     let request = listed::text_request(turn.request, &instructions, &messages)
         .with_answer(Answer::Enforced(&spec));
@@ -76,17 +71,50 @@ fn check(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Option<Finish>
             field.name
         )));
     }
-    // The model may have worked a value out, so one that it repeats when asked stands.
-    let is_repeated = |field: &Invented| {
-        let earlier = turn.since_prompt().iter().map(Message::as_text);
-        let mut replies = earlier.filter_map(|text| Some(parse_whole(&text)?.to_string()));
-        let entry = format!("{}:{}", quote(&field.name), field.value);
-        turn.note().is_some_and(|note| note.starts_with(SET_TO_NULL))
-            && replies.any(|reply| reply.contains(&entry))
+    // The model may have worked a value out, so it is asked only once.
+    let nulls: Vec<_> =
+        invented.iter().map(|field| format!("{}: null", quote(&field.name))).collect();
+    let is_first_doubt = !nulls.is_empty() && doubted_reply(turn).is_none();
+    is_first_doubt.then(|| Finish::SentBack(format!("{SET_TO_NULL}{}", nulls.join(", "))))
+}
+
+/// The reply that has just been sent back for its made-up values.
+fn doubted_reply(turn: &Turn<'_>) -> Option<String> {
+    turn.note().filter(|note| note.starts_with(SET_TO_NULL))?;
+    Some(turn.since_prompt().iter().nth_back(1)?.text())
+}
+
+/// Holds the model to its last reply, but for the doubted values. Told that one field is not stated,
+/// it would empty others too.
+fn schema_after_doubt(turn: &Turn<'_>) -> Option<Value> {
+    let reply = doubted_reply(turn)?;
+    let reply = parse_whole(&reply)?;
+    Some(same_again(&reply, &grounding::in_output(&reply, turn.outputs.first()?, turn)))
+}
+
+fn same_again(value: &Json<'_>, doubted: &[Invented]) -> Value {
+    let field = |name: &str, value: &Json<'_>| {
+        let is_this = |field: &&Invented| field.name == name && field.value == value.to_string();
+        match doubted.iter().find(is_this) {
+            None => same_again(value, doubted),
+            // Left the choice, a model writes the same made-up address again.
+            Some(field) if field.is_object => json!({"type": "null"}),
+            Some(_) => json!({"anyOf": [same_again(value, &[]), {"type": "null"}]}),
+        }
     };
-    let doubted = invented.iter().filter(|field| field.is_object || !is_repeated(field));
-    let nulls: Vec<_> = doubted.map(|field| format!("{}: null", quote(&field.name))).collect();
-    (!nulls.is_empty()).then(|| Finish::SentBack(format!("{SET_TO_NULL}{}", nulls.join(", "))))
+    match value {
+        Json::Object(entries) => listed::closed_object(
+            entries.iter().map(|(name, value)| (name.to_string(), field(name, value))).collect(),
+        ),
+        Json::Array(items) if !items.is_empty() => {
+            let items: Vec<_> = items.iter().map(|item| same_again(item, doubted)).collect();
+            let count = items.len();
+            json!({"type": "array", "prefixItems": items, "minItems": count, "maxItems": count})
+        }
+        // A grammar holds a number as a float.
+        Json::Number(digits) if digits.len() > f64::DIGITS as usize => json!({"type": "number"}),
+        plain => json!({"enum": [plain.to_string().parse::<Value>().unwrap_or_default()]}),
+    }
 }
 
 fn prompt(turn: &Turn<'_>, give_up: &str) -> (String, Vec<Message>) {
@@ -150,28 +178,6 @@ fn allow_null(schema: &mut Value) {
     {
         if !required.contains(&name.as_str().into()) && !schema::is_nullable(field) {
             *field = json!({"anyOf": [field.take(), {"type": "null"}]});
-        }
-    }
-}
-
-/// Left the choice, a model writes the same made-up address again. A single value is left to it until
-/// it has made up a second one.
-fn require_null(schema: &mut Value, note: &str, is_asked_again: bool) {
-    let Value::Object(schema) = schema else { return };
-    // The same field of a list's other items may be stated.
-    let is_asked_again = is_asked_again && !schema.contains_key("items");
-    schema::children(schema).for_each(|child| require_null(child, note, is_asked_again));
-    for (name, field) in
-        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
-    {
-        let is_object = std::iter::once(&*field)
-            .chain(list(field, "anyOf"))
-            .any(|arm| properties(arm).next().is_some());
-        if (is_object || is_asked_again)
-            && schema::is_nullable(field)
-            && note.contains(&format!("{}: null", quote(name)))
-        {
-            *field = json!({"type": "null"});
         }
     }
 }

@@ -64,6 +64,22 @@ pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
     }
 }
 
+/// Sends back a first call for which the user has given neither a word of the tool nor an argument.
+/// Such arguments come from the instructions, and answer small talk with an action.
+pub(super) fn check_relevance(response: &mut Response, turn: &Turn<'_>) {
+    let is_unasked = |call: &ToolCall| {
+        let has_arguments =
+            parse_whole(&call.arguments).is_some_and(|all| !all.entries().is_empty());
+        has_arguments && !is_about_prompt(call, turn)
+    };
+    // Later in a conversation, a mere "yes" can ask for a call.
+    let is_first_message = turn.request.messages().len() == 1;
+    if is_first_message && response.finish == Finish::Stop && response.calls().any(is_unasked) {
+        response.finish =
+            Finish::SentBack(format!("{NOT_RUN}order to do that. Reply to the user."));
+    }
+}
+
 pub(super) fn is_refusal(result: &ToolResult) -> bool {
     result.is_error && result.content.starts_with(NOT_RUN)
 }
