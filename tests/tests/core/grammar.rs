@@ -406,3 +406,26 @@ async fn found_tools_are_shown_as_if_they_had_been_there_from_the_start() {
     assert_eq!(results(&run.messages), ["You can now call: add.", "5"]);
     assert!(model.requests().iter().map(|request| request.messages.len()).eq([1, 1, 3]));
 }
+
+#[tokio::test]
+async fn words_that_only_describe_an_argument_are_no_value_for_it() {
+    let cases = [
+        ("Reset a router.", json!({"serial": "router_serial"}), 0),
+        ("Reset the router in the hall.", json!({"room": "hall"}), 1),
+        ("Reset the router in the living room.", json!({"room": "Living Room"}), 1),
+        ("Reset the one that the guest broke.", json!({"ref": "the one that the guest broke"}), 0),
+        ("Reset a router that I added.", json!({"router_id": 1}), 0),
+        ("Reset the router on Elm St.", json!({"street": "Elm Street"}), 1),
+        ("Reset the first router.", json!({"router_id": 1}), 1),
+    ];
+    for (prompt, arguments, calls) in cases {
+        let name = arguments.as_object().unwrap().keys().next().unwrap();
+        let schema = json!({"type": "object", "properties": {name: {}}, "required": [name]});
+        let reset = Tool::from_schema("reset", "Resets.", schema, async |_, _: Value| Ok("done"));
+        let model =
+            ScriptedModel::new([Response::call("reset", &arguments), Response::text("Ok.")]);
+        let agent: Agent =
+            Agent::builder().model(Grammar::small(model).unwrap()).tool(reset).build().unwrap();
+        assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{arguments}");
+    }
+}

@@ -126,6 +126,10 @@ pub(super) fn ends_in_invention(json: &str, turn: &Turn<'_>) -> bool {
     last.zip(Sources::of(turn)).is_some_and(|(word, sources)| !sources.has_word(&word))
 }
 
+fn wants_id(name: &str) -> bool {
+    words(&snake_case(name)).any(|word| ID_WORDS.contains(&&*word))
+}
+
 /// How much of a value is looked at.
 #[derive(Clone, Copy, PartialEq)]
 enum Depth {
@@ -233,8 +237,10 @@ impl Check<'_> {
                 let number = digits.parse().unwrap_or(f64::NAN);
                 let is_neutral =
                     !is_required && self.optional == Depth::Ids && (number == 0.0 || number == 1.0);
-                let is_given =
-                    self.sources.has_number(number) || self.sources.names_code(digits, field);
+                // An amount of one can go unsaid, but the id 1 cannot.
+                let is_unsaid_id = wants_id(name) && number == 1.0 && !self.sources.names_first();
+                let is_given = (self.sources.has_number(number) && !is_unsaid_id)
+                    || self.sources.names_code(digits, field);
                 !is_neutral && !is_given && !described().has_number(number)
             }
             Json::String(text) => self.is_invented_text(text, name, depth, &described()),
@@ -259,14 +265,18 @@ impl Check<'_> {
             return depth == Depth::Names && !is_symbol && !is_punctuation;
         }
         // An id is copied, and not put together from the user's words, as `lost_card` is.
-        let wants_id = words(&snake_case(name)).any(|word| ID_WORDS.contains(&&*word));
-        if wants_id && !text.contains(char::is_numeric) {
-            return !self.sources.has_text(text) && !described.has_text(text);
+        // Nor is `inverter_serial` a serial, since it only says what the parameter is.
+        let has_own_name = own.last().is_some_and(|last| pieces.last() == Some(last));
+        let is_vague = text.contains('_') || pieces.first().is_some_and(is_filler);
+        let is_placeholder = has_own_name && is_vague && depth == Depth::Names;
+        if (wants_id(name) || is_placeholder) && !text.contains(char::is_numeric) {
+            let is_sentence = wants_id(name) && text.split_whitespace().count() > LONGEST_NAME;
+            return is_sentence || (!self.sources.has_text(text) && !described.has_text(text));
         }
         // "A room" and "one of the rooms" do not name `room1`.
         let is_first_of_kind =
             matches!(&pieces[..], [word, number] if word.len() > 2 && number.parse() == Ok(1));
-        if is_first_of_kind && !self.sources.has_text("1") && !self.sources.has_word("first") {
+        if is_first_of_kind && !self.sources.names_first() {
             return true;
         }
         if is_id {

@@ -113,6 +113,10 @@ impl Sources {
         name.len() > 1 && short.any(|word| word.starts_with(&initials))
     }
 
+    pub fn names_first(&self) -> bool {
+        self.has_text("1") || self.has_word("first") || self.has_text("number one")
+    }
+
     pub fn has_number(&self, number: f64) -> bool {
         self.numbers.gives(number)
     }
