@@ -19,7 +19,7 @@ def read(path: str) -> list[dict[str, Any]]:
 
 def print_tasks(source: list[dict[str, Any]]) -> None:
     tools: dict[str, Any] = {}
-    tasks = []
+    tasks: list[dict[str, Any]] = []
     for task in source:
         own = {tool["name"]: tool for tool in task["tools"]}
         if len(task["calls"]) == 1 and len(tasks) < TASKS and not own.keys() & tools.keys():

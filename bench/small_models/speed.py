@@ -34,7 +34,11 @@ def extractions(count: int) -> list[Task]:
         "New order for {city}: {product}, {quantity} of them. It is for {customer}.",
     ]
     types = {"customer": "string", "product": "string", "quantity": "integer", "city": "string"}
-    schema = {"type": "object", "properties": {key: {"type": kind} for key, kind in types.items()}, "required": [*types]}
+    schema = {
+        "type": "object",
+        "properties": {key: {"type": kind} for key, kind in types.items()},
+        "required": [*types],
+    }
     shared = {"job": "extraction", "instructions": "Extract the order from the message.", "tools": [], "schema": schema}
     orders = [
         {"customer": pick(names), "product": pick(products), "quantity": pick(range(2, 90)), "city": pick(cities)}
@@ -85,7 +89,9 @@ def main() -> None:
     row("30 runs with tools, one at a time", "In-process", *timed(local, with_tools, 1))
     for parallel in [1, 4, 16]:
         with ollama(parallel):
-            row("64 extractions, 16 at once", f"Ollama, {parallel} in parallel", *timed("ollama:granite-350m", many, 16))
+            row(
+                "64 extractions, 16 at once", f"Ollama, {parallel} in parallel", *timed("ollama:granite-350m", many, 16)
+            )
             if parallel == 1:
                 row("30 runs with tools, one at a time", "Ollama", *timed("ollama:granite-350m", with_tools, 1))
 

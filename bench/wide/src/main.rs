@@ -118,7 +118,9 @@ fn protocols() {
     for protocol in server::PROTOCOLS {
         let model = |turns, words| server::model(protocol, turns, words);
         row(&format!("{protocol}: turns of 2 KiB"), 20, |turns| {
-            awaited(reader(2048).model(model(turns, 1)))
+            // The grammar layer refuses a page that the conversation does not name.
+            let pages = Vec::from_iter((1..turns).map(|page| page.to_string())).join(", ");
+            Awaited.runs(reader(2048).model(model(turns, 1)), format!("Read {pages}.").into())
         });
         row(&format!("{protocol}: streamed deltas"), 2000, |words| {
             Streamed.runs(reader(1).model(model(1, words)), "go".into())

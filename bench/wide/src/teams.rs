@@ -62,7 +62,9 @@ fn large() {
         let tools = (0..count).map(|number| built_tool(&format!("tool_{number}"), 1));
         let search = Response::call("search_tools", json!({"query": "tool 7"}));
         let all = tools.fold(Toolset::new(), Toolset::with);
-        awaited::<String>(Agent::builder().model(Canned(search, Response::text("ok"))).tool(all.deferred()))
+        awaited::<String>(
+            Agent::builder().model(Canned(search, Response::text("ok"))).tool(all.deferred()),
+        )
     });
     row("KiB of a result that is kept aside", 100, |kib| {
         awaited(calling(built_tool("read", kib << 10), json!({})).result_limit(2000))

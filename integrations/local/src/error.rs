@@ -16,7 +16,7 @@ pub enum LoadError {
     /// The model needs something that this crate does not implement. The text says what.
     #[error("{0}")]
     Unsupported(String),
-    /// A file is missing or damaged, or the quantised copy could not be written.
+    /// A file is missing or damaged.
     #[error("could not load the model at {}", path.display())]
     Files {
         /// The folder or GGUF file.

@@ -38,7 +38,6 @@ pub(crate) struct Hub {
     pub token: Option<String>,
     pub is_offline: bool,
     pub models_dir: PathBuf,
-    pub quantised_dir: PathBuf,
 }
 
 impl Hub {
@@ -59,7 +58,6 @@ impl Hub {
             token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
             is_offline: text("HF_HUB_OFFLINE").is_some_and(is_yes),
             models_dir: path("HF_HUB_CACHE").unwrap_or_else(|| home.join("hub")),
-            quantised_dir: home.join("assets").join("typed-agent"),
         }
     }
 

@@ -32,6 +32,7 @@ mod sampler;
 #[cfg(test)]
 mod tests;
 mod text;
+mod threads;
 mod worker;
 
 pub use embedder::LocalEmbedder;

@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use typed_agent::model::{
@@ -32,24 +32,19 @@ impl LocalModel {
     /// The first call downloads it into the Hugging Face cache, and later calls use no network.
     /// It needs a Tokio runtime.
     pub async fn from_hub(name: &str) -> Result<Self, LoadError> {
-        let hub = Hub::from_env();
-        Self::load(name, &hub.fetch(name).await?, hub.quantised_dir).await
+        Self::load(name, &Hub::from_env().fetch(name).await?).await
     }
 
     /// Loads a GGUF file, or a folder with safetensors in the layout of the Hugging Face hub.
     pub async fn from_path(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         let path = path.as_ref();
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-        Self::load(&name, path, Hub::from_env().quantised_dir).await
+        Self::load(&name, path).await
     }
 
-    pub(crate) async fn load(
-        name: &str,
-        path: &Path,
-        quantised_dir: PathBuf,
-    ) -> Result<Self, LoadError> {
+    pub(crate) async fn load(name: &str, path: &Path) -> Result<Self, LoadError> {
         let source = path.to_owned();
-        let worker = Worker::start(move || load::engine(&source, &quantised_dir)).await;
+        let worker = Worker::start(move || load::engine(&source)).await;
         let worker = worker.map_err(|error| LoadError::at(path, error))?;
         Ok(Self::with_layers(TextModel { name: format!("local:{name}"), worker })
             .expect("a text model enforces schemas"))

@@ -2,8 +2,10 @@
 //! out.
 
 use std::path::Path;
+use std::str::FromStr;
 
 use anyhow::{Result, anyhow, bail};
+use ndarray::Axis;
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -13,6 +15,7 @@ use super::bert::{Bert, Config};
 use crate::LoadError;
 use crate::hub::Layout;
 use crate::load::folder::{CONFIG, TOKENIZER, json};
+use crate::threads::compute;
 
 const MODULES: &str = "modules.json";
 const POOLING: &str = "1_Pooling/config.json";
@@ -42,7 +45,8 @@ impl Encoder {
 
         let config = supported_config(folder)?;
         let longest = json::<SentenceConfig>(folder, SENTENCE_CONFIG)?.max_seq_length;
-        let mut tokenizer: Tokenizer = json(folder, TOKENIZER)?;
+        let mut tokenizer = Tokenizer::from_str(&json::<Value>(folder, TOKENIZER)?.to_string())
+            .map_err(anyhow::Error::from_boxed)?;
         tokenizer.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
         let empty = tokenizer.encode_fast("", true).map_err(anyhow::Error::from_boxed)?;
         let marks = empty
@@ -55,9 +59,7 @@ impl Encoder {
 
     /// Each text is encoded alone, so that its vector does not depend on its batch.
     pub fn encode_all(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        candle_core::utils::with_threadpool(|| {
-            texts.par_iter().map(|text| self.encode(text)).collect()
-        })
+        compute(|| texts.par_iter().map(|text| self.encode(text)).collect())
     }
 
     fn encode(&self, text: &str) -> Result<Vec<f32>> {
@@ -65,15 +67,17 @@ impl Encoder {
             self.tokenizer.encode_fast(text, false).map_err(anyhow::Error::from_boxed)?;
         let [open, close] = self.marks;
         let sum_of = |tokens: &[u32]| {
-            anyhow::Ok(self.network.forward(&[&[open], tokens, &[close]].concat())?.sum(0)?)
+            anyhow::Ok(
+                self.network.forward(&[&[open], tokens, &[close]].concat())?.sum_axis(Axis(0)),
+            )
         };
         let mut windows = encoding.get_ids().chunks(self.window);
         let mut sum = sum_of(windows.next().unwrap_or_default())?;
         for window in windows {
-            sum = (sum + sum_of(window)?)?;
+            sum += &sum_of(window)?;
         }
         // The mean points the same way as the sum.
-        Ok(sum.broadcast_div(&sum.sqr()?.sum_all()?.sqrt()?)?.to_vec1()?)
+        Ok((&sum / sum.dot(&sum).sqrt()).to_vec())
     }
 }
 

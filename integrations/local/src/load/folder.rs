@@ -10,9 +10,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Parts, quantise};
+use super::Parts;
+use super::safetensors::Safetensors;
 use crate::LoadError;
-use crate::network::{Architecture, Config, Multipliers, Rope, Weights};
+use crate::network::{Architecture, Config, Multipliers, Rope};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
@@ -21,7 +22,7 @@ pub(crate) const GENERATION_CONFIG: &str = "generation_config.json";
 pub(crate) const CHAT_TEMPLATE: &str = "chat_template.jinja";
 pub(crate) const WEIGHT_INDEX: &str = "model.safetensors.index.json";
 
-pub(super) fn read(folder: &Path, quantised_dir: &Path) -> Result<Parts> {
+pub(super) fn read(folder: &Path) -> Result<Parts> {
     let config = config(folder)?;
     let settings: Value = json(folder, TOKENIZER_CONFIG)?;
     let token = |key: &str| {
@@ -33,7 +34,6 @@ pub(super) fn read(folder: &Path, quantised_dir: &Path) -> Result<Parts> {
     } else {
         settings["chat_template"].as_str().map(str::to_owned)
     };
-    let files: Vec<_> = weight_files(folder)?.iter().map(|name| folder.join(name)).collect();
     Ok(Parts {
         config,
         tokenizer: json(folder, TOKENIZER)?,
@@ -41,7 +41,7 @@ pub(super) fn read(folder: &Path, quantised_dir: &Path) -> Result<Parts> {
         start_token: token("bos_token"),
         end_token: token("eos_token"),
         other_end_tokens: end_tokens(folder)?,
-        weights: Weights::open(&quantise::cached(&files, quantised_dir)?)?,
+        weights: Box::new(Safetensors::open(folder)?.in_gguf_layout()),
     })
 }
 

@@ -1,8 +1,9 @@
 //! Turns a folder or a GGUF file into an engine.
 
 pub(crate) mod folder;
+#[cfg(feature = "gguf")]
 mod gguf;
-pub(crate) mod quantise;
+pub(crate) mod safetensors;
 
 use std::path::Path;
 
@@ -12,11 +13,12 @@ use serde_json::Value;
 use crate::engine::Engine;
 use crate::network::{Config, Network, Weights};
 use crate::text::{ChatTemplate, Vocabulary};
+use crate::threads::compute;
 
 /// What both layouts provide.
 pub(crate) struct Parts {
     pub config: Config,
-    pub weights: Weights,
+    pub weights: Box<dyn Weights>,
     /// In the form of `tokenizer.json`.
     tokenizer: Value,
     chat_template: Option<String>,
@@ -25,18 +27,23 @@ pub(crate) struct Parts {
     other_end_tokens: Vec<u32>,
 }
 
-/// Reads the model at `path`. A folder's weights are quantised once, into `quantised_dir`.
-pub(crate) fn parts(path: &Path, quantised_dir: &Path) -> Result<Parts> {
-    if path.is_dir() { folder::read(path, quantised_dir) } else { gguf::read(path) }
+pub(crate) fn parts(path: &Path) -> Result<Parts> {
+    if path.metadata()?.is_dir() {
+        return folder::read(path);
+    }
+    #[cfg(feature = "gguf")]
+    return gguf::read(path);
+    #[cfg(not(feature = "gguf"))]
+    Err(crate::LoadError::Unsupported("a GGUF file needs the feature `gguf`".into()).into())
 }
 
-pub(crate) fn engine(path: &Path, quantised_dir: &Path) -> Result<Engine> {
-    let parts = parts(path, quantised_dir)?;
+pub(crate) fn engine(path: &Path) -> Result<Engine> {
+    let parts = parts(path)?;
     let size = parts.config.vocabulary;
     let end_token = parts.end_token.as_deref();
-    let (network, vocabulary) = candle_core::utils::with_threadpool(|| {
+    let (network, vocabulary) = compute(|| {
         rayon::join(
-            || Network::load(parts.config, &parts.weights),
+            || Network::load(parts.config, &*parts.weights),
             || Vocabulary::new(parts.tokenizer, size, end_token, parts.other_end_tokens),
         )
     });

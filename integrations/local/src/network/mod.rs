@@ -2,10 +2,8 @@
 
 mod attention;
 mod config;
-mod matrix;
 mod rope;
 mod sequence;
-#[cfg(target_arch = "x86_64")]
 mod tiled;
 mod weights;
 
@@ -16,23 +14,24 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Silu, SumSquare};
 
 pub(crate) use self::config::{Architecture, Config, Multipliers};
-use self::matrix::Matrix;
 pub(crate) use self::rope::Rope;
 use self::rope::Rotations;
 pub(crate) use self::sequence::Sequence;
-pub(crate) use self::weights::Weights;
+pub(crate) use self::tiled::{BLOCK, Block, TiledMatrix};
+pub(crate) use self::weights::{Matrix, Weights};
+use crate::threads::compute;
 
 pub(crate) struct Network {
     config: Config,
-    embedding: Matrix,
+    embedding: Box<dyn Matrix>,
     layers: Vec<Layer>,
     output_norm: Norm,
     /// `None` when the embedding doubles as the output matrix.
-    output: Option<Matrix>,
+    output: Option<Box<dyn Matrix>>,
 }
 
 impl Network {
-    pub(crate) fn load(config: Config, weights: &Weights) -> Result<Self> {
+    pub(crate) fn load(config: Config, weights: &dyn Weights) -> Result<Self> {
         config.check()?;
         let vocabulary = |name| weights.matrix(name, config.vocabulary, config.width);
         Ok(Self {
@@ -55,7 +54,7 @@ impl Network {
     ///
     /// The readings share each pass over the weights. No token's numbers depend on the others there.
     pub(crate) fn read(&self, readings: &mut [Reading<'_>]) -> Result<Vec<f32>> {
-        candle_core::utils::with_threadpool(|| {
+        compute(|| {
             let config = &self.config;
             let mut tokens = Vec::new();
             let mut spans = Vec::new();
@@ -117,7 +116,7 @@ impl Network {
         }
         let output = self.output.as_ref().unwrap_or(&self.embedding);
         let states = scaled(self.output_norm.apply(states), self.config.multipliers.logits);
-        let logits = candle_core::utils::with_threadpool(|| output.multiply(&states))?;
+        let logits = compute(|| output.multiply(&states))?;
         Ok(logits.chunks(self.config.vocabulary).map(<[f32]>::to_vec).collect())
     }
 }
@@ -166,7 +165,7 @@ struct Layer {
 }
 
 impl Layer {
-    fn load(config: &Config, weights: &Weights, index: usize) -> Result<Self> {
+    fn load(config: &Config, weights: &dyn Weights, index: usize) -> Result<Self> {
         let norm =
             |name, len| Norm::load(config, weights, &format!("blk.{index}.{name}.weight"), len);
         let linear = |name, rows, columns| {
@@ -214,15 +213,16 @@ impl Layer {
 }
 
 struct Linear {
-    matrix: Matrix,
+    matrix: Box<dyn Matrix>,
     bias: Option<Vec<f32>>,
 }
 
 impl Linear {
-    fn load(weights: &Weights, name: &str, rows: usize, columns: usize) -> Result<Self> {
+    fn load(weights: &dyn Weights, name: &str, rows: usize, columns: usize) -> Result<Self> {
         Ok(Self {
             matrix: weights.matrix(&format!("{name}.weight"), rows, columns)?,
-            bias: weights.optional(&format!("{name}.bias"), |name| weights.vector(name, rows))?,
+            bias: weights
+                .optional(&format!("{name}.bias"), |name| weights.floats(name, &[rows]))?,
         })
     }
 
@@ -242,8 +242,8 @@ struct Norm {
 }
 
 impl Norm {
-    fn load(config: &Config, weights: &Weights, name: &str, len: usize) -> Result<Self> {
-        Ok(Self { weights: weights.vector(name, len)?, epsilon: config.norm_epsilon })
+    fn load(config: &Config, weights: &dyn Weights, name: &str, len: usize) -> Result<Self> {
+        Ok(Self { weights: weights.floats(name, &[len])?, epsilon: config.norm_epsilon })
     }
 
     fn apply(&self, input: &[f32]) -> Vec<f32> {

@@ -1,53 +1,56 @@
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
+//! What the network needs from a model's files.
 
 use anyhow::{Context, Result, ensure};
-use candle_core::Device;
-use candle_core::quantized::QTensor;
-use candle_core::quantized::gguf_file::Content;
 
-use super::Matrix;
+/// A weight matrix. No vector's product depends on the others that are multiplied with it.
+pub(crate) trait Matrix: Send + Sync {
+    /// Multiplies each of the vectors that lie end to end in `input`.
+    fn multiply(&self, input: &[f32]) -> Result<Vec<f32>>;
 
-/// An open GGUF file.
-pub(crate) struct Weights {
-    pub header: Content,
-    file: File,
+    /// The chosen rows, end to end.
+    fn rows(&self, indices: &[u32]) -> Result<Vec<f32>>;
 }
 
-impl Weights {
-    pub(crate) fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        let header = Content::read(&mut BufReader::new(&file))
-            .with_context(|| format!("{} is not a readable GGUF file", path.display()))?;
-        Ok(Self { header, file })
-    }
+/// The tensors of a model, by their names in GGUF.
+pub(crate) trait Weights: Sync {
+    /// `None` if there is no such tensor.
+    fn shape(&self, name: &str) -> Option<&[usize]>;
 
+    fn read_floats(&self, name: &str) -> Result<Vec<f32>>;
+
+    fn read_matrix(&self, name: &str, rows: usize, columns: usize) -> Result<Box<dyn Matrix>>;
+}
+
+impl dyn Weights + '_ {
     /// Calls `read` if there is a tensor of this name.
     pub(crate) fn optional<'a, T>(
         &self,
         name: &'a str,
         read: impl FnOnce(&'a str) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.header.tensor_infos.contains_key(name).then(|| read(name)).transpose()
+        self.shape(name).map(|_| read(name)).transpose()
     }
 
-    pub(crate) fn vector(&self, name: &str, len: usize) -> Result<Vec<f32>> {
-        Ok(self.tensor(name, &[len])?.dequantize(&Device::Cpu)?.to_vec1()?)
+    pub(crate) fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.checked(name, shape, || self.read_floats(name))
     }
 
-    pub(super) fn matrix(&self, name: &str, rows: usize, columns: usize) -> Result<Matrix> {
-        Matrix::new(self.tensor(name, &[rows, columns])?)
+    pub(super) fn matrix(
+        &self,
+        name: &str,
+        rows: usize,
+        columns: usize,
+    ) -> Result<Box<dyn Matrix>> {
+        self.checked(name, &[rows, columns], || self.read_matrix(name, rows, columns))
     }
 
-    fn tensor(&self, name: &str, shape: &[usize]) -> Result<QTensor> {
-        let tensor = (self.header.tensor(&mut &self.file, name, &Device::Cpu))
-            .with_context(|| format!("could not read the tensor {name}"))?;
-        let found = tensor.shape().dims();
+    fn checked<T>(&self, name: &str, shape: &[usize], read: impl Fn() -> Result<T>) -> Result<T> {
+        let found = self.shape(name).with_context(|| format!("there is no tensor {name}"))?;
         ensure!(
             found == shape,
             "the tensor {name} has shape {found:?}, but the configuration implies {shape:?}"
         );
-        Ok(tensor)
+        ensure!(!shape.contains(&0), "the tensor {name} is empty");
+        read().with_context(|| format!("could not read the tensor {name}"))
     }
 }

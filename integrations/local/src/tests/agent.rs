@@ -13,7 +13,7 @@ use crate::LocalModel;
 
 async fn model() -> Result<LocalModel> {
     let tiny = Tiny::llama();
-    Ok(LocalModel::load("tiny", &tiny.folder(), tiny.quantised_dir()).await?)
+    Ok(LocalModel::load("tiny", &tiny.folder()).await?)
 }
 
 #[derive(Debug, Deserialize, JsonSchema, PartialEq)]

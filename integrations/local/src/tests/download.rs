@@ -50,7 +50,6 @@ impl Fixture {
             token: Some("made-up".into()),
             is_offline: false,
             models_dir: cache.path().into(),
-            quantised_dir: tiny.quantised_dir(),
         };
         Ok(Self { tiny, hub, state, _cache: cache })
     }
@@ -150,7 +149,7 @@ async fn a_model_is_fetched_once_into_the_standard_layout() -> Result<()> {
         fixture.requests_with(&[" /acme/"])
     );
     assert_eq!(fixture.requests_with(&["/stored", "made-up"]), 0);
-    load::engine(&snapshot, &fixture.hub.quantised_dir)?;
+    load::engine(&snapshot)?;
 
     assert_eq!(fixture.fetch(Fault::Refuses).await?, snapshot);
     assert_eq!(fixture.requests_with(&[]), 0);

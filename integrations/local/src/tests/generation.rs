@@ -183,8 +183,7 @@ fn interleaved_conversations_reuse_their_prefixes_and_reply_the_same() -> Result
 fn a_gguf_file_replies_as_its_folder_does() -> Result<()> {
     let tiny = Tiny::new(super::tiny::references().remove(1).config);
     let (from_folder, counted) = run(&mut tiny.engine()?, job("hello", None))?;
-    let (from_file, outcome) =
-        run(&mut load::engine(&tiny.gguf()?, &tiny.quantised_dir())?, job("hello", None))?;
+    let (from_file, outcome) = run(&mut load::engine(&tiny.gguf()?)?, job("hello", None))?;
     assert_eq!(outcome.input_tokens, counted.input_tokens);
     assert_eq!(from_file.text, from_folder.text);
     Ok(())

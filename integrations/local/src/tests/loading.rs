@@ -54,32 +54,13 @@ fn truncated_files_are_errors() -> Result<()> {
         [(100_000, "could not read the tensor"), (100, "not a readable GGUF file")]
     {
         fs::File::options().write(true).open(&gguf)?.set_len(len)?;
-        assert_mentions(
-            &explain(load::engine(&gguf, &tiny.quantised_dir()).err().unwrap()),
-            mention,
-        );
+        assert_mentions(&explain(load::engine(&gguf).err().unwrap()), mention);
     }
     fs::File::options()
         .write(true)
         .open(tiny.folder().join("model.safetensors"))?
         .set_len(100_000)?;
     assert_mentions(&explain(failure(&tiny)), "safetensors are damaged");
-    Ok(())
-}
-
-#[test]
-fn weights_are_quantised_once_and_again_when_they_change() -> Result<()> {
-    let tiny = Tiny::llama();
-    let copies = || -> Result<Vec<_>> {
-        tiny.engine()?;
-        fs::read_dir(tiny.quantised_dir())?
-            .map(|entry| Ok(entry?.metadata()?.modified()?))
-            .collect()
-    };
-    assert_eq!(copies()?, copies()?);
-    let source = fs::File::options().write(true).open(tiny.folder().join("model.safetensors"))?;
-    source.set_modified(std::time::UNIX_EPOCH)?;
-    assert_eq!(copies()?.len(), 2);
     Ok(())
 }
 

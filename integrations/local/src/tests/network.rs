@@ -1,14 +1,15 @@
 use std::path::Path;
 
 use anyhow::Result;
+use candle_core::DType;
 
 use super::tiny::{Tiny, references};
 use crate::load;
 use crate::network::{Network, Reading, Sequence};
 
-fn network(tiny: &Tiny, path: &Path) -> Result<Network> {
-    let parts = load::parts(path, &tiny.quantised_dir())?;
-    Network::load(parts.config, &parts.weights)
+fn network(path: &Path) -> Result<Network> {
+    let parts = load::parts(path)?;
+    Network::load(parts.config, &*parts.weights)
 }
 
 fn logits(network: &Network, sequence: &mut Sequence, tokens: &[u32]) -> Result<Vec<f32>> {
@@ -32,7 +33,7 @@ fn each_architecture_in_each_layout_gives_the_logits_of_transformers() -> Result
     for reference in references() {
         let tiny = Tiny::new(reference.config);
         for path in [tiny.folder(), tiny.gguf()?] {
-            let network = network(&tiny, &path)?;
+            let network = network(&path)?;
             let logits = logits(&network, &mut Sequence::default(), &tokens())?;
             assert_close(&logits, &reference.logits, 0.08);
         }
@@ -41,9 +42,25 @@ fn each_architecture_in_each_layout_gives_the_logits_of_transformers() -> Result
 }
 
 #[test]
+fn weights_of_16_bits_give_the_logits_of_32() -> Result<()> {
+    let reference = references().remove(0);
+    for dtype in [DType::F16, DType::BF16] {
+        let tiny = Tiny::llama();
+        let mut tensors = tiny.tensors();
+        for tensor in tensors.values_mut() {
+            *tensor = tensor.to_dtype(dtype)?;
+        }
+        candle_core::safetensors::save(&tensors, tiny.folder().join("model.safetensors"))?;
+        let logits = logits(&network(&tiny.folder())?, &mut Sequence::default(), &tokens())?;
+        assert_close(&logits, &reference.logits, 0.1);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_branch_leaves_the_sequence_that_it_shares_pages_with_intact() -> Result<()> {
     let (tiny, tokens) = (Tiny::llama(), tokens());
-    let network = network(&tiny, &tiny.folder())?;
+    let network = network(&tiny.folder())?;
     let expected = logits(&network, &mut Sequence::default(), &tokens)?;
 
     let mut trunk = Sequence::default();
@@ -71,10 +88,10 @@ async fn granite_gives_the_prompt_and_the_logits_of_transformers() -> Result<()>
     let hub = crate::hub::Hub::from_env();
     let folder = hub.fetch(&model).await?;
     let conversation = crate::text::Conversation { messages, tools };
-    assert_eq!(load::engine(&folder, &hub.quantised_dir)?.prompt(&conversation)?, tokens);
+    assert_eq!(load::engine(&folder)?.prompt(&conversation)?, tokens);
 
-    let parts = load::parts(&folder, &hub.quantised_dir)?;
-    let network = Network::load(parts.config, &parts.weights)?;
+    let parts = load::parts(&folder)?;
+    let network = Network::load(parts.config, &*parts.weights)?;
     let logits = logits(&network, &mut Sequence::default(), &tokens)?;
     // Our weights have 8 bits, and theirs 32. What counts is each token's distance from the best.
     let (ours, theirs): (Vec<_>, Vec<_>) = best

@@ -13,8 +13,9 @@ use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 use crate::engine::Engine;
-use crate::load::{self, folder, quantise};
-use crate::network::Rope;
+use crate::load::safetensors::Safetensors;
+use crate::load::{self, folder};
+use crate::network::{Rope, Weights};
 
 pub(super) const START: u32 = 0;
 pub(super) const END: u32 = 1;
@@ -73,12 +74,8 @@ impl Tiny {
         self.root.path().join("model")
     }
 
-    pub(super) fn quantised_dir(&self) -> PathBuf {
-        self.root.path().join("quantised")
-    }
-
     pub(super) fn engine(&self) -> Result<Engine> {
-        load::engine(&self.folder(), &self.quantised_dir())
+        load::engine(&self.folder())
     }
 
     pub(super) fn write(&self, name: &str, content: &Value) {
@@ -160,9 +157,12 @@ impl Tiny {
             self.config["model_type"].as_str().unwrap().trim_end_matches("moehybrid");
         let (head, base) = (self.head_width(), self.config["rope_theta"].as_f64().unwrap() as f32);
         let mut tensors = Vec::new();
-        for (name, mut tensor) in self.tensors() {
+        let source = Safetensors::open(&self.folder())?.in_gguf_layout();
+        for name in source.names() {
+            let shape = source.shape(name).unwrap();
+            let mut tensor = Tensor::from_vec(source.read_floats(name)?, shape, &Device::Cpu)?;
             if matches!(architecture, "granite" | "llama")
-                && (name.contains("q_proj") || name.contains("k_proj"))
+                && (name.contains("attn_q.") || name.contains("attn_k."))
             {
                 let (rows, columns) = tensor.dims2()?;
                 tensor = tensor
@@ -171,9 +171,7 @@ impl Tiny {
                     .reshape((rows, columns))?;
             }
             let format = if tensor.rank() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 };
-            for (name, tensor) in quantise::in_gguf_layout(&name, tensor)? {
-                tensors.push((name, QTensor::quantize(&tensor, format)?));
-            }
+            tensors.push((name.clone(), QTensor::quantize(&tensor, format)?));
         }
         let scaled = folder::config(&self.folder())?.rope.frequencies;
         let divisors = Rope::new(head, base)

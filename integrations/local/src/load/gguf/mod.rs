@@ -1,5 +1,7 @@
 //! Reads a model from the metadata of a GGUF file.
 
+mod tensors;
+
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -8,12 +10,13 @@ use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use serde_json::json;
 use tokenizers::Tokenizer;
 
+use self::tensors::GgufFile;
 use super::Parts;
 use crate::network::{Architecture, Config, Multipliers, Rope, Weights};
 use crate::text::Vocabulary;
 
 pub(super) fn read(path: &Path) -> Result<Parts> {
-    let mut weights = Weights::open(path)?;
+    let mut weights = GgufFile::open(path)?;
     let config = config(&weights)?;
     let tokenizer = tokenizer(&mut weights.header)?;
     let header = &weights.header;
@@ -30,12 +33,12 @@ pub(super) fn read(path: &Path) -> Result<Parts> {
             .into_iter()
             .filter_map(|role| id(role)?.try_into().ok())
             .collect(),
-        weights,
+        weights: Box::new(weights),
     })
 }
 
-fn config(weights: &Weights) -> Result<Config> {
-    let header = &weights.header;
+fn config(file: &GgufFile) -> Result<Config> {
+    let (header, weights): (_, &dyn Weights) = (&file.header, file);
     let name = text(header, "general.architecture")?;
     let architecture = Architecture::named(name)?;
     let size = |key| number(header, &format!("{name}.{key}"));
@@ -51,7 +54,7 @@ fn config(weights: &Weights) -> Result<Config> {
     // Converters to GGUF reorder the query and key rows of Granite and Llama, but not of Qwen.
     rope.interleaved = matches!(architecture, Architecture::Granite | Architecture::Llama);
     let divisors =
-        weights.optional("rope_freqs.weight", |name| weights.vector(name, head_width / 2))?;
+        weights.optional("rope_freqs.weight", |name| weights.floats(name, &[head_width / 2]))?;
     for (frequency, divisor) in rope.frequencies.iter_mut().zip(divisors.unwrap_or_default()) {
         *frequency /= divisor;
     }
