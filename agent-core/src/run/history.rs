@@ -1,6 +1,7 @@
 //! The rules that keep a history acceptable to every provider.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
 
 use crate::{Message, Part, ToolResult};
 
@@ -19,7 +20,8 @@ pub(super) fn is_summary(message: &Message) -> bool {
 /// The call ids of a conversation.
 #[derive(Clone, Debug, Default)]
 pub(super) struct CallIds {
-    seen: BTreeSet<String>,
+    /// Copies of a run share it until one of them changes it.
+    seen: Arc<BTreeSet<String>>,
     messages_read: usize,
 }
 
@@ -27,12 +29,14 @@ impl CallIds {
     /// Gives an id to each call of a new reply that has none of its own.
     pub fn make_unique(&mut self, earlier: &[Message], parts: &mut [Part]) {
         let unread = earlier.get(self.messages_read..).unwrap_or_default();
-        self.seen.extend(unread.iter().flat_map(Message::calls).map(|call| call.id.clone()));
+        for call in unread.iter().flat_map(Message::calls) {
+            Arc::make_mut(&mut self.seen).insert(call.id.clone());
+        }
         self.messages_read = earlier.len() + 1;
         for part in parts {
             let Part::Call(call) = part else { continue };
             let mut number = self.seen.len();
-            while call.id.is_empty() || !self.seen.insert(call.id.clone()) {
+            while call.id.is_empty() || !Arc::make_mut(&mut self.seen).insert(call.id.clone()) {
                 number += 1;
                 call.id = format!("call_{number}");
             }
@@ -50,19 +54,15 @@ pub(super) fn repair(messages: Vec<Message>, ids: &mut CallIds) -> Vec<Message> 
     let mut repaired = Vec::with_capacity(messages.len() + 4);
     let mut messages = messages.into_iter().peekable();
     while let Some(mut message) = messages.next() {
-        let mut given: HashMap<String, VecDeque<ToolResult>> = HashMap::new();
-        while let Some(Message::Tool { results }) =
+        let mut results = Vec::new();
+        while let Some(Message::Tool { results: more }) =
             messages.next_if(|next| matches!(next, Message::Tool { .. }))
         {
-            results
-                .into_iter()
-                .for_each(|result| given.entry(result.id.clone()).or_default().push_back(result));
+            if results.is_empty() { results = more } else { results.extend(more) }
         }
-        let answer = |call: &crate::ToolCall| {
-            let result = given.get_mut(&call.id).and_then(VecDeque::pop_front);
-            result.unwrap_or_else(|| ToolResult::error(call, NO_RESULT))
-        };
-        let mut results: Vec<_> = message.calls().map(answer).collect();
+        if !message.calls().map(|call| &call.id).eq(results.iter().map(|result| &result.id)) {
+            results = one_for_each_call(&message, results);
+        }
         match &mut message {
             Message::Tool { .. } => continue,
             Message::Assistant { parts, .. } => ids.make_unique(&repaired, parts),
@@ -76,4 +76,16 @@ pub(super) fn repair(messages: Vec<Message>, ids: &mut CallIds) -> Vec<Message> 
         repaired.extend((!results.is_empty()).then_some(Message::Tool { results }));
     }
     repaired
+}
+
+fn one_for_each_call(reply: &Message, results: Vec<ToolResult>) -> Vec<ToolResult> {
+    let mut given: HashMap<String, VecDeque<ToolResult>> = HashMap::new();
+    for result in results {
+        given.entry(result.id.clone()).or_default().push_back(result);
+    }
+    let answer = |call: &crate::ToolCall| {
+        let result = given.get_mut(&call.id).and_then(VecDeque::pop_front);
+        result.unwrap_or_else(|| ToolResult::error(call, NO_RESULT))
+    };
+    reply.calls().map(answer).collect()
 }

@@ -141,6 +141,23 @@ test("Esc stops a tool, whose outcome the developer then supplies", async (conte
   await picture(page, "stopped");
 });
 
+test("a run that is stopped before its first event has arrived is shown", async (context) => {
+  world.script([call("wait")]);
+  const page = await open(context, world.consoles.agent);
+  await page.evaluate(() => {
+    const real = globalThis.fetch;
+    globalThis.fetch = async (url, init) => {
+      const response = await real(url, init);
+      return new Response(await response.text(), response);
+    };
+  });
+  await say(page, "Wait.");
+  await world.effect("Ada: waiting");
+  await page.keyboard.press("Escape");
+  await world.effect("Ada: cancelled");
+  await shown(page, "Stopped.");
+});
+
 test("an approval from a stale tab does not run an interrupted call again", async (context) => {
   world.script([call("transfer")]);
   const page = await open(context, world.consoles.agent);

@@ -76,16 +76,16 @@ class Conversation {
     } catch (error) {
       if (!running.signal.aborted) report(error);
     }
-    if (current === this) await this.#afterRun();
+    if (current === this) await this.#afterRun(running.signal.aborted);
     await listConversations();
   };
 
-  async #afterRun() {
+  async #afterRun(/** @type {boolean} */ wasStopped) {
     this.running = undefined;
     showRunning(false);
-    if (!this.#last) return;
+    if (!this.#last && !wasStopped) return;
     // Only the server knows where a run that was cut short has ended, or what another tab did.
-    if (element("problem").textContent || !/paused|finished|failed/.test(this.#last.type)) {
+    if (wasStopped || element("problem").textContent || !/paused|finished|failed/.test(this.#last?.type ?? "")) {
       current = new Conversation(this.id);
       return current.load();
     }
