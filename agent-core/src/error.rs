@@ -131,6 +131,8 @@ pub(crate) enum Parameter {
     ForcedCall,
     ParallelCalls,
     StreamOptions,
+    /// A stream, for a request that has tools.
+    StreamedTools,
     MaxTokens,
     Strict,
     Caching,

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::file::{Link, is_recording, usual_name};
+use super::file::{Link, extension_of_type, is_recording, text_of, usual_name};
 use crate::Error;
 
 /// A piece of a user message, or an attachment of a result.
@@ -58,9 +58,11 @@ impl Content {
             }
             Self::Image(file) | Self::Document(file) => file,
         };
-        file.text().unwrap_or_else(|| {
-            format!("[A file of type {}, which this model cannot read.]", file.media_type)
-        })
+        file.text().unwrap_or_else(|| Self::unreadable(&file.media_type))
+    }
+
+    pub(crate) fn unreadable(media_type: &str) -> String {
+        format!("[A file of type {media_type}, which this model cannot read.]")
     }
 
     /// The bytes that it takes in a request.
@@ -101,19 +103,28 @@ impl Media {
 
     /// A file whose bytes are in base64 already.
     pub fn from_base64(media_type: &str, base64: impl Into<Arc<str>>) -> Self {
-        Self { media_type: usual_name(media_type).to_owned(), base64: base64.into(), name: None }
+        Self { media_type: usual_name(media_type), base64: base64.into(), name: None }
     }
 
     /// Its bytes, if they are text.
     pub(crate) fn text(&self) -> Option<String> {
-        let text = String::from_utf8(self.bytes()?).ok();
+        let bytes = self.bytes()?;
+        let text = if self.is_text() { text_of(&bytes) } else { String::from_utf8(bytes).ok() };
         text.filter(|text| !text.contains('\0') && self.media_type != "application/pdf")
     }
 
     /// Whether its type says that it is text.
     pub(crate) fn is_text(&self) -> bool {
+        // Such as `application/json`, `application/ld+json` and `application/x-yaml`.
+        let formats = ["json", "ndjson", "xml", "yaml", "toml", "sql", "javascript"];
+        let name = self.media_type.strip_prefix("application/").unwrap_or_default();
         self.media_type.starts_with("text/")
-            || ["application/json", "application/xml"].contains(&&*self.media_type)
+            || name.rsplit(['+', '-']).next().is_some_and(|format| formats.contains(&format))
+    }
+
+    /// What a file of its type is usually named with, such as `pdf`.
+    pub(crate) fn extension(&self) -> Option<&'static str> {
+        extension_of_type(&self.media_type)
     }
 
     pub(crate) fn is_recording(&self) -> bool {

@@ -11,13 +11,19 @@ use crate::{Error, ErrorKind};
 
 /// No provider takes more than this inside a request.
 const LARGEST_FILE: u64 = 50 << 20;
-const EXTENSIONS: [(&str, &str); 19] = [
+const EXTENSIONS: [(&str, &str); 25] = [
     ("png", "image/png"),
     ("jpg", "image/jpeg"),
     ("jpeg", "image/jpeg"),
     ("gif", "image/gif"),
     ("webp", "image/webp"),
     ("pdf", "application/pdf"),
+    ("doc", "application/msword"),
+    ("docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
+    ("xls", "application/vnd.ms-excel"),
+    ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    ("ppt", "application/vnd.ms-powerpoint"),
+    ("pptx", "application/vnd.openxmlformats-officedocument.presentationml.presentation"),
     ("txt", "text/plain"),
     ("md", "text/markdown"),
     ("csv", "text/csv"),
@@ -112,7 +118,7 @@ impl Content {
                 "a file's URL starts with https://, http://, gs:// or s3://",
             ));
         }
-        let media_type = usual_name(media_type).to_owned();
+        let media_type = usual_name(media_type);
         Ok(Self::Link(Link { media_type, url: format!("{scheme}://{rest}") }))
     }
 }
@@ -140,33 +146,56 @@ fn type_of_extension(extension: &str) -> Option<&'static str> {
     known.map(|(_, media_type)| *media_type)
 }
 
+pub(super) fn extension_of_type(media_type: &str) -> Option<&'static str> {
+    EXTENSIONS.iter().find(|(_, known)| *known == media_type).map(|(extension, _)| *extension)
+}
+
 fn media_of(bytes: &[u8], extension: &str) -> Option<Media> {
     // Text comes first, since a sentence may start like a bitmap. But a PDF may be all text.
     match text_of(bytes).filter(|text| !text.contains('\0') && !text.starts_with("%PDF-")) {
         Some(text) => Some(Media::new("text/plain", text.trim_start_matches('\u{feff}'))),
         None => {
+            let marked = infer::get(bytes).map(|kind| kind.mime_type());
+            let named = type_of_extension(extension);
             // Some recordings, such as many MP3s, start with no mark.
-            let kind =
-                infer::get(bytes).map(|kind| kind.mime_type()).or(type_of_extension(extension));
+            let kind = named.filter(|named| is_stored_as(named, marked)).or(marked).or(named);
             Some(Media::new(kind.filter(|kind| !kind.starts_with("text/"))?, bytes))
         }
     }
 }
 
+/// Whether a file's first bytes show only the container that files of this type come in.
+fn is_stored_as(media_type: &str, container: Option<&str>) -> bool {
+    match container {
+        Some("application/zip") => media_type.contains("officedocument"),
+        Some("application/x-ole-storage") => {
+            media_type == "application/msword" || media_type.starts_with("application/vnd.ms-")
+        }
+        Some("video/mp4") => media_type == "audio/mp4",
+        _ => false,
+    }
+}
+
 /// UTF-8, or the UTF-16 that Windows' programs save.
-fn text_of(bytes: &[u8]) -> Option<String> {
+pub(super) fn text_of(bytes: &[u8]) -> Option<String> {
     let unit = match bytes {
         [0xFF, 0xFE, ..] => u16::from_le_bytes,
         [0xFE, 0xFF, ..] => u16::from_be_bytes,
         _ => return str::from_utf8(bytes).ok().map(str::to_owned),
     };
-    let (pairs, []) = bytes.as_chunks() else { return None };
+    let (pairs, []) = bytes[2..].as_chunks() else { return None };
     char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
 }
 
-/// The name that providers know, for a type that has several.
-pub(super) fn usual_name(media_type: &str) -> &str {
-    match media_type {
+/// The name that providers know, for a type as an HTTP header or a browser may give it.
+pub(super) fn usual_name(media_type: &str) -> String {
+    let (name, parameters) = media_type.split_at(media_type.find(';').unwrap_or(media_type.len()));
+    let name = name.trim().to_ascii_lowercase();
+    // The parameters of text and of raw sound say how to read the bytes.
+    if name.starts_with("text/") || ["audio/pcm", "audio/l16"].contains(&&*name) {
+        return name + parameters;
+    }
+    match &*name {
         "audio/x-wav" | "audio/wave" => "audio/wav",
         "audio/mp3" => "audio/mpeg",
         "audio/x-flac" => "audio/flac",
@@ -174,4 +203,5 @@ pub(super) fn usual_name(media_type: &str) -> &str {
         "image/jpg" => "image/jpeg",
         other => other,
     }
+    .to_owned()
 }

@@ -117,6 +117,14 @@ impl Message {
         }
     }
 
+    /// The text and the attachments of a user message.
+    pub(crate) fn content(&self) -> &[Content] {
+        match self {
+            Self::User { content } => content,
+            _ => &[],
+        }
+    }
+
     /// The tool calls of an assistant message.
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.parts().iter().filter_map(Part::as_call)

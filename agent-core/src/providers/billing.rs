@@ -7,8 +7,12 @@ use serde_json::value::RawValue;
 pub(super) struct Billing {
     /// The server's name for the model that answered. An alias or a deployment is asked by another.
     pub model: Option<String>,
-    /// Such as OpenAI's `flex` and `priority`.
+    /// Azure's name for it, from a header. The body may name only the deployment.
+    pub deployed_model: Option<String>,
+    /// Such as `flex`, `priority` and `fast`.
     pub service_tier: Option<String>,
+    /// The dollars that OpenRouter says it has charged.
+    pub charged: Option<f64>,
     /// The part of the cache's writes that is kept for an hour.
     pub hour_cache_tokens: u64,
     /// The part of the input that is sound, and the part of that which was cached.

@@ -10,7 +10,7 @@ use super::json::{Fields, close};
 use super::reply::Reply;
 use super::turns::Turn;
 use crate::model::ToolSpec;
-use crate::{Error, HostedTool, Media, Message};
+use crate::{Error, HostedTool, Media, Message, Part};
 
 /// One model at one provider.
 pub(super) struct Target {
@@ -57,7 +57,7 @@ pub(super) trait Codec: Sync {
     }
 
     /// The JSON that turns a hosted tool on, if the protocol has it.
-    fn hosted_tool(&self, _: HostedTool) -> Option<&'static str> {
+    fn hosted_tool(&self, _: &Draft<'_>, _: HostedTool) -> Option<&'static str> {
         None
     }
 
@@ -91,6 +91,9 @@ pub(super) trait Codec: Sync {
 
     /// Reads one event of a stream.
     fn event(&self, json: &str, reply: &mut Reply<'_>) -> Result<(), Error>;
+
+    /// Adds to a finished reply what only the rest of the conversation can tell.
+    fn complete(&self, _earlier: &[Message], _reply: &mut [Part]) {}
 }
 
 pub(super) fn write_list<'a>(items: impl IntoIterator<Item = &'a Arc<str>>, out: &mut Vec<u8>) {

@@ -1,10 +1,13 @@
 //! Finds a provider's credentials where its own tools do, and keeps them from other hosts and from
 //! messages.
 
+use std::borrow::Cow;
+
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use super::catalog::Provider;
+use crate::{Content, Error, Message};
 
 /// A shorter value would match ordinary words.
 const SHORTEST_SECRET: usize = 6;
@@ -121,16 +124,34 @@ impl Secrets {
         let mut text = text.to_owned();
         for secret in &self.0 {
             text = text.replace(secret, Self::HIDDEN);
-            // An excerpt may have cut it short.
-            let starts =
-                (SHORTEST_SECRET..secret.len()).rev().filter_map(|length| secret.get(..length));
             if text.contains('…') {
-                text = starts
-                    .fold(text, |text, start| text.replace(&format!("{start}…"), Self::HIDDEN));
+                text = text.split_inclusive('…').map(|piece| hide_start(piece, secret)).collect();
             }
         }
         text
     }
+}
+
+/// Hides the start of a secret that an excerpt has cut short, at the end of `piece`.
+fn hide_start<'a>(piece: &'a str, secret: &str) -> Cow<'a, str> {
+    let Some(before) = piece.strip_suffix('…') else { return piece.into() };
+    let mut lengths = (SHORTEST_SECRET..=secret.len().min(before.len())).rev();
+    match lengths.find_map(|length| before.strip_suffix(secret.get(..length)?)) {
+        Some(rest) => [rest, Secrets::HIDDEN].concat().into(),
+        None => piece.into(),
+    }
+}
+
+/// A server that cannot fetch a file repeats its URL, with any password or signature in it.
+pub(super) fn hide_links(error: Error, messages: &[Message]) -> Error {
+    let urls = messages.iter().flat_map(Message::content).filter_map(|piece| match piece {
+        Content::Link(link) => Url::parse(&link.url).ok(),
+        _ => None,
+    });
+    urls.fold(error, |error, url| {
+        let message = Secrets::new(std::iter::empty(), &url).hide(&error.to_string());
+        error.with_message(message)
+    })
 }
 
 /// A secret as it may stand in a URL or in JSON.

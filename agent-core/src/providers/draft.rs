@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 use super::catalog::{Effort, Quirks, Sampling};
 use super::codec::Target;
-use super::turns::has_opaque_part;
-use crate::error::Parameter;
-use crate::model::{Request, Settings, Thinking};
+use super::errors::{NO_ATTACHMENTS, NO_DOWNLOAD};
+use super::json::string;
+use super::turns::{has_opaque_part, latest_prompt};
+use crate::error::{Parameter, Remedy};
+use crate::model::{Answer, Request, Settings, Thinking};
 use crate::{Content, HostedTool, Message, Part, ToolCall};
 
 /// Anthropic's own client streams a request that may write more than this.
@@ -54,6 +58,10 @@ pub(super) struct Omissions {
     pub files: usize,
     /// The same for images.
     pub images: usize,
+    /// The same for the attachments of prompts. It never takes in the latest prompt.
+    pub prompts: usize,
+    /// The same for those of them that are URLs.
+    pub links: usize,
     /// Calls and results are told as text, since the request has no tools.
     pub calls: bool,
 }
@@ -79,6 +87,11 @@ pub(super) struct Options {
     pub has_strict_tools: bool,
     pub context_size: Option<u32>,
     pub hosted_tools: Vec<HostedTool>,
+    /// Among those, or in `extra_body`.
+    pub has_hosted_tools: bool,
+    pub runs_code: bool,
+    /// Claude refuses to cite a page beside a schema, and leaves its markup in other typed outputs.
+    pub cites_pages: bool,
     /// Where the conversation's code has run so far.
     pub container: Option<String>,
 }
@@ -111,20 +124,29 @@ impl<'a> Draft<'a> {
             .default_max_tokens
             .map(|limit| if keeps(Parameter::MaxTokens) { limit } else { MODEST_MAX_TOKENS });
         let max_tokens = settings.max_tokens.or(default_limit);
-        let is_streamed = request.sink().is_some()
+        let has_tools = !request.tools().is_empty();
+        let may_stream = !has_tools || keeps(Parameter::StreamedTools);
+        let is_streamed = (request.sink().is_some() && may_stream)
             || (default_limit.is_some()
                 && !quirks.is_converse
                 && max_tokens > Some(LONGEST_UNSTREAMED));
         let hosted_tools = distinct(&settings.hosted_tools);
+        let own_tools = settings.extra_body.get("tools").and_then(Value::as_array);
+        let has_hosted_tools = !hosted_tools.is_empty() || own_tools.is_some();
+        // Anthropic's `code_execution_…`, or OpenAI's `code_interpreter`.
+        let is_for_code = |tool: &Value| string(&tool["type"]).starts_with("code_");
+        let runs_code = hosted_tools.contains(&HostedTool::CodeExecution)
+            || own_tools.is_some_and(|tools| tools.iter().any(is_for_code));
+        let cites_pages = hosted_tools.contains(&HostedTool::WebFetch)
+            && matches!(request.answer(), Answer::Text)
+            && !request.tools().iter().any(|tool| tool.is_output());
         // A model that must call at once could not search first.
         let may_force = quirks.force.is_some()
             && !(is_thinking && quirks.forcing_excludes_thinking)
-            && hosted_tools.is_empty();
-        let container = hosted_tools
-            .contains(&HostedTool::CodeExecution)
+            && !has_hosted_tools;
+        let container = runs_code
             .then(|| last_container(target, request.messages().get(omitted.hosted..)?))
             .flatten();
-        let has_tools = !request.tools().is_empty();
         let options = Options {
             is_streamed,
             temperature,
@@ -155,6 +177,9 @@ impl<'a> Draft<'a> {
             has_strict_tools: has_tools && quirks.strict_tools && keeps(Parameter::Strict),
             context_size,
             hosted_tools,
+            has_hosted_tools,
+            runs_code,
+            cites_pages,
             container,
         };
         let omitted = Omissions { calls: quirks.is_converse && !has_tools, ..omitted };
@@ -179,6 +204,9 @@ impl<'a> Draft<'a> {
             Parameter::ForcedCall => options.forces_call,
             Parameter::ParallelCalls => options.parallel_calls.is_some(),
             Parameter::StreamOptions => options.asks_for_usage,
+            Parameter::StreamedTools => {
+                quirks.is_converse && options.is_streamed && self.has_tools()
+            }
             Parameter::Strict => options.has_strict_tools,
             Parameter::Caching => options.asks_for_caching,
             // The user's own limit is sent under the field's other name. Ours is lowered.
@@ -215,9 +243,27 @@ impl<'a> Draft<'a> {
         self.options.max_tokens.is_some() && self.request.settings().max_tokens.is_none()
     }
 
-    /// The omissions to try after an attachment was refused. Files go first, since more models read
-    /// images.
-    pub fn fewer_attachments(&self) -> Option<Omissions> {
+    /// The omissions to try if an error is about an attachment.
+    pub fn fewer_attachments(&self, remedy: &Remedy) -> Option<Omissions> {
+        let messages = self.request.messages();
+        let latest = latest_prompt(messages);
+        let in_earlier_prompts =
+            |omitted: usize| messages[..latest].iter().skip(omitted).flat_map(Message::content);
+        match *remedy {
+            NO_DOWNLOAD => in_earlier_prompts(self.omitted.links)
+                .any(|piece| matches!(piece, Content::Link(_)))
+                .then_some(Omissions { links: latest, ..self.omitted }),
+            NO_ATTACHMENTS => self.fewer_in_results().or_else(|| {
+                in_earlier_prompts(self.omitted.prompts)
+                    .any(|piece| piece.as_text().is_none())
+                    .then_some(Omissions { prompts: latest, ..self.omitted })
+            }),
+            _ => None,
+        }
+    }
+
+    /// Files go first, since more models read images.
+    fn fewer_in_results(&self) -> Option<Omissions> {
         let messages = self.request.messages();
         let attachments = |omitted: usize| {
             messages
@@ -269,7 +315,7 @@ fn with_rule_to_call(request: &Request<'_>) -> String {
     let outputs: Vec<_> =
         request.tools().iter().filter(|tool| tool.is_output()).map(|tool| tool.name()).collect();
     let rule = match request.answer() {
-        crate::model::Answer::Required(names) => {
+        Answer::Required(names) => {
             format!("Call {} before you answer.", names.join(" and "))
         }
         _ if outputs.is_empty() => "Call a tool before you answer.".to_owned(),

@@ -67,13 +67,14 @@ const BAD_VALUE_WORDS: [&str; 9] = [
 
 const UNKNOWN_FIELD_WORDS: [&str; 6] =
     ["unsupported", "not supported", "unrecognized", "unknown", "extra", "not permitted"];
-const ATTACHMENT_WORDS: [&str; 14] = [
+const ATTACHMENT_WORDS: [&str; 15] = [
     "image input",
     "image_url",
     "image content",
     "support image",
     "support the image",
     "support documents",
+    "support the document",
     "support vision",
     "multimodal",
     "process image",
@@ -83,19 +84,29 @@ const ATTACHMENT_WORDS: [&str; 14] = [
     "unsupported content[].type",
     ".content must be a string",
 ];
+const DOWNLOAD_WORDS: [&str; 6] = [
+    "while downloading",
+    "unable to download",
+    "failed to download",
+    "cannot fetch content",
+    "robots.txt",
+    "permission to access the file",
+];
 /// The reasoning of earlier turns is missing, as in a conversation that began elsewhere.
 const MISSING_THINKING_WORDS: [&str; 3] =
     ["expected `thinking`", "start with a thinking block", "must be passed back"];
 
-/// The model takes no such attachment. Those of results are then only named, and the user must
-/// remove a prompt's.
+/// The model takes no such attachment. Those of results and of earlier prompts are then only named,
+/// and the user must remove the latest prompt's.
 pub(super) const NO_ATTACHMENTS: Remedy =
     Remedy::Advise("send this model the text of images and files instead");
+/// The same for a URL that the provider cannot fetch, as when its signature has expired.
+pub(super) const NO_DOWNLOAD: Remedy = Remedy::Advise("check the file's URL, or attach its bytes");
 
 /// What a message calls each parameter. Of those that it names, the first that was sent is given
 /// up.
-const PARAMETERS: [(Parameter, &[&str]); 15] = [
-    // A call that never ended, or a container that has expired.
+const PARAMETERS: [(Parameter, &[&str]); 16] = [
+    // A call that never ended, a container that has expired, or a page that was fetched to be cited.
     (
         Parameter::HostedWork,
         &[
@@ -104,6 +115,8 @@ const PARAMETERS: [(Parameter, &[&str]); 15] = [
             "container not found",
             "container is expired",
             "item with id",
+            "citations cannot be",
+            "citations must be",
         ],
     ),
     (
@@ -144,6 +157,7 @@ const PARAMETERS: [(Parameter, &[&str]); 15] = [
     (Parameter::Seed, &["seed"]),
     (Parameter::Stop, &["stop"]),
     (Parameter::StreamOptions, &["stream_options"]),
+    (Parameter::StreamedTools, &["in streaming mode"]),
     (Parameter::Caching, &["cache_control", "cachepoint"]),
     (Parameter::Effort, &["effort", "think", "reasoning"]),
     (Parameter::Strict, &["strict", "grammar is too large", "too complex", "optional parameters"]),
@@ -230,6 +244,12 @@ impl Report {
             Remedy::ListTools
         } else if is_limited {
             Remedy::Wait(self.retry_delay())
+        } else if self.says(&["did not allow prompt caching"]) {
+            // Bedrock says so with a 403.
+            Remedy::Drop(vec![Parameter::Caching])
+        } else if matches!(status, None | Some(400 | 403 | 404 | 422)) && self.says(&DOWNLOAD_WORDS)
+        {
+            NO_DOWNLOAD
         } else if matches!(status, Some(400 | 404 | 422 | 500))
             && self.says(&ATTACHMENT_WORDS)
             && !self.says(&["schema"])

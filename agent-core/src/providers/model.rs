@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use super::HttpModelBuilder;
 use super::cache::{self, RequestStarts};
 use super::codec::Target;
+use super::credentials::hide_links;
 use super::draft::{Concessions, Draft, Omissions};
-use super::errors::NO_ATTACHMENTS;
 use super::ollama::ContextSize;
 use super::transport::Transport;
 use crate::error::{Parameter, Remedy};
@@ -146,6 +146,7 @@ impl Model for HttpModel {
                     if draft.options.stop.is_empty() {
                         stop_early(&mut response, &request);
                     }
+                    self.target.provider.codec.complete(request.messages(), &mut response.parts);
                     response.model = Some(self.name.clone());
                     return Ok(response);
                 }
@@ -154,8 +155,7 @@ impl Model for HttpModel {
             let named =
                 if let Remedy::Drop(parameters) = error.remedy() { &parameters[..] } else { &[] };
             let refused = named.iter().copied().find(|parameter| draft.sends(*parameter));
-            let fewer =
-                (*error.remedy() == NO_ATTACHMENTS).then(|| draft.fewer_attachments()).flatten();
+            let fewer = draft.fewer_attachments(error.remedy());
             match refused {
                 Some(Parameter::EarlierThinking) => omitted.thinking = request.messages().len(),
                 // Thinking is signed together with the work around it.
@@ -173,7 +173,7 @@ impl Model for HttpModel {
                 None if let Some(fewer) = fewer => omitted = fewer,
                 None if growable
                     .is_some_and(|size| size.grow_after_error(&error, context_size, length)) => {}
-                None => return Err(error),
+                None => return Err(hide_links(error, request.messages())),
             }
             self.omissions(&request, |kept| *kept = omitted);
             tracing::info!(model = &*self.name, ?refused, "sending a request again, changed");

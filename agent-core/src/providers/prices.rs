@@ -7,6 +7,9 @@ use super::billing::Billing;
 use super::catalog::{Name, Provider, Quirks};
 use crate::Usage;
 
+/// Service tiers that cost more than the standard one, by up to several times.
+const DEARER_TIERS: [&str; 2] = ["priority", "fast"];
+
 /// One seller's prices.
 pub(super) struct PriceList {
     seller: &'static str,
@@ -36,8 +39,13 @@ impl PriceList {
 
     /// `asked` is the model's name in the request.
     pub fn cost(&self, asked: &str, usage: Usage, billing: &Billing) -> Option<f64> {
-        let asked = asked.trim_start_matches("models/");
-        let served = billing.model.as_deref().unwrap_or(asked).trim_start_matches("models/");
+        // Its price depends on the route and on plugins, which the list cannot know.
+        if self.seller == "openrouter" && billing.charged.is_some() {
+            return billing.charged;
+        }
+        let asked = listed_name(asked);
+        let served = billing.deployed_model.as_deref().or(billing.model.as_deref());
+        let served = served.map_or(asked, listed_name);
         if self.is_for_closed_models && !(Name { model: served, is_at_home: false }).is_hosted() {
             return None;
         }
@@ -50,20 +58,29 @@ impl PriceList {
     }
 
     fn cost_of(&self, model: &str, usage: Usage, billing: &Billing) -> Option<f64> {
-        let total = |usage| {
+        let total = |usage, tier: Option<&str>| {
             let counts = counts(usage, billing);
             let mut request = PriceRequest::new(model, &counts).with_provider_id(self.seller);
-            if let Some(tier) = &billing.service_tier {
+            if let Some(tier) = tier {
                 request = request.with_price_context("service_tier", tier);
             }
             Some(Calculator::bundled().calculate(&request).ok()?.total_price)
         };
-        let cost = total(usage)?;
-        // The list takes what it has no price for as free.
+        let tier = billing.service_tier.as_deref();
+        let cost = total(usage, tier)?;
+        // The list takes a search that it has no price for as free, and such a tier as standard.
         let lacks_searches =
-            usage.web_searches > 0 && total(Usage { web_searches: 0, ..usage })? == cost;
-        (!lacks_searches).then_some(cost)
+            usage.web_searches > 0 && total(Usage { web_searches: 0, ..usage }, tier)? == cost;
+        let lacks_tier =
+            tier.is_some_and(|tier| DEARER_TIERS.contains(&tier)) && total(usage, None)? == cost;
+        (!lacks_searches && !lacks_tier).then_some(cost)
     }
+}
+
+/// Without Google's `models/`, or the start of an ARN.
+fn listed_name(model: &str) -> &str {
+    let in_arn = model.split_once(":foundation-model/");
+    in_arn.map_or(model, |(_, name)| name).trim_start_matches("models/")
 }
 
 fn counts(usage: Usage, billing: &Billing) -> genai_prices::Usage {

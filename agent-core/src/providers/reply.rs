@@ -223,6 +223,12 @@ impl<'a> Reply<'a> {
         self.send(Delta::Restart, 0);
     }
 
+    /// Takes back every part, since none can be trusted. The run asks again after an empty reply.
+    pub fn void_all(&mut self) {
+        self.parts.clear();
+        self.void_text();
+    }
+
     pub fn stop(&mut self, finish: Finish) {
         self.has_stopped = true;
         if finish != Finish::Stop {
@@ -256,7 +262,8 @@ impl<'a> Reply<'a> {
             self.finish = Finish::Refusal(self.refusal);
         }
         if target.quirks.bills_one_search {
-            self.usage.web_searches = self.usage.web_searches.min(1);
+            let has_source = parts.iter().any(|part| matches!(part, Part::Citation(_)));
+            self.usage.web_searches = self.usage.web_searches.min(has_source.into());
         }
         #[cfg(feature = "prices")]
         if let Some(prices) = &target.prices

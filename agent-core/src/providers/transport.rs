@@ -100,6 +100,8 @@ impl Transport {
             _ => Framing::Whole,
         };
         let (mut reader, mut reply) = (Reader::new(codec, framing), Reply::new(sink));
+        let deployed = response.headers().get("x-ms-served-model");
+        reply.billing.deployed_model = deployed.and_then(|name| Some(name.to_str().ok()?.into()));
         while !reply.has_ended {
             match silence
                 .wait(timer.as_mut(), reply.size, pin!(response.chunk()))

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::codec::Target;
 use super::draft::Draft;
 use crate::decode::parse_prefix;
-use crate::{Content, Error, Message, Part, ToolResult};
+use crate::{Content, Error, Media, Message, Part, ToolResult};
 
 /// The image formats that every provider reads.
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
@@ -61,7 +61,7 @@ pub(super) fn write(draft: &Draft<'_>, place: usize, out: &mut Vec<u8>) -> Resul
             if is_strict && previous.is_some_and(|previous| !is_reply(previous)) {
                 write(&filler())?;
             }
-            write(with_text_files_read(message).as_ref().unwrap_or(message))
+            write(readable_prompt(draft, place).as_ref().unwrap_or(message))
         }
         Message::Assistant { .. } if is_strict && is_empty(message) => {
             write(&Message::assistant(NO_REPLY))
@@ -113,11 +113,28 @@ pub(super) fn has_opaque_part(message: &Message) -> bool {
     message.parts().iter().any(|part| matches!(part, Part::Opaque { .. }))
 }
 
-/// Every model reads a file of text as text, and few do as a file.
-fn with_text_files_read(message: &Message) -> Option<Message> {
-    let Message::User { content } = message else { return None };
-    let is_text_file = |piece: &Content| matches!(piece, Content::Document(file) if file.is_text());
-    let read = |piece: &Content| match piece {
+/// The place of the last thing that the user said.
+pub(super) fn latest_prompt(messages: &[Message]) -> usize {
+    messages.iter().rposition(|message| matches!(message, Message::User { .. })).unwrap_or(0)
+}
+
+/// The message at this place with its attachments as the server takes them, if it has any.
+fn readable_prompt(draft: &Draft<'_>, place: usize) -> Option<Message> {
+    let messages = draft.request.messages();
+    let content = messages[place].content();
+    if content.iter().all(|piece| piece.as_text().is_some()) {
+        return None;
+    }
+    // A file of the latest prompt is sent, or the request fails. An earlier one is only named if
+    // the server would refuse it, since it would fail every later request too.
+    let is_earlier = place < latest_prompt(messages);
+    let is_left_out = |piece: &Content| {
+        place < draft.omitted.prompts
+            || (place < draft.omitted.links && matches!(piece, Content::Link(_)))
+            || (is_earlier && !has_form(draft.target, piece))
+    };
+    let readable = |piece: &Content| match piece {
+        // Every model reads a file of text as text, and few do as a file.
         Content::Document(file)
             if file.is_text()
                 && let Some(text) = file.text() =>
@@ -125,10 +142,29 @@ fn with_text_files_read(message: &Message) -> Option<Message> {
             let name = crate::text::quote(file.name.as_deref().unwrap_or(&file.media_type));
             Content::Text(format!("The file {name}:\n{text}"))
         }
+        // Without its URL, which may hold a signature.
+        Content::Link(link) if is_left_out(piece) => {
+            Content::Text(Content::unreadable(&link.media_type))
+        }
+        Content::Image(_) | Content::Document(_) if is_left_out(piece) => {
+            Content::Text(piece.to_text())
+        }
+        _ => piece.clone(),
+    };
+    Some(Message::User { content: content.iter().map(readable).collect() })
+}
+
+/// Whether the protocol can carry an attachment of this kind. The codec is tried on an empty one.
+fn has_form(target: &Target, piece: &Content) -> bool {
+    let empty = |file: &Media| Media::from_base64(&file.media_type, "");
+    let sample = match piece {
+        Content::Image(file) => Content::Image(empty(file)),
+        Content::Document(file) => Content::Document(empty(file)),
         other => other.clone(),
     };
-    let read_all = || Message::User { content: content.iter().map(read).collect() };
-    content.iter().any(is_text_file).then(read_all)
+    let message = &Message::User { content: vec![sample] };
+    let turn = Turn { message, is_own: false, replays: false, replays_hosted: false, place: 0 };
+    target.provider.codec.message(target, turn, &mut Vec::new()).is_ok()
 }
 
 fn calls_as_text(message: &Message) -> Option<Message> {
@@ -234,12 +270,17 @@ pub(super) fn legal_name(name: &str) -> Cow<'_, str> {
     format!("_{}", name.chars().take(63).collect::<String>().replace(|c| !is_legal(c), "_")).into()
 }
 
-pub(super) fn data_url(media: &crate::Media) -> String {
+pub(super) fn data_url(media: &Media) -> String {
     format!("data:{};base64,{}", media.media_type, media.base64)
 }
 
 /// OpenAI wants a name, and takes the file's type from it.
-pub(super) fn file_name(file: &crate::Media) -> &str {
-    let fits = |name: &&str| file.media_type != "application/pdf" || name.ends_with(".pdf");
-    file.name.as_deref().filter(fits).unwrap_or("document.pdf")
+pub(super) fn file_name(file: &Media) -> String {
+    let name = file.name.as_deref().unwrap_or("document");
+    match file.extension() {
+        Some(extension) if !name.ends_with(&format!(".{extension}")) => {
+            format!("{name}.{extension}")
+        }
+        _ => name.to_owned(),
+    }
 }

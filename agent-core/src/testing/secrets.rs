@@ -1,8 +1,10 @@
 //! Keeps keys out of the files that tests commit.
 
+use reqwest::Url;
 use serde_json::Value;
 
 use crate::model::Settings;
+use crate::{Content, Message};
 
 const SECRET_WORDS: [&str; 7] =
     ["key", "token", "secret", "password", "auth", "credential", "connection"];
@@ -15,6 +17,37 @@ pub(super) fn without_secrets(settings: &Settings) -> Settings {
         hide(value, sounds_secret(field));
     }
     settings
+}
+
+/// The URL of a prompt's file may be signed, and then lets its reader fetch the file.
+pub(super) fn without_signatures(messages: &[Message]) -> Vec<Message> {
+    let mut messages = messages.to_vec();
+    for message in &mut messages {
+        let Message::User { content } = message else { continue };
+        for piece in content {
+            if let Content::Link(link) = piece
+                && let Some(url) = unsigned(&link.url)
+            {
+                link.url = url;
+            }
+        }
+    }
+    messages
+}
+
+/// The whole query goes, since a signature comes with dates that differ from run to run.
+fn unsigned(url: &str) -> Option<String> {
+    let mut url = Url::parse(url).ok()?;
+    let is_signature = |name: &str| sounds_secret(name) || name.to_lowercase().contains("sig");
+    let is_signed = url.query_pairs().any(|(name, _)| is_signature(&name));
+    if !is_signed && url.password().is_none() {
+        return None;
+    }
+    if is_signed {
+        url.set_query(Some("[key]"));
+    }
+    url.set_password(None).ok()?;
+    Some(url.into())
 }
 
 fn hide(value: &mut Value, is_secret: bool) {

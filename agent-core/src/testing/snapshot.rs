@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::secrets::without_secrets;
+use super::secrets::{without_secrets, without_signatures};
 use crate::model::{Model, Profile, Request, Response};
 use crate::providers::{HttpModel, HttpModelBuilder};
 use crate::{Error, ErrorKind, Run};
@@ -58,7 +58,9 @@ impl Model for Unsent {
 
     async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
         let settings = without_secrets(request.settings());
-        let bytes = self.model.first_body(request.with_settings(&settings))?;
+        let messages = without_signatures(request.messages());
+        let bytes =
+            self.model.first_body(request.with_settings(&settings).with_messages(&messages))?;
         let body =
             serde_json::from_slice(&bytes).map_err(|error| Error::config(error.to_string()))?;
         self.body.get_or_init(|| body);

@@ -8,6 +8,7 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
+use aws_types::service_config::ServiceConfigKey;
 use tokio::sync::Mutex;
 use typed_agent::providers::{Attempt, HttpModel, HttpModelBuilder, SignIn};
 use typed_agent::{Error, ErrorKind};
@@ -45,7 +46,16 @@ fn endpoint(config: &SdkConfig, region: &str) -> Option<String> {
         return None;
     }
     let fips = || format!("https://bedrock-runtime-fips.{region}.amazonaws.com");
-    config.endpoint_url().map(str::to_owned).or_else(|| (config.use_fips()?).then(fips))
+    let own = if is_set_in_code { None } else { endpoint_of_service(config) };
+    let shared = || config.endpoint_url().map(str::to_owned);
+    own.or_else(shared).or_else(|| (config.use_fips()?).then(fips))
+}
+
+/// A profile's `services` section may give Bedrock an endpoint of its own, such as a private one.
+fn endpoint_of_service(config: &SdkConfig) -> Option<String> {
+    let key = ServiceConfigKey::builder().service_id("Bedrock Runtime");
+    let key = key.env("AWS_ENDPOINT_URL").profile("endpoint_url").build().ok()?;
+    config.service_config()?.load_config(key)
 }
 
 /// Signs each attempt for an AWS service. It keeps credentials until shortly before they expire, or
@@ -77,6 +87,16 @@ impl SigV4 {
         })
     }
 
+    /// The region in a host such as `bedrock-runtime.eu-west-1.amazonaws.com`, which takes no
+    /// signature for another. The builder's `region` may have moved the model there.
+    fn region_in<'a>(&self, url: &'a str) -> Option<&'a str> {
+        let host = url.split('/').nth(2)?;
+        let (labels, _) =
+            host.split_once(".amazonaws.com").or_else(|| host.split_once(".api.aws"))?;
+        let (before, region) = labels.trim_end_matches(".vpce").rsplit_once('.')?;
+        before.rsplit('.').next()?.starts_with(&self.service).then_some(region)
+    }
+
     /// The lock is held while the chain is asked, so that many runs ask it once.
     async fn credentials(&self, were_refused: bool) -> Result<Credentials, BoxError> {
         let mut kept = self.kept.lock().await;
@@ -99,7 +119,7 @@ impl SignIn for SigV4 {
         let identity = self.credentials(attempt.follows_refusal()).await?.into();
         let parameters = SigningParams::builder()
             .identity(&identity)
-            .region(&self.region)
+            .region(self.region_in(attempt.url()).unwrap_or(&self.region))
             .name(&self.service)
             .time(SystemTime::now())
             .settings(SigningSettings::default())

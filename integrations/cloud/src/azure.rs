@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use azure_core::credentials::TokenCredential;
+use azure_core::credentials::{AccessToken, TokenCredential};
+use azure_core::time::{Duration, OffsetDateTime};
 use azure_identity::{
     ClientSecretCredential, DeveloperToolsCredential, ManagedIdentityCredential,
     ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
 };
+use tokio::sync::Mutex;
 use typed_agent::providers::{Attempt, SignIn};
 use typed_agent::{Error, ErrorKind};
 pub use {azure_core, azure_identity};
@@ -14,6 +16,8 @@ pub use {azure_core, azure_identity};
 use crate::BoxError;
 
 const SCOPE: &str = "https://cognitiveservices.azure.com/.default";
+/// A token is renewed this long before it expires.
+const MARGIN: Duration = Duration::minutes(2);
 
 /// Gives each attempt an Entra token. Hand it to
 /// [`sign_in`](typed_agent::providers::HttpModelBuilder::sign_in).
@@ -21,12 +25,14 @@ const SCOPE: &str = "https://cognitiveservices.azure.com/.default";
 pub struct Entra {
     credential: Arc<dyn TokenCredential>,
     scope: String,
+    /// Not every credential keeps its token: that of `az` starts the program for each.
+    kept: Arc<Mutex<Option<AccessToken>>>,
 }
 
 impl Entra {
     /// Takes its tokens from any of azure_identity's credentials.
     pub fn new(credential: Arc<dyn TokenCredential>) -> Self {
-        Self { credential, scope: SCOPE.to_owned() }
+        Self { credential, scope: SCOPE.to_owned(), kept: Arc::default() }
     }
 
     /// Takes the credential that the environment describes. Nothing is sent.
@@ -50,7 +56,7 @@ impl Entra {
     /// What the tokens are for, in place of Cognitive Services in the public cloud.
     #[must_use]
     pub fn scope(self, scope: impl Into<String>) -> Self {
-        Self { scope: scope.into(), ..self }
+        Self { scope: scope.into(), kept: Arc::default(), ..self }
     }
 }
 
@@ -75,7 +81,14 @@ fn credential_in_environment() -> Result<Arc<dyn TokenCredential>, BoxError> {
 
 impl SignIn for Entra {
     async fn sign(&self, attempt: &mut Attempt<'_>) -> Result<(), BoxError> {
-        let access = self.credential.get_token(&[&self.scope], None).await?;
+        // The lock is held while the credential is asked, so that many runs ask it once.
+        let mut kept = self.kept.lock().await;
+        let needed_until = OffsetDateTime::now_utc() + MARGIN;
+        kept.take_if(|access| attempt.follows_refusal() || access.expires_on < needed_until);
+        let access = match &mut *kept {
+            Some(access) => access,
+            none => none.insert(self.credential.get_token(&[&self.scope], None).await?),
+        };
         Ok(attempt.set_bearer(access.token.secret())?)
     }
 }

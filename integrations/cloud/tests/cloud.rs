@@ -8,10 +8,11 @@ use aws_config::{Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::credential_fn::provide_credentials_fn;
 use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
 use azure_core::credentials::{AccessToken, TokenCredential, TokenRequestOptions};
 use azure_core::time::OffsetDateTime;
 use serde_json::json;
-use typed_agent::providers::{HttpModel, HttpModelBuilder};
+use typed_agent::providers::{Attempt, HttpModel, HttpModelBuilder, SignIn};
 use typed_agent::{Agent, ErrorKind};
 use typed_agent_cloud::{aws, azure, google};
 use typed_agent_tests::converse;
@@ -61,6 +62,66 @@ async fn refused_aws_credentials_are_renewed_once_and_never_shown() {
     assert_eq!(issued.load(SeqCst), 2);
     assert_mentions(&error, &[": [key] is expired"]);
     assert!(!format!("{error:?}").contains("session-token"));
+}
+
+fn in_ireland() -> aws_types::sdk_config::Builder {
+    let credentials = Credentials::new("AKIDEXAMPLE", "made-up", None, None, "test");
+    SdkConfig::builder()
+        .region(Region::new("eu-west-1"))
+        .credentials_provider(SharedCredentialsProvider::new(credentials))
+}
+
+/// Signs, and then fails with the URL and the signature, so that nothing is sent.
+struct Unsent(aws::SigV4);
+
+impl SignIn for Unsent {
+    async fn sign(
+        &self,
+        attempt: &mut Attempt<'_>,
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        self.0.sign(attempt).await?;
+        Err(format!("{} {:?}", attempt.url(), Vec::from_iter(attempt.headers())).into())
+    }
+}
+
+async fn unsent(model: HttpModelBuilder, config: &SdkConfig) -> typed_agent::Error {
+    let model = model.sign_in(Unsent(aws::SigV4::new(config, "bedrock").unwrap()));
+    let agent: Agent = Agent::builder().model(model.build().unwrap()).build().unwrap();
+    agent.run("Hi").await.unwrap_err()
+}
+
+#[tokio::test]
+async fn aws_signs_for_the_region_that_the_request_goes_to() {
+    let config = in_ireland().build();
+    let model = || aws::bedrock_with("m", &config).unwrap();
+    let cases = [
+        (model().region("us-west-2"), "/us-west-2/bedrock/"),
+        (
+            model().base_url("https://vpce-1.bedrock-runtime.us-east-2.vpce.amazonaws.com"),
+            "/us-east-2/bedrock/",
+        ),
+        (model().base_url("https://bedrock.gateway.invalid"), "/eu-west-1/bedrock/"),
+    ];
+    for (model, scope) in cases {
+        assert_mentions(unsent(model, &config).await, &[scope]);
+    }
+}
+
+#[tokio::test]
+async fn aws_takes_the_endpoint_that_a_profile_gives_bedrock() {
+    #[derive(Debug)]
+    struct Services;
+
+    impl LoadServiceConfig for Services {
+        fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
+            let is_asked = key.service_id() == "Bedrock Runtime" && key.profile() == "endpoint_url";
+            is_asked.then(|| "https://private.invalid".into())
+        }
+    }
+
+    let config = in_ireland().service_config(Services).build();
+    let error = unsent(aws::bedrock_with("m", &config).unwrap(), &config).await;
+    assert_mentions(error, &["https://private.invalid/model/m/converse"]);
 }
 
 #[test]
@@ -124,4 +185,37 @@ async fn azure_gets_a_token_for_its_scope() {
         &["bearer https://cognitiveservices.azure.com/.default"],
     );
     assert_mentions(&server.seen()[1].headers, &["bearer api://gateway/.default"]);
+}
+
+#[tokio::test]
+async fn azures_token_is_kept_until_it_is_about_to_expire_or_is_refused() {
+    /// Makes a new token each time, as the credential of `az` does.
+    #[derive(Debug)]
+    struct Forgetful(Duration, AtomicUsize);
+
+    #[async_trait::async_trait]
+    impl TokenCredential for Forgetful {
+        async fn get_token(
+            &self,
+            _: &[&str],
+            _: Option<TokenRequestOptions<'_>>,
+        ) -> azure_core::Result<AccessToken> {
+            let token = format!("token-{}", self.1.fetch_add(1, SeqCst));
+            Ok(AccessToken::new(token, OffsetDateTime::now_utc() + self.0))
+        }
+    }
+
+    for (seconds, refused, asked) in [(3600, "none", 1), (30, "none", 3), (3600, "token-0", 2)] {
+        let server = Server::start(move |seen| match seen.headers.contains(refused) {
+            true => Reply::json(401, json!({})),
+            false => chat_text("Hi"),
+        });
+        let credential = Arc::new(Forgetful(Duration::from_secs(seconds), AtomicUsize::new(0)));
+        let entra = azure::Entra::new(credential.clone());
+        let agent = agent_at(&server, HttpModel::builder("azure-chat:deployment").sign_in(entra));
+        for _ in 0..3 {
+            agent.run("Hi").await.unwrap();
+        }
+        assert_eq!(credential.1.load(SeqCst), asked);
+    }
 }

@@ -143,14 +143,37 @@ async fn a_reply_that_did_not_end_well_runs_no_tool() {
 
 #[tokio::test]
 async fn a_refused_cache_point_is_left_out() {
-    let server = Server::start(|seen| match seen.body.to_string().contains("cachePoint") {
-        true => {
-            Reply::json(400, json!({"Message": "extraneous key [cachePoint] is not permitted"}))
+    let refusals = [
+        (400, "extraneous key [cachePoint] is not permitted"),
+        (403, "You invoked an unsupported model or your request did not allow prompt caching."),
+    ];
+    for (status, words) in refusals {
+        let server =
+            Server::start(move |seen| match seen.body.to_string().contains("cachePoint") {
+                true => Reply::json(status, json!({"Message": words})),
+                false => say(seen, &hello()),
+            });
+        let agent = text_agent(&server, NOVA).instructions("Greet.").build().unwrap();
+        assert_eq!(agent.run("Hi").await.unwrap().output, "Hello.");
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_streams_no_calls_is_asked_for_whole_replies() {
+    let server = Server::start(|seen| {
+        if seen.path.ends_with("-stream") && seen.body.get("toolConfig").is_some() {
+            let words = "This model doesn't support tool use in streaming mode.";
+            return Reply::json(400, json!({"message": words}));
         }
-        false => say(seen, &hello()),
+        say(seen, &hello())
     });
-    let agent = text_agent(&server, NOVA).instructions("Greet.").build().unwrap();
-    assert_eq!(agent.run("Hi").await.unwrap().output, "Hello.");
+    let model = server.model("bedrock:us.meta.llama4-scout-17b-instruct-v1:0").build().unwrap();
+    let agent: Agent = Agent::builder().model(model).build().unwrap();
+    for run in [agent.run("Hi").tool(add {}), agent.run("Hi").tool(add {}), agent.run("Hi")] {
+        assert_eq!(streamed(run).await.unwrap().output, "Hello.");
+    }
+    let is_streamed = server.seen().into_iter().map(|seen| seen.path.ends_with("-stream"));
+    assert_eq!(Vec::from_iter(is_streamed), [true, false, false, true]);
 }
 
 #[tokio::test]

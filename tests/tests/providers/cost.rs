@@ -175,3 +175,109 @@ fn usage_that_was_stored_without_a_cost_has_an_unknown_one() {
     usage += Usage::tokens(1, 1).with_cost(0.25);
     assert_eq!((usage.cost(), usage.known_cost()), (None, 0.25));
 }
+
+#[tokio::test]
+async fn an_azure_deployment_costs_what_its_header_names() {
+    for deployment in ["shop", "gpt-4o"] {
+        let message = json!({"type": "message", "content": [{"text": "Hi"}]});
+        let usage = json!({"input_tokens": 1000, "output_tokens": 100});
+        let reply =
+            Reply::json(200, json!({"model": deployment, "output": [message], "usage": usage}));
+        let server =
+            Server::scripted([reply.header("x-ms-served-model", "gpt-4o-mini-2024-07-18")]);
+        let agent = text_agent(&server, &format!("azure:{deployment}")).build().unwrap();
+        assert_eq!(agent.run("Hi").await.unwrap().usage.cost(), Some(0.00021));
+    }
+}
+
+/// A reply of 1,000 tokens in and 100 out.
+fn gemini() -> Value {
+    json!({
+        "candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 1000, "candidatesTokenCount": 100},
+    })
+}
+
+#[tokio::test]
+async fn geminis_tiers_have_their_own_prices() {
+    let names = [
+        ("google", "serviceTier", ["standard", "flex", "priority"]),
+        ("vertex", "trafficType", ["ON_DEMAND", "ON_DEMAND_FLEX", "ON_DEMAND_PRIORITY"]),
+    ];
+    for (prefix, field, [standard, flex, priority]) in names {
+        let cost = async |model: &str, tier: &str| {
+            let mut reply = gemini();
+            reply["usageMetadata"][field] = tier.into();
+            cost_of(&format!("{prefix}:{model}"), reply).await
+        };
+        let listed = "gemini-3.8-flash-tts";
+        assert!(cost(listed, flex).await.unwrap() < cost(listed, standard).await.unwrap());
+        assert!(cost(listed, priority).await > cost(listed, standard).await);
+        assert_eq!(cost("gemini-2.5-pro", priority).await, None);
+    }
+}
+
+/// A reply of 1,000 tokens in and 100 out.
+fn converse(tier: &str) -> Value {
+    json!({
+        "output": {"message": {"content": [{"text": "Hi"}]}},
+        "stopReason": "end_turn",
+        "usage": {"inputTokens": 1000, "outputTokens": 100},
+        "serviceTier": {"type": tier},
+    })
+}
+
+#[tokio::test]
+async fn a_dearer_tier_that_the_list_lacks_is_not_priced_as_standard() {
+    for (speed, is_known) in [("standard", true), ("fast", false)] {
+        let usage = json!({"input_tokens": 1000, "output_tokens": 100, "speed": speed});
+        let reply = json!({"content": [{"type": "text", "text": "Hi"}], "usage": usage});
+        assert_eq!(cost_of("anthropic:claude-opus-4-6", reply).await.is_some(), is_known);
+    }
+    for (tier, is_known) in [("default", true), ("priority", false)] {
+        let cost = cost_of("bedrock:us.amazon.nova-pro-v1:0", converse(tier)).await;
+        assert_eq!(cost.is_some(), is_known);
+    }
+}
+
+#[tokio::test]
+async fn a_models_arn_costs_what_its_id_does() {
+    let model = "bedrock:arn:aws:bedrock:us-east-1::foundation-model/anthropic.claude-sonnet-4-6";
+    assert_eq!(cost_of(model, converse("default")).await, Some(0.00495));
+}
+
+#[tokio::test]
+async fn gemini_2_bills_no_search_that_found_nothing() {
+    let found = json!([{"web": {"uri": "https://example.com"}}]);
+    for (sources, cost) in [(json!([]), 0.00055), (found, 0.03555)] {
+        let mut reply = gemini();
+        reply["candidates"][0]["groundingMetadata"] =
+            json!({"webSearchQueries": ["a", "b"], "groundingChunks": sources});
+        assert_eq!(cost_of("google:gemini-2.5-flash", reply).await, Some(cost));
+    }
+}
+
+#[tokio::test]
+async fn openrouter_says_itself_what_it_charged() {
+    let cases = [
+        ("openrouter:openai/gpt-4o", false, Some(0.02)),
+        ("openrouter:a/model-of-tomorrow", false, Some(0.02)),
+        ("openrouter:openai/gpt-4o", true, Some(0.0035)),
+        ("openai-chat:gpt-4o", false, Some(0.0035)),
+    ];
+    for (model, has_own_key, cost) in cases {
+        let mut reply = chat(None);
+        reply["usage"]["cost"] = 0.02.into();
+        reply["usage"]["is_byok"] = has_own_key.into();
+        assert_eq!(cost_of(model, reply).await, cost, "{model}");
+    }
+}
+
+#[tokio::test]
+async fn mistrals_cached_tokens_are_counted() {
+    let mut reply = chat(None);
+    reply["usage"]["num_cached_tokens"] = 900.into();
+    let server = Server::scripted([Reply::json(200, reply)]);
+    let agent = text_agent(&server, "mistral:mistral-large-latest").build().unwrap();
+    assert_eq!(agent.run("Hi").await.unwrap().usage.cached_tokens, 900);
+}

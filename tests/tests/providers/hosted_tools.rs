@@ -1,6 +1,6 @@
 //! Tools that providers run themselves.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use typed_agent::HostedStage::{Called, Failed, Returned};
 use typed_agent::HostedTool::{self, CodeExecution, WebFetch, WebSearch};
 use typed_agent::model::Fallback;
@@ -272,4 +272,155 @@ async fn a_cassette_replays_their_events_and_their_cost() {
     let live = play(Cassette::record(&path, server.model(CLAUDE).build().unwrap()).unwrap()).await;
     assert_eq!(play(Cassette::replay(&path).unwrap()).await, live);
     assert_eq!(server.seen().len(), 2);
+}
+
+#[tokio::test]
+async fn one_from_extra_body_is_treated_like_the_others() {
+    let cases = [
+        (
+            CLAUDE,
+            json!({"type": "code_execution_20260120", "name": "code_execution"}),
+            "container_1",
+        ),
+        (MODELS[1], json!({"type": "code_interpreter"}), "code_interpreter_call.outputs"),
+        (MODELS[2], json!({"googleMaps": {}}), "includeServerSideToolInvocations"),
+    ];
+    for (model, tool, needed) in cases {
+        let server = Server::start(research);
+        let agent = Agent::<(), u32>::builder().model(server.model(model).build().unwrap());
+        let agent = agent.settings(|s| drop(s.extra_body.insert("tools".into(), json!([tool]))));
+        // The reply is no number, so it is asked for again.
+        agent.output_mode(OutputMode::Tool).build().unwrap().run("When?").await.unwrap_err();
+        let sent = server.seen()[1].body.to_string();
+        assert_mentions(&sent, &[needed]);
+        for forced in [r#":"any""#, r#":"ANY""#, r#":"required""#] {
+            assert!(!sent.contains(forced), "{model}");
+        }
+    }
+}
+
+fn fetched(url: &str, title: &str, source: Value) -> Value {
+    let page = json!({"type": "document", "title": title, "source": source});
+    let result = json!({"type": "web_fetch_result", "url": url, "content": page});
+    json!({"type": "web_fetch_tool_result", "tool_use_id": "srvtoolu_1", "content": result})
+}
+
+#[tokio::test]
+async fn a_fetched_page_is_cited_with_its_url() {
+    let server = Server::start(|seen| {
+        let words = |text| json!({"type": "text", "data": text});
+        let pages = [
+            fetched("https://example.com/high", "Tides", words("Home. High at six.")),
+            fetched("https://example.com/low", "Tides", words("Home. Low at noon.")),
+            fetched(
+                "https://example.com/a.pdf",
+                "Table",
+                json!({"type": "base64", "data": "AA=="}),
+            ),
+        ];
+        let cite = |(title, quote)| {
+            let source = json!({"document_title": title, "cited_text": quote});
+            json!({"type": "text", "text": "So. ", "citations": [source]})
+        };
+        let cited = [("Tides", "Low at noon."), ("Table", "6:00"), ("Tides", "Home.")].map(cite);
+        match turns(seen).len() {
+            1 => claude(seen, &pages, "pause_turn"),
+            _ => claude(seen, &cited, "end_turn"),
+        }
+    });
+    let agent = text_agent(&server, CLAUDE).hosted_tools([WebFetch]).build().unwrap();
+    let run = agent.run("When?").await.unwrap();
+    // The last quote is on two pages, and nothing is guessed.
+    assert_eq!(
+        Vec::from_iter(run.citations().map(|source| source.url.as_deref())),
+        [Some("https://example.com/low"), Some("https://example.com/a.pdf"), None]
+    );
+    assert_eq!(server.seen()[0].body["tools"][0]["citations"]["enabled"], true);
+}
+
+#[tokio::test]
+async fn a_typed_agent_asks_for_no_citations_of_pages() {
+    let server = Server::start(|seen| {
+        let sent = seen.body.to_string();
+        match sent.contains(r#""citations":{"enabled":true}"#) {
+            true => refuse(400, "Citations cannot be enabled when output format is set."),
+            false => say(seen, text(json!({"value": 6}))),
+        }
+    });
+    let typed = |mode| {
+        let agent = Agent::<(), u32>::builder().model(server.model(CLAUDE).build().unwrap());
+        agent.hosted_tools([WebFetch]).output_mode(mode).build().unwrap()
+    };
+    for mode in [OutputMode::Native, OutputMode::Tool, OutputMode::Prompted] {
+        assert_eq!(typed(mode).run("When?").await.unwrap().output, 6);
+    }
+
+    // A text agent's page stays marked for citing in the history.
+    let first = Server::start(|seen| {
+        let mut page = fetched(SOURCE, "Tides", json!({"type": "text", "data": "Six."}));
+        page["content"]["content"]["citations"] = json!({"enabled": true});
+        claude(seen, &[page, json!({"type": "text", "text": "At six."})], "end_turn")
+    });
+    let history = text_agent(&first, CLAUDE).build().unwrap().run("When?").await.unwrap().messages;
+    typed(OutputMode::Native).run("As a number?").history(history).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_call_that_the_token_limit_cut_off_is_truncated_and_counted() {
+    let mut call = claude_search();
+    call["input"] = json!({});
+    let usage = json!({"input_tokens": 9, "output_tokens": 100});
+    let server = Server::scripted([Reply::events([
+        json!({"type": "content_block_start", "index": 0, "content_block": call}),
+        json!({"type": "content_block_delta", "index": 0, "delta": {"partial_json": r#"{"query": "ti"#}}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "max_tokens"}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ])]);
+    let error = researcher(&server, CLAUDE).build().unwrap().run("When?").await.unwrap_err();
+    assert_eq!((error.kind(), error.usage().output_tokens), (ErrorKind::Truncated, 100));
+}
+
+#[tokio::test]
+async fn a_reply_that_missed_its_schema_is_counted_and_asked_for_again() {
+    let server = Server::start(|seen| {
+        let answer = |value| [json!({"type": "text", "text": json!({"value": value}).to_string()})];
+        match turns(seen).len() {
+            1 => claude(seen, &answer(5), "schema_enforcement_failed"),
+            _ => claude(seen, &answer(6), "end_turn"),
+        }
+    });
+    let agent = Agent::<(), u32>::builder().model(server.model(CLAUDE).build().unwrap());
+    let run = agent.output_mode(OutputMode::Native).build().unwrap().run("When?").await.unwrap();
+    assert_eq!((run.output, run.usage.output_tokens), (6, 18));
+}
+
+#[tokio::test]
+async fn geminis_searches_are_left_out_where_they_are_refused() {
+    let server = Server::start(|seen| match seen.body.to_string().contains("SEALED") {
+        true => refuse(400, "Corrupted thought signature."),
+        false => research(seen),
+    });
+    let agent = researcher(&server, MODELS[2]).build().unwrap();
+    let history = agent.run("When?").await.unwrap().messages;
+    agent.run("Sure?").history(history.clone()).await.unwrap();
+    assert_eq!(server.seen().len(), 3);
+
+    let older = text_agent(&server, "google:gemini-2.5-flash").build().unwrap();
+    older.run("Sure?").history(history).await.unwrap();
+    let sent = server.seen()[3].body.to_string();
+    assert!(sent.contains("executableCode") && !sent.contains("toolCall"), "{sent}");
+}
+
+#[tokio::test]
+async fn a_companys_own_documents_are_cited_too() {
+    let source = json!({"retrievedContext": {"uri": "gs://shop/tides.pdf", "title": "Tides"}});
+    let candidate = json!({
+        "content": {"parts": [{"text": "At six."}]},
+        "groundingMetadata": {"groundingChunks": [source]},
+    });
+    let server = Server::scripted([Reply::json(200, json!({"candidates": [candidate]}))]);
+    let agent = text_agent(&server, "vertex:gemini-2.5-pro").build().unwrap();
+    let run = agent.run("When?").await.unwrap();
+    assert_eq!(run.citations().next().unwrap().url.as_deref(), Some("gs://shop/tides.pdf"));
 }

@@ -140,3 +140,16 @@ async fn a_provider_of_ones_own_has_its_name_its_protocol_and_its_signature() {
     assert_mentions(own("acme:large"), &["`base_url`"]);
     assert_mentions(own("openai:gpt-5"), &["another prefix"]);
 }
+
+#[tokio::test]
+async fn a_long_token_is_hidden_where_it_was_cut_short() {
+    let token: String = (0..1000).map(|number| format!("{number:04}")).collect();
+    let cut_short = format!("{}…", &token[..40]);
+    let server = Server::start(|seen| say(seen, text("Hi")));
+    let (sender, shown) = std::sync::mpsc::channel();
+    let model = server.model("azure:shop").bearer_with(move || std::future::ready(token.clone()));
+    let model = model.on_exchange(move |exchange| sender.send(exchange.request.clone()).unwrap());
+    let agent: Agent = Agent::builder().model(model.build().unwrap()).build().unwrap();
+    agent.run(format!("Well… {cut_short} and {cut_short}")).await.unwrap();
+    assert_mentions(shown.recv().unwrap(), &["Well… [key] and [key]"]);
+}

@@ -3,15 +3,16 @@
 use serde_json::{Value, json};
 
 use crate::providers::json::string;
-use crate::{HostedStage, HostedStep, HostedTool, Part};
+use crate::{Citation, HostedStage, HostedStep, HostedTool, Message, Part};
 
 /// These are the versions that every model takes, and that need no sandbox for the web.
-pub(super) fn definition(tool: HostedTool) -> &'static str {
+pub(super) fn definition(tool: HostedTool, cites_pages: bool) -> &'static str {
     match tool {
         HostedTool::WebSearch => r#"{"type":"web_search_20250305","name":"web_search"}"#,
-        HostedTool::WebFetch => {
+        HostedTool::WebFetch if cites_pages => {
             r#"{"type":"web_fetch_20250910","name":"web_fetch","citations":{"enabled":true}}"#
         }
+        HostedTool::WebFetch => r#"{"type":"web_fetch_20250910","name":"web_fetch"}"#,
         HostedTool::CodeExecution => {
             r#"{"type":"code_execution_20250825","name":"code_execution"}"#
         }
@@ -26,6 +27,42 @@ pub(super) fn container_part(id: &str) -> Part {
 pub(in crate::providers) fn container_in(part: &Part) -> Option<String> {
     let Part::Opaque { json } = part else { return None };
     serde_json::from_str(json.strip_prefix(r#"{"container":"#)?.strip_suffix('}')?).ok()
+}
+
+/// A citation of a fetched page has no URL. It gets that of the one page which it fits.
+pub(super) fn add_urls(earlier: &[Message], reply: &mut [Part]) {
+    if !reply.iter().any(|part| matches!(part, Part::Citation(Citation { url: None, .. }))) {
+        return;
+    }
+    let parts = earlier.iter().flat_map(Message::parts).chain(&*reply);
+    let pages: Vec<_> = parts.filter_map(fetched_page).collect();
+    for part in reply {
+        if let Part::Citation(citation @ Citation { url: None, .. }) = part {
+            citation.url = url_of(citation, &pages).map(str::to_owned);
+        }
+    }
+}
+
+fn fetched_page(part: &Part) -> Option<Value> {
+    let Part::Opaque { json } = part else { return None };
+    let page = json.parse::<Value>().ok()?.get_mut("content")?.take();
+    (page["type"] == "web_fetch_result").then_some(page)
+}
+
+fn url_of<'a>(citation: &Citation, pages: &'a [Value]) -> Option<&'a str> {
+    let quote = citation.quote.as_deref()?.trim();
+    let has_title = |page: &&Value| page["content"]["title"].as_str() == citation.title.as_deref();
+    let fits = |page: &&Value| match &page["content"]["source"] {
+        source if source["type"] == "text" => string(&source["data"]).contains(quote),
+        // The words of a PDF cannot be read here.
+        _ => has_title(page),
+    };
+    let mut fitting: Vec<_> = pages.iter().filter(fits).collect();
+    if fitting.iter().any(has_title) {
+        fitting.retain(has_title);
+    }
+    let url = fitting.first()?["url"].as_str()?;
+    fitting.iter().all(|page| page["url"] == url).then_some(url)
 }
 
 /// What a block says that a tool did.

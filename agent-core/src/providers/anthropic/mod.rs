@@ -80,8 +80,8 @@ impl Codec for Messages {
             .set("tool_choice", draft.has_tools().then_some(choice)))
     }
 
-    fn hosted_tool(&self, tool: HostedTool) -> Option<&'static str> {
-        Some(hosted::definition(tool))
+    fn hosted_tool(&self, draft: &Draft<'_>, tool: HostedTool) -> Option<&'static str> {
+        Some(hosted::definition(tool, draft.options.cites_pages))
     }
 
     fn tool(&self, draft: &Draft<'_>, tool: &ToolSpec) -> Arc<str> {
@@ -151,6 +151,10 @@ impl Codec for Messages {
 
     fn event(&self, json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         read::event(json, reply)
+    }
+
+    fn complete(&self, earlier: &[Message], reply: &mut [Part]) {
+        hosted::add_urls(earlier, reply);
     }
 }
 

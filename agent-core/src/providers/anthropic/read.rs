@@ -59,6 +59,8 @@ struct Counts {
     cache_creation: Value,
     #[serde(default)]
     server_tool_use: Value,
+    #[serde(default)]
+    speed: Value,
 }
 
 pub(super) fn body(json: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -166,8 +168,13 @@ fn complete_opaque_block(reply: &mut Reply<'_>) -> Result<(), Error> {
     let input = std::mem::take(&mut reply.opaque_input);
     let Some(Part::Opaque { json }) = reply.parts.last_mut() else { return Ok(()) };
     if !input.is_empty() {
+        // The token limit has cut the call off. The reason and the counts are still to come.
+        let Ok(input) = input.parse::<Value>() else {
+            reply.parts.pop();
+            return Ok(());
+        };
         let mut block: serde_json::Map<String, Value> = parse(json)?;
-        block.insert("input".into(), parse(&input)?);
+        block.insert("input".into(), input);
         *json = Value::from(block).to_string();
     }
     if let Some(step) = json.parse().ok().as_ref().and_then(hosted::step) {
@@ -208,6 +215,9 @@ fn read_usage(counts: Option<&Counts>, reply: &mut Reply<'_>) {
     if let Some(tokens) = counts.cache_creation["ephemeral_1h_input_tokens"].as_u64() {
         reply.billing.hour_cache_tokens = tokens;
     }
+    if counts.speed == "fast" {
+        reply.billing.service_tier = Some("fast".into());
+    }
 }
 
 fn read_stop(reason: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
@@ -216,6 +226,10 @@ fn read_stop(reason: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         "max_tokens" | "model_context_window_exceeded" => Finish::Length,
         "pause_turn" => Finish::Unfinished,
         "refusal" => Finish::Refusal(String::new()),
+        "schema_enforcement_failed" => {
+            reply.void_all();
+            Finish::Stop
+        }
         "" | "end_turn" | "tool_use" | "stop_sequence" => return Ok(()),
         other => return Err(broken_off(other)),
     };

@@ -165,10 +165,8 @@ fn read_stop(reason: &str, reply: &mut Reply<'_>) -> Result<(), Error> {
         "end_turn" | "tool_use" | "stop_sequence" => Finish::Stop,
         "max_tokens" | "model_context_window_exceeded" => Finish::Length,
         "guardrail_intervened" | "content_filtered" => Finish::ContentFilter,
-        // Nothing of it can be trusted. The run asks again after an empty reply.
         "malformed_model_output" | "malformed_tool_use" => {
-            reply.parts.clear();
-            reply.void_text();
+            reply.void_all();
             Finish::Stop
         }
         other => return Err(broken_off(other)),

@@ -109,7 +109,7 @@ fn hosted_tools(draft: &Draft<'_>) -> Result<Vec<Arc<str>>, Error> {
     let (target, settings) = (draft.target, draft.request.settings());
     let mut tools = Vec::new();
     for tool in &draft.options.hosted_tools {
-        let json = target.provider.codec.hosted_tool(*tool);
+        let json = target.provider.codec.hosted_tool(draft, *tool);
         let json = json.filter(|_| target.quirks.profile.hosts(*tool));
         let name = || format!("{}:{}", target.prefix, target.model);
         tools.push(json.ok_or_else(|| tool.missing_from(&name()))?.into());

@@ -34,7 +34,7 @@ pub(in crate::providers) struct Quirks {
     /// Bedrock's rules hold: the roles alternate, calls need tools beside them, and a stream needs
     /// a permission of its own.
     pub is_converse: bool,
-    /// Its web searches are billed once for a reply, however many they are.
+    /// Its web searches are billed once for a reply, and only if they found a source.
     pub bills_one_search: bool,
     /// It has Mistral's own names for fields.
     pub is_mistral: bool,

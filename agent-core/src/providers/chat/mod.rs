@@ -181,7 +181,7 @@ fn piece(content: &Content, target: &Target) -> Option<Value> {
             };
             json!({"type": "input_audio", "input_audio": {"data": file.base64, "format": format}})
         }
-        Content::Document(file) => document(file_name(file), &data_url(file)),
+        Content::Document(file) => document(&file_name(file), &data_url(file)),
         Content::Link(link) if !link.is_on_the_web() => return None,
         Content::Link(link) if link.is_image() => image(&link.url),
         Content::Link(link) if link.is_pdf() && fetches_pdfs => document("document.pdf", &link.url),

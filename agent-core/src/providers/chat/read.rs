@@ -59,9 +59,17 @@ struct Counts {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
     total_tokens: Option<u64>,
+    /// DeepSeek's name, and then Mistral's.
     prompt_cache_hit_tokens: Option<u64>,
+    num_cached_tokens: Option<u64>,
     prompt_tokens_details: Option<Details>,
     completion_tokens_details: Option<Details>,
+    /// Other servers than OpenRouter give it other types.
+    #[serde(default)]
+    cost: Value,
+    /// The user's own key has paid for the tokens, and `cost` is only OpenRouter's fee.
+    #[serde(default)]
+    is_byok: Value,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +100,7 @@ fn read(json: &str, is_whole: bool, reply: &mut Reply<'_>) -> Result<bool, Error
         let audio = |details: &Option<Details>| details.as_ref()?.audio_tokens;
         reply.billing.audio_tokens = audio(&counts.prompt_tokens_details).unwrap_or(0);
         reply.billing.output_audio_tokens = audio(&counts.completion_tokens_details).unwrap_or(0);
+        reply.billing.charged = counts.cost.as_f64().filter(|_| counts.is_byok != true);
         reply.usage = counts.into_usage();
     }
     let Some(choice) = completion.choices.as_deref().and_then(<[_]>::first) else {
@@ -239,7 +248,8 @@ impl Counts {
         let cached = self
             .prompt_tokens_details
             .and_then(|details| details.cached_tokens)
-            .or(self.prompt_cache_hit_tokens);
+            .or(self.prompt_cache_hit_tokens)
+            .or(self.num_cached_tokens);
         let reasoning = self.completion_tokens_details.and_then(|details| details.reasoning_tokens);
         Usage {
             cached_tokens: cached.unwrap_or(0),

@@ -20,6 +20,12 @@ pub(super) fn definition(tool: HostedTool) -> &'static str {
     }
 }
 
+/// Whether a part is the call or the result of a search or a fetch.
+pub(super) fn is_web_call(json: &str) -> bool {
+    let part: Value = json.parse().unwrap_or_default();
+    part.get("toolCall").or(part.get("toolResponse")).is_some()
+}
+
 pub(super) fn read_part(part: &Value, reply: &mut Reply<'_>) {
     if let Some(code) = part["executableCode"]["code"].as_str() {
         reply.hosted(HostedStep::new(CodeExecution, Called, code));
@@ -42,7 +48,10 @@ pub(super) fn read_part(part: &Value, reply: &mut Reply<'_>) {
 
 pub(super) fn read_grounding(grounding: &Value, reply: &mut Reply<'_>) {
     read_queries(list(grounding, "webSearchQueries"), reply);
-    let sources = list(grounding, "groundingChunks").iter().filter_map(|source| source.get("web"));
+    // The last two come from tools that `extra_body` turns on.
+    let kinds = ["web", "retrievedContext", "maps"];
+    let chunks = list(grounding, "groundingChunks").iter();
+    let sources = chunks.filter_map(|chunk| kinds.iter().find_map(|kind| chunk.get(kind)));
     for source in sources.map(citation) {
         if reply.check_size().is_ok() && !reply.parts.contains(&source) {
             reply.open(source);

@@ -64,7 +64,7 @@ impl Codec for Gemini {
             .set("responseJsonSchema", schema);
         // Gemini 3 needs this beside functions. Older models refuse it, and Vertex lacks it.
         let shows_hosted_calls = *self == Self::Direct
-            && !options.hosted_tools.is_empty()
+            && options.has_hosted_tools
             && draft.target.quirks.profile.hosted_with_tools;
         let tools = Fields::default()
             .set("functionCallingConfig", options.forces_call.then(|| json!({"mode": "ANY"})))
@@ -85,7 +85,7 @@ impl Codec for Gemini {
         write_list(declarations.iter().chain(hosted), out);
     }
 
-    fn hosted_tool(&self, tool: HostedTool) -> Option<&'static str> {
+    fn hosted_tool(&self, _: &Draft<'_>, tool: HostedTool) -> Option<&'static str> {
         Some(hosted::definition(tool))
     }
 
@@ -109,7 +109,12 @@ impl Codec for Gemini {
         let first_part = out.len();
         match message {
             Message::User { content } => {
-                content.iter().try_for_each(|piece| write_piece(piece, target, out))?;
+                // A file may come with no words, and an empty part is refused.
+                let is_sent = |piece: &&Content| piece.as_text() != Some("") || content.len() == 1;
+                content
+                    .iter()
+                    .filter(is_sent)
+                    .try_for_each(|piece| write_piece(piece, target, out))?;
             }
             Message::Correction { text } => put!(out, r#"{"text":"#, text, "},"),
             Message::Tool { results } => {
@@ -121,7 +126,7 @@ impl Codec for Gemini {
                     put!(out, r#","response":{"#, key, ":", result.content, "}}},");
                 }
             }
-            Message::Assistant { .. } => write_parts(turn, takes_ids, out),
+            Message::Assistant { .. } => write_parts(target, turn, takes_ids, out),
         }
         if out.len() == first_part {
             out.truncate(start)
@@ -169,13 +174,16 @@ fn write_call_name(id: Option<&String>, name: &str, out: &mut Vec<u8>) {
     put!(out, r#""name":"#, legal_name(name));
 }
 
-fn write_parts(turn: Turn<'_>, takes_ids: bool, out: &mut Vec<u8>) {
+fn write_parts(target: &Target, turn: Turn<'_>, takes_ids: bool, out: &mut Vec<u8>) {
+    // Gemini 2 has no form for the searches that Gemini 3 shows.
+    let is_taken = |json| target.quirks.profile.hosted_with_tools || !hosted::is_web_call(json);
     let mut is_first_call = true;
     for part in turn.message.parts() {
         let replay = match part {
             Part::Text { replay, .. } | Part::Thinking { replay, .. } => replay,
             Part::Call(call) => &call.replay,
-            Part::Opaque { json } if turn.is_own => {
+            // They carry signatures too, so they go when those are refused.
+            Part::Opaque { json } if turn.replays && is_taken(json) => {
                 write_opaque(json, out);
                 continue;
             }

@@ -75,6 +75,9 @@ struct Counts<'a> {
     cache_tokens_details: Option<Vec<Share<'a>>>,
     #[serde(borrow)]
     candidates_tokens_details: Option<Vec<Share<'a>>>,
+    service_tier: Option<Str<'a>>,
+    /// Vertex's name for the tier.
+    traffic_type: Option<Str<'a>>,
 }
 
 /// The tokens of one kind of content.
@@ -165,6 +168,11 @@ fn read_usage(counts: &Counts<'_>, reply: &mut Reply<'_>) {
     billing.cached_audio_tokens = share(&counts.cache_tokens_details, "AUDIO");
     billing.output_audio_tokens = share(&counts.candidates_tokens_details, "AUDIO");
     billing.output_image_tokens = share(&counts.candidates_tokens_details, "IMAGE");
+    billing.service_tier = match (text(&counts.service_tier), text(&counts.traffic_type)) {
+        ("flex", _) | (_, "ON_DEMAND_FLEX") => Some("flex".into()),
+        ("priority", _) | (_, "ON_DEMAND_PRIORITY") => Some("priority".into()),
+        _ => billing.service_tier.take(),
+    };
 }
 
 fn read_piece(json: &RawValue, reply: &mut Reply<'_>) -> Result<(), Error> {

@@ -35,10 +35,9 @@ impl Codec for Responses {
             .set("summary", options.asks_for_summary.then_some("auto"));
         let instructions = Some(&*draft.instructions)
             .filter(|text| !text.is_empty() && !quirks.wants_instructions_as_message);
-        let runs_code = options.hosted_tools.contains(&HostedTool::CodeExecution);
         let included = [
             options.asks_for_encrypted_reasoning.then_some("reasoning.encrypted_content"),
-            runs_code.then_some("code_interpreter_call.outputs"),
+            options.runs_code.then_some("code_interpreter_call.outputs"),
         ];
         Ok(Fields::default()
             .set("model", &*draft.target.model)
@@ -55,7 +54,7 @@ impl Codec for Responses {
             .set("parallel_tool_calls", options.parallel_calls))
     }
 
-    fn hosted_tool(&self, tool: HostedTool) -> Option<&'static str> {
+    fn hosted_tool(&self, _: &Draft<'_>, tool: HostedTool) -> Option<&'static str> {
         hosted::definition(tool)
     }
 

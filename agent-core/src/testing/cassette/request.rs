@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::model::{Answer, Request, Settings, ToolSpec};
-use crate::testing::secrets::without_secrets;
+use crate::testing::secrets::{without_secrets, without_signatures};
 
 pub(super) fn describe(request: Request<'_>) -> Value {
-    let mut messages = json!(request.messages());
+    let mut messages = json!(without_signatures(request.messages()));
     for message in messages.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
         // These are bookkeeping, which no model is sent.
         message.retain(|field, _| !matches!(field.as_str(), "model" | "usage"));
