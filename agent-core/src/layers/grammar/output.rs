@@ -162,24 +162,25 @@ fn reply_schema(outputs: &[Arc<ToolSpec>], give_up: &str) -> Value {
         listed::closed_object(Object::from_iter([(give_up.to_owned(), json!({"type": "string"}))]));
     let [only] = outputs else { return listed::choice_schema(outputs, vec![way_out]) };
     let mut output = GRAMMAR.rewrite(only.schema());
-    allow_null(&mut output);
+    ask_for_every_field(&mut output);
     let definitions = schema::take_definitions(&mut output);
     schema::with_definitions(json!({"anyOf": [output, way_out]}), definitions)
 }
 
-/// A model that has written an optional field's key needs a way to leave it empty. The decoder
-/// reads null as absent.
-fn allow_null(schema: &mut Value) {
+/// Has the model write each optional field, with a value or null. Free to leave keys out, it skips
+/// fields that were stated. The decoder reads null as absent.
+fn ask_for_every_field(schema: &mut Value) {
     let required = list(schema, "required").to_vec();
     let Value::Object(schema) = schema else { return };
-    schema::children(schema).for_each(allow_null);
-    for (name, field) in
-        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
-    {
+    schema::children(schema).for_each(ask_for_every_field);
+    let Some(fields) = schema.get_mut("properties").and_then(Value::as_object_mut) else { return };
+    for (name, field) in &mut *fields {
         if !required.contains(&name.as_str().into()) && !schema::is_nullable(field) {
             *field = json!({"anyOf": [field.take(), {"type": "null"}]});
         }
     }
+    let names = fields.keys().cloned().collect();
+    schema.insert("required".into(), names);
 }
 
 /// Whether a value is only picked from what the schema lists.
