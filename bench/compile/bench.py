@@ -64,7 +64,7 @@ fn main() {
     ),
     Framework(
         name="rig",
-        dependency='rig = { version = "=0.44.0", default-features = false, features = ["agent", "derive", "reqwest"] }',
+        dependency='rig = { version = "=0.46.0", default-features = false, features = ["agent", "derive", "reqwest"] }',
         attribute="rig::rig_tool",
         error="rig::tool::ToolExecutionError",
         entry=".tool(Tool{index})",

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The snapshots hold this compiler's wording.
-const PINNED_COMPILER: &str = "rustc 1.95.";
+const PINNED_COMPILER: &str = "rustc 1.100.";
 const CASES_VARIABLE: &str = "UI_CASES";
 const MOST_LINES: usize = 25;
 /// The derives of serde and schemars each report a parameter that has one of their attributes.

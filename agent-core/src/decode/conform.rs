@@ -239,7 +239,7 @@ impl<'a> Conformer<'a> {
             self.out += word;
         } else if let Some(decimal) = Decimal::parse(text) {
             let is_ambiguous = !node.admits(Kind::Number) && decimal.may_group_thousands();
-            self.number(node, Some(decimal).filter(|_| !is_ambiguous), value);
+            self.number(node, (!is_ambiguous).then_some(decimal), value);
         } else {
             match parse_whole(super::unfenced(text)) {
                 Some(inner @ (Json::Array(_) | Json::Object(_))) => {

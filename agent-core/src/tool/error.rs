@@ -250,10 +250,7 @@ impl Deref for ToolError {
     }
 }
 
-#[expect(
-    clippy::from_over_into,
-    reason = "with `From`, the conversion from every error would overlap with itself"
-)]
+// With `From`, the conversion from every error would overlap with itself.
 impl Into<BoxError> for ToolError {
     fn into(self) -> BoxError {
         self.boxed()

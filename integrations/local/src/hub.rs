@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use digest_io::IoWrapper;
 use reqwest::header::{HeaderMap, RANGE};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
@@ -265,9 +266,9 @@ fn hex_header(headers: &HeaderMap, name: &str, digits: usize) -> Option<String> 
 }
 
 fn sha256(path: &Path) -> Result<String> {
-    let mut hash = Sha256::new();
+    let mut hash = IoWrapper(Sha256::new());
     std::io::copy(&mut std::fs::File::open(path)?, &mut hash)?;
-    Ok(format!("{:x}", hash.finalize()))
+    Ok(hex::encode(hash.0.finalize()))
 }
 
 /// Waits until no other task or process is downloading this model.

@@ -417,6 +417,18 @@ async fn words_that_only_describe_an_argument_are_no_value_for_it() {
         ("Reset a router that I added.", json!({"router_id": 1}), 0),
         ("Reset the router on Elm St.", json!({"street": "Elm Street"}), 1),
         ("Reset the first router.", json!({"router_id": 1}), 1),
+        ("Reset the router upstairs.", json!({"device_id": "router"}), 0),
+        ("Reset atlas.", json!({"device_id": "atlas"}), 1),
+        ("Reset Front Desk.", json!({"device_id": "Front Desk"}), 0),
+        ("Reset whoever floods the network.", json!({"user": "network_flooder"}), 0),
+        ("Reset the living room.", json!({"zone": "living_room"}), 1),
+        ("Reset it for some time.", json!({"owner": "me"}), 0),
+        ("Reset Ana's password.", json!({"email": "ana@example.com"}), 0),
+        ("Reset ana at example dot com.", json!({"email": "ana@example.com"}), 1),
+        ("Reset the limit to 1,900.", json!({"limit": 1000}), 0),
+        ("Reset the limit to 1,900.", json!({"limit": 1900}), 1),
+        ("Reset the timer.", json!({"hours": 1}), 0),
+        ("Reset the timer to an hour.", json!({"hours": 1}), 1),
     ];
     for (prompt, arguments, calls) in cases {
         let name = arguments.as_object().unwrap().keys().next().unwrap();
@@ -424,8 +436,58 @@ async fn words_that_only_describe_an_argument_are_no_value_for_it() {
         let reset = Tool::from_schema("reset", "Resets.", schema, async |_, _: Value| Ok("done"));
         let model =
             ScriptedModel::new([Response::call("reset", &arguments), Response::text("Ok.")]);
-        let agent: Agent =
-            Agent::builder().model(Grammar::small(model).unwrap()).tool(reset).build().unwrap();
+        let builder = Agent::builder().instructions("You help a network team.").tool(reset);
+        let agent: Agent = builder.model(Grammar::small(model).unwrap()).build().unwrap();
         assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{arguments}");
     }
+}
+
+#[tokio::test]
+async fn an_optional_value_that_is_not_stated_is_doubted_and_one_that_cannot_be_worked_out_goes() {
+    let (text, method) = (json!({"type": "string"}), json!({"enum": ["card", "cash"]}));
+    let cases = [
+        (&text, json!("unknown"), "goes"),
+        (&text, json!("ana@example.com"), "goes"),
+        (&text, json!("123456"), "goes"),
+        (&text, json!("Northern Institute of Applied Marine Science"), "doubted"),
+        (&json!({"type": "integer"}), json!(45), "doubted"),
+        (&method, json!("cash"), "doubted"),
+        (&method, json!("card"), "kept"),
+        (&text, json!("A payment that Ana made by card"), "kept"),
+    ];
+    for (field, value, fate) in cases {
+        let fields = json!({"name": text, "more": field});
+        let schema = json!({"type": "object", "properties": fields, "required": ["name"]});
+        let replies = [&value, &Value::Null].map(|more| json!({"name": "Ana", "more": more}));
+        let model = ScriptedModel::new(replies.map(|reply| Response::text(reply.to_string())));
+        let builder = Agent::<(), Value>::builder().output_schema(schema);
+        let agent = builder.model(Grammar::small(model.clone()).unwrap()).build().unwrap();
+        agent.run("Ana paid 20 and 25 by card.").await.unwrap();
+
+        let schemas = Vec::from_iter(model.requests().into_iter().flat_map(|sent| sent.schema));
+        assert_eq!(schemas[0]["anyOf"][0]["required"], json!(["name", "more"]));
+        let found = match schemas.get(1).map(|schema| &schema["properties"]["more"]) {
+            None => "kept",
+            Some(held) if held["type"] == "null" => "goes",
+            Some(_) => "doubted",
+        };
+        assert_eq!(found, fate, "{value}");
+    }
+}
+
+#[tokio::test]
+async fn an_optional_label_alone_is_a_judgement() {
+    #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
+    enum Topic {
+        Billing,
+        Shipping,
+    }
+    #[derive(serde::Deserialize, JsonSchema)]
+    struct Label {
+        topic: Option<Topic>,
+    }
+    let model = Grammar::small(ScriptedModel::new([Response::text(r#"{"topic": "Billing"}"#)]));
+    let agent = Agent::<(), Label>::builder().model(model.unwrap()).build().unwrap();
+    let run = agent.run("I was charged twice.").await.unwrap();
+    assert_eq!(run.output.topic, Some(Topic::Billing));
 }

@@ -97,9 +97,11 @@ fn same_again(value: &Json<'_>, doubted: &[Invented]) -> Value {
         let is_this = |field: &&Invented| field.name == name && field.value == value.to_string();
         match doubted.iter().find(is_this) {
             None => same_again(value, doubted),
+            Some(field) if field.may_be_worked_out => {
+                json!({"anyOf": [same_again(value, &[]), {"type": "null"}]})
+            }
             // Left the choice, a model writes the same made-up address again.
-            Some(field) if field.is_object => json!({"type": "null"}),
-            Some(_) => json!({"anyOf": [same_again(value, &[]), {"type": "null"}]}),
+            Some(_) => json!({"type": "null"}),
         }
     };
     match value {
@@ -184,12 +186,15 @@ fn ask_for_every_field(schema: &mut Value) {
 }
 
 /// Whether a value is only picked from what the schema lists.
-fn is_choice(schema: &Value) -> bool {
+pub(super) fn is_choice(schema: &Value) -> bool {
     match schema["type"].as_str() {
         Some("object") => properties(schema).all(|(_, field)| is_choice(field)),
         Some("array") => is_choice(&schema["items"]),
-        Some("boolean") => true,
-        _ => schema.get("enum").is_some(),
+        Some("boolean" | "null") => true,
+        _ => match list(schema, "anyOf") {
+            [] => schema.get("enum").is_some(),
+            variants => variants.iter().all(is_choice),
+        },
     }
 }
 

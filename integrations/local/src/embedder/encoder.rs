@@ -2,19 +2,18 @@
 //! out.
 
 use std::path::Path;
-use std::str::FromStr;
 
 use anyhow::{Result, anyhow, bail};
 use ndarray::Axis;
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tokenizers::Tokenizer;
 
 use super::bert::{Bert, Config};
 use crate::LoadError;
 use crate::hub::Layout;
 use crate::load::folder::{CONFIG, TOKENIZER, json};
+use crate::text::Tokenizer;
 use crate::threads::compute;
 
 const MODULES: &str = "modules.json";
@@ -45,12 +44,9 @@ impl Encoder {
 
         let config = supported_config(folder)?;
         let longest = json::<SentenceConfig>(folder, SENTENCE_CONFIG)?.max_seq_length;
-        let mut tokenizer = Tokenizer::from_str(&json::<Value>(folder, TOKENIZER)?.to_string())
-            .map_err(anyhow::Error::from_boxed)?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
-        let empty = tokenizer.encode_fast("", true).map_err(anyhow::Error::from_boxed)?;
-        let marks = empty
-            .get_ids()
+        let tokenizer = Tokenizer::new(&json(folder, TOKENIZER)?)?;
+        let marks = tokenizer
+            .frame()?
             .try_into()
             .map_err(|_| anyhow!("{TOKENIZER} does not frame a text as BERT does"))?;
         let window = longest.saturating_sub(2).max(1);
@@ -63,15 +59,14 @@ impl Encoder {
     }
 
     fn encode(&self, text: &str) -> Result<Vec<f32>> {
-        let encoding =
-            self.tokenizer.encode_fast(text, false).map_err(anyhow::Error::from_boxed)?;
+        let tokens = self.tokenizer.encode(text)?;
         let [open, close] = self.marks;
         let sum_of = |tokens: &[u32]| {
             anyhow::Ok(
                 self.network.forward(&[&[open], tokens, &[close]].concat())?.sum_axis(Axis(0)),
             )
         };
-        let mut windows = encoding.get_ids().chunks(self.window);
+        let mut windows = tokens.chunks(self.window);
         let mut sum = sum_of(windows.next().unwrap_or_default())?;
         for window in windows {
             sum += &sum_of(window)?;

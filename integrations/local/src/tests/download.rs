@@ -107,10 +107,10 @@ fn respond(request: &str, folder: &Path, storage: Option<&str>, fault: Fault) ->
     match storage {
         _ if fault == Fault::Refuses => return head(401, "", 0),
         Some(storage) if name == WEIGHTS => {
-            let tag = Sha256::digest(&body);
+            let tag = hex::encode(Sha256::digest(&body));
             return head(
                 302,
-                &format!("location: {storage}/stored/{name}\r\nx-linked-etag: \"{tag:x}\"\r\n"),
+                &format!("location: {storage}/stored/{name}\r\nx-linked-etag: \"{tag}\"\r\n"),
                 0,
             );
         }

@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use candle_core::quantized::{GgmlDType, QTensor, gguf_file};
 use candle_core::{Device, Tensor};
+use candle_tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 use crate::engine::Engine;
 use crate::load::safetensors::Safetensors;

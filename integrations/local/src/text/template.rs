@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Context, Result};
-use minijinja::value::Kwargs;
+use minijinja::value::{Kwargs, Serde};
 use minijinja::{Environment, Error, ErrorKind, context};
 use serde::Serialize;
 use serde_json::ser::{Formatter, PrettyFormatter};
@@ -70,7 +70,7 @@ impl ChatTemplate {
         Conversation { messages, tools }: &Conversation,
         add_generation_prompt: bool,
     ) -> Result<String> {
-        let tools = (!tools.is_empty()).then_some(tools);
+        let (messages, tools) = (Serde(messages), Serde((!tools.is_empty()).then_some(tools)));
         let rendered =
             self.0.get_template(NAME)?.render(context! { messages, tools, add_generation_prompt });
         rendered.context("the chat template refused the conversation")

@@ -2,12 +2,12 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use llguidance::toktrie::{TokRxInfo, TokTrie, TokenizerEnv};
 use serde::Deserialize;
 use serde_json::Value;
-use tokenizers::Tokenizer;
 
+use super::Tokenizer;
 use crate::LoadError;
 
 /// Breaks up the spelling of a control token in a message until the template has been rendered.
@@ -48,11 +48,9 @@ impl Vocabulary {
         end_tokens.retain(|&id| (id as usize) < size);
         let first_end = *end_tokens.first().context("the model names no end-of-text token")?;
 
-        let mut tokenizer: Tokenizer = definition.to_string().parse().map_err(Error::from_boxed)?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(Error::from_boxed)?;
         let info = TokRxInfo::new(size.try_into()?, first_end);
         Ok(Self {
-            tokenizer,
+            tokenizer: Tokenizer::new(&definition)?,
             control_finder: AhoCorasick::builder()
                 .match_kind(MatchKind::LeftmostLongest)
                 .build(controls.iter().map(|token| &token.content))?,
@@ -107,17 +105,12 @@ impl Vocabulary {
         let mut tokens = Vec::new();
         let mut done = 0;
         for (control, place) in self.controls_in(prompt) {
-            tokens.extend(self.encode(&unescape(&prompt[done..place.start]))?);
+            tokens.extend(self.tokenizer.encode(&unescape(&prompt[done..place.start]))?);
             tokens.push(control);
             done = place.end;
         }
-        tokens.extend(self.encode(&unescape(&prompt[done..]))?);
+        tokens.extend(self.tokenizer.encode(&unescape(&prompt[done..]))?);
         Ok(tokens)
-    }
-
-    fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        let encoding = self.tokenizer.encode_fast(text, false).map_err(Error::from_boxed)?;
-        Ok(encoding.get_ids().to_vec())
     }
 }
 
@@ -129,8 +122,11 @@ impl TokenizerEnv for Vocabulary {
     fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<u32> {
         self.trie.tokenize_with_greedy_fallback(bytes, |text| {
             // A tokenizer that normalises would respell text that the grammar needs exactly.
-            let exact =
-                self.encode(text).ok().filter(|tokens| self.trie.decode(tokens) == text.as_bytes());
+            let exact = self
+                .tokenizer
+                .encode(text)
+                .ok()
+                .filter(|tokens| self.trie.decode(tokens) == text.as_bytes());
             exact.unwrap_or_else(|| self.trie.greedy_tokenize(text.as_bytes()))
         })
     }

@@ -26,16 +26,18 @@ const LONGEST_NAME: usize = 4;
 /// Words in a parameter's name that say that it takes an id.
 const ID_WORDS: [&str; 6] = ["id", "ids", "uuid", "sku", "ref", "reference"];
 /// Words that stand in for a value, alone or with the parameter's own name.
-const FILLERS: [&str; 22] = [
-    "a", "an", "the", "this", "that", "my", "your", "their", "some", "id", "name", "number", "to",
-    "of", "unknown", "none", "null", "not", "found", "n", "error", "example",
+const FILLERS: [&str; 23] = [
+    "a", "an", "the", "this", "that", "me", "my", "your", "their", "some", "id", "name", "number",
+    "to", "of", "unknown", "none", "null", "not", "found", "n", "error", "example",
 ];
+/// What starts a text that stands for no value, such as "not given" or "N/A".
+const NO_VALUE: [&str; 6] = ["unknown", "unspecified", "none", "null", "not", "n"];
 
 pub(super) struct Invented {
     pub name: String,
     pub is_required: bool,
-    /// An object with nothing but made-up values, which nobody has worked out.
-    pub is_object: bool,
+    /// It may be a sum or a judgement, which an id, an address or a placeholder never is.
+    pub may_be_worked_out: bool,
     /// As JSON.
     pub value: String,
 }
@@ -89,7 +91,9 @@ pub(super) fn is_refusal(result: &ToolResult) -> bool {
 /// A required field may be a judgement or a count, so it is looked at only where a tool's facts are
 /// missing.
 pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Vec<Invented> {
-    let Some(mut sources) = Sources::of(turn) else { return Vec::new() };
+    // An output that is only picked from lists is a judgement throughout.
+    let sources = Sources::of(turn).filter(|_| !super::output::is_choice(output.schema()));
+    let Some(mut sources) = sources else { return Vec::new() };
     let required = match turn.functions.is_empty() {
         false if turn.has_failed() => Depth::Names,
         false if !turn.has_returned() => Depth::Ids,
@@ -128,6 +132,11 @@ pub(super) fn ends_in_invention(json: &str, turn: &Turn<'_>) -> bool {
 
 fn wants_id(name: &str) -> bool {
     words(&snake_case(name)).any(|word| ID_WORDS.contains(&&*word))
+}
+
+fn is_address(text: &str) -> bool {
+    let parts = text.split_once('@').filter(|_| !text.contains(' '));
+    parts.is_some_and(|(user, host)| !user.is_empty() && host.contains('.'))
 }
 
 /// How much of a value is looked at.
@@ -171,14 +180,27 @@ impl Check<'_> {
             if self.is_invented(value, name, field, is_required)
                 || self.is_reused(object, name, value)
             {
-                let is_object = matches!(value, Json::Object(_));
                 self.found.push(Invented {
                     name: name.to_string(),
                     is_required,
-                    is_object,
+                    may_be_worked_out: self.may_be_worked_out(name, value),
                     value: value.to_string(),
                 });
             }
+        }
+    }
+
+    fn may_be_worked_out(&self, name: &str, value: &Json<'_>) -> bool {
+        match value {
+            Json::Object(_) => false,
+            Json::Number(_) => !wants_id(name) && self.sources.has_quantity(),
+            Json::String(text) => {
+                let is_placeholder =
+                    words(text).next().is_none_or(|word| NO_VALUE.contains(&&*word));
+                let is_serial = text.chars().all(char::is_numeric);
+                !(wants_id(name) || is_placeholder || is_serial || is_address(text))
+            }
+            _ => true,
         }
     }
 
@@ -232,7 +254,12 @@ impl Check<'_> {
                 );
                 false
             }
-            _ if depth == Depth::Nothing || is_choice || is_default => false,
+            _ if depth == Depth::Nothing || is_default => false,
+            // Asked how something was paid, a model picks `cash` sooner than leave it open.
+            Json::String(choice) if is_choice && !is_required && depth == Depth::Names => {
+                !words(&snake_case(choice)).any(|word| self.sources.has_word(&word))
+            }
+            _ if is_choice => false,
             Json::Number(digits) => {
                 let number = digits.parse().unwrap_or(f64::NAN);
                 let is_neutral =
@@ -259,10 +286,17 @@ impl Check<'_> {
             && text.contains(|c: char| c.is_ascii_digit() || "/_@.".contains(c));
         if telling.is_empty() {
             // `A` or `+` can be meant, but nobody's order is called `order_id`.
-            let is_symbol =
-                !text.is_empty() && text.chars().count() <= 2 && self.sources.has_text(text);
+            let is_symbol = matches!(text.chars().count(), 1 | 2)
+                && self.sources.has_text(text)
+                && pieces.iter().all(|word| word.len() == 1 || self.sources.has_word(word));
             let is_punctuation = pieces.is_empty() && !text.is_empty();
             return depth == Depth::Names && !is_symbol && !is_punctuation;
+        }
+        if is_address(text) {
+            // A dictated address has its words apart.
+            let is_dictated = self.sources.has_text(" dot ")
+                && pieces.iter().all(|word| self.sources.has_word(word));
+            return !self.sources.has_text(text) && !described.has_text(text) && !is_dictated;
         }
         // An id is copied, and not put together from the user's words, as `lost_card` is.
         // Nor is `inverter_serial` a serial, since it only says what the parameter is.
@@ -270,8 +304,16 @@ impl Check<'_> {
         let is_vague = text.contains('_') || pieces.first().is_some_and(is_filler);
         let is_placeholder = has_own_name && is_vague && depth == Depth::Names;
         if (wants_id(name) || is_placeholder) && !text.contains(char::is_numeric) {
-            let is_sentence = wants_id(name) && text.split_whitespace().count() > LONGEST_NAME;
-            return is_sentence || (!self.sources.has_text(text) && !described.has_text(text));
+            // A reference may be a few words, such as those on a payment.
+            let most_words = if snake_case(name).ends_with("id") { 1 } else { LONGEST_NAME };
+            let is_described = wants_id(name)
+                && (text.split_whitespace().count() > most_words || self.sources.is_kind(text));
+            return is_described || (!self.sources.has_text(text) && !described.has_text(text));
+        }
+        // Nor is a name, as `chat_spammer` is for someone who spams the chat.
+        let is_joined = text.contains('_') && text.chars().all(|c| c.is_lowercase() || c == '_');
+        if is_joined && depth == Depth::Names {
+            return !self.sources.has_phrase(text) && !described.has_phrase(text);
         }
         // "A room" and "one of the rooms" do not name `room1`.
         let is_first_of_kind =
@@ -294,8 +336,10 @@ impl Check<'_> {
         }
         // Codes such as `USD` and `fr` are seldom spelt out by the user.
         let is_code = text.len() <= 2 || (text.len() <= 6 && !text.contains(char::is_lowercase));
+        // A call may take a text that the model writes. An output's is about what it has read.
+        let is_own_text = pieces.len() > LONGEST_NAME && !self.tool.is_empty();
         depth == Depth::Names
-            && pieces.len() <= LONGEST_NAME
+            && !is_own_text
             && !is_code
             && !self.sources.has_initials(&pieces)
             && !telling.into_iter().any(|word| is_known(&word))

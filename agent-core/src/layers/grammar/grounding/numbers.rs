@@ -90,6 +90,16 @@ impl Numbers {
         self.add_words(text);
     }
 
+    /// Only the user's words imply a number. "You help a shop" orders one of nothing.
+    pub fn add_implied(&mut self, text: &str) {
+        let implied = |word| IMPLIED.iter().find(|(known, _)| *known == word);
+        self.others.extend(words(text).filter_map(implied).map(|(_, number)| number));
+    }
+
+    pub fn has_quantity(&self) -> bool {
+        !self.quantities.is_empty()
+    }
+
     /// Whether `number` is one of these, or a quantity in another unit. Signs are not compared.
     pub fn gives(&self, number: f64) -> bool {
         let is_it = |known: f64| (known - number.abs()).abs() <= known * 1e-12;
@@ -120,12 +130,12 @@ impl Numbers {
                 format!("{written}e{exponent}"),
                 if before.ends_with('.') { format!(".{written}") } else { String::new() },
             ];
-            let readings = readings.iter().map(String::as_str).chain(written.split(','));
+            self.others.extend(written.split(',').filter_map(|part| part.parse::<f64>().ok()));
             let is_in_id = before
                 .trim_end_matches(['-', '_', '#'])
                 .ends_with(|c: char| c.is_ascii_alphabetic());
             let list = if is_in_id { &mut self.others } else { &mut self.quantities };
-            list.extend(readings.filter_map(|reading| reading.parse::<f64>().ok()));
+            list.extend(readings.iter().filter_map(|reading| reading.parse::<f64>().ok()));
         }
     }
 
@@ -140,9 +150,6 @@ impl Numbers {
         for word in words(text) {
             let month = MONTHS.iter().position(|month| *month == word || month[..3] == word);
             self.others.extend(month.map(|place| place as f64 + 1.0));
-            self.others.extend(
-                IMPLIED.iter().filter(|(known, _)| *known == word).map(|(_, number)| number),
-            );
             if word == "pm" {
                 self.others.extend(digits.iter().rev().take(2).map(|hour| hour + 12.0));
             }

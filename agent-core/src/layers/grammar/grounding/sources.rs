@@ -50,6 +50,7 @@ impl Sources {
             let Message::User { content } = message else { continue };
             for piece in content {
                 sources.add(piece.as_text()?);
+                sources.numbers.add_implied(piece.as_text()?);
             }
         }
         Some(sources)
@@ -77,6 +78,22 @@ impl Sources {
 
     pub fn has_text(&self, text: &str) -> bool {
         self.text.contains(&text.to_lowercase())
+    }
+
+    /// Whether it stands in the text as it is, or as words apart: `living_room` as "living room".
+    pub fn has_phrase(&self, text: &str) -> bool {
+        [" ", "-", "_"].iter().any(|gap| self.has_text(&text.replace('_', gap)))
+    }
+
+    /// Whether a word only says what kind of thing is meant, as in "the dog".
+    pub fn is_kind(&self, word: &str) -> bool {
+        let after = |article: &&str| self.count(&format!(" {article} {word}"));
+        let count: usize = ["a", "an", "the", "my", "our", "this", "that"].iter().map(after).sum();
+        word.chars().all(char::is_lowercase) && count == self.count(word)
+    }
+
+    pub fn has_quantity(&self) -> bool {
+        self.numbers.has_quantity()
     }
 
     pub fn count(&self, text: &str) -> usize {

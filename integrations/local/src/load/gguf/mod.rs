@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use candle_core::quantized::gguf_file::{Content, Value};
 use candle_core::quantized::tokenizer::TokenizerFromGguf;
+use candle_tokenizers::Tokenizer;
 use serde_json::json;
-use tokenizers::Tokenizer;
 
 use self::tensors::GgufFile;
 use super::Parts;
