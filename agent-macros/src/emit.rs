@@ -76,6 +76,12 @@ pub fn fail_with(problem: &TokenStream, tokens: &impl ToTokens) -> TokenStream {
     quote!(if let ::core::option::Option::Some(#message) = #problem { #fail })
 }
 
+/// `None`, with the type of `Some(&function)`. A constant that makes a generic function's value
+/// cannot be evaluated until the type arguments are known.
+pub fn only_type_of(function: &TokenStream) -> TokenStream {
+    quote!(if false { ::core::option::Option::Some(&#function) } else { ::core::option::Option::None })
+}
+
 /// Moves where errors about `tokens` point, and leaves what their names mean.
 pub fn placed(tokens: TokenStream, at: Span) -> TokenStream {
     let place = |mut token| {

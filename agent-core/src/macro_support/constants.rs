@@ -5,7 +5,7 @@ use super::message::Message;
 /// Yes or no as a type. A constant cannot call a closure, but it can see what one would return.
 pub struct Answer<const YES: bool>;
 
-pub const fn ask<T, const YES: bool>(_question: &impl Fn(&T) -> Answer<YES>) -> bool {
+pub const fn ask<T, const YES: bool>(_question: Option<&impl Fn(&T) -> Answer<YES>>) -> bool {
     YES
 }
 

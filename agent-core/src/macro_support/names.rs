@@ -27,7 +27,7 @@ impl<T: ToolNames + ?Sized> ToolNames for Arc<T> {
     const NAMES: Names = T::NAMES;
 }
 
-pub const fn names_of<D, N: ToolNames>(_entry: &impl Fn() -> Listing<D, N>) -> Names {
+pub const fn names_of<D, N: ToolNames>(_entry: Option<&impl Fn() -> Listing<D, N>>) -> Names {
     N::NAMES
 }
 

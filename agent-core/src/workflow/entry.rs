@@ -28,7 +28,7 @@ pub struct Entry<S, D: ?Sized, E>(pub Node<S, D>, pub PhantomData<E>);
 pub type Built<S, D, E> = Result<Entry<S, D, E>, Error>;
 
 pub const fn shape_of<S, D, E: Shaped>(
-    _entry: &impl Fn(&Parts) -> Built<S, D, E>,
+    _entry: Option<&impl Fn(&Parts) -> Built<S, D, E>>,
 ) -> &'static Shape {
     E::SHAPE
 }

@@ -7,7 +7,7 @@ use syn::{Expr, Ident, Path};
 
 use super::options::Options;
 use crate::declaration::Declaration;
-use crate::emit::{blame, fail_with, local};
+use crate::emit::{blame, fail_with, local, only_type_of};
 use crate::errors::Errors;
 use crate::keys::Conditional;
 use crate::rustdoc::{Section, link};
@@ -92,7 +92,8 @@ impl<'a> Tools<'a> {
     fn names_of_entry(&self, index: usize) -> TokenStream {
         let (private, agent, function) =
             (self.options.runtime.private(), &self.agent.ty, entry_function(index));
-        quote!(#private::names_of(&<#agent>::#function))
+        let entry = only_type_of(&quote!(<#agent>::#function));
+        quote!(#private::names_of(#entry))
     }
 
     /// Statements that add the tools to `builder`.

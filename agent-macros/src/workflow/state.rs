@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Ident, Token, Type};
 
-use crate::emit::{Runtime, blame, local};
+use crate::emit::{Runtime, blame, local, only_type_of};
 
 pub struct Read {
     pub key: Ident,
@@ -81,10 +81,11 @@ pub fn required(owner: &TokenStream, key: &Ident) -> TokenStream {
 pub fn read_shape(Read { key, optional }: &Read, state: &Type, runtime: &Runtime) -> TokenStream {
     let (private, name, value) = (runtime.private(), name_of(key), local("state"));
     let field = field(&quote!(#value), key);
+    let is_option = only_type_of(&quote!(|#value: &#state| #field.is_option()));
     quote! {
         #private::Read {
             key: #name,
-            needs_writer: !#optional && #private::ask::<#state, _>(&|#value| #field.is_option()),
+            needs_writer: !#optional && #private::ask(#is_option),
         }
     }
 }

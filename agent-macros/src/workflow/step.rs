@@ -8,7 +8,7 @@ use super::entry::{Entry, stub};
 use super::inherit;
 use super::state::{Read, Write, field, name_of, required, step_shape};
 use crate::context::Context;
-use crate::emit::{Runtime, blame, local, located, shareable};
+use crate::emit::{Runtime, blame, local, located, only_type_of, shareable};
 use crate::errors::Errors;
 use crate::function::{Function, is_associated, plain_name};
 use crate::generics::{Parameters, determines};
@@ -259,7 +259,10 @@ impl Step {
     /// a loop.
     fn is_outcome(&self, call: &TokenStream) -> TokenStream {
         let private = self.runtime.private();
-        quote!(#private::ask::<(), _>(&|_| #private::Returned(#call).output_type().value_type().is_outcome()))
+        let question =
+            quote!(|_: &()| #private::Returned(#call).output_type().value_type().is_outcome());
+        let question = only_type_of(&question);
+        quote!(#private::ask(#question))
     }
 
     fn call_for_its_type(&self) -> TokenStream {

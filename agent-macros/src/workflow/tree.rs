@@ -7,7 +7,7 @@ use syn::{Ident, Path, Type};
 use super::flow::{Flow, Map, rule_name};
 use super::state::{Read, Write, field, name_of, read_shape, required};
 use crate::declaration::Declaration;
-use crate::emit::{Runtime, blame, local, located};
+use crate::emit::{Runtime, blame, local, located, only_type_of};
 use crate::syntax::{has_arguments, is_lowercase};
 
 pub struct Tree<'a> {
@@ -104,7 +104,8 @@ impl Tree<'_> {
                 #body
             }
         });
-        let shape = quote!(#private::shape_of(&Self::#function));
+        let entry = only_type_of(&quote!(Self::#function));
+        let shape = quote!(#private::shape_of(#entry));
         let shape = match on {
             None => self.positioned(path, &quote!(*#shape)),
             Some(key) => {

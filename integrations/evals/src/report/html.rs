@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::transcript;
 use crate::{Comparison, Estimate, Report};
@@ -42,7 +42,7 @@ pub(super) fn comparison_page(comparison: &Comparison<'_>) -> String {
     page(&title, body)
 }
 
-fn page(title: &str, body: Markup) -> String {
+fn page(title: &str, body: Html) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -51,7 +51,7 @@ fn page(title: &str, body: Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (title) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (Html::from_already_escaped(include_str!("page.css").into())) }
             }
             body { h1 { (title) } (body) }
         }
@@ -59,7 +59,7 @@ fn page(title: &str, body: Markup) -> String {
     page.into_string()
 }
 
-fn report_section(report: &Report) -> Markup {
+fn report_section(report: &Report) -> Html {
     let (passing, failing): (Vec<_>, Vec<_>) =
         report.cases.iter().partition(|case| case.passes() == case.runs.len());
     html! {
@@ -79,7 +79,7 @@ fn report_section(report: &Report) -> Markup {
 }
 
 /// A bar for each rate, with a whisker for its interval.
-fn rate_chart<'a>(title: &str, rates: impl IntoIterator<Item = (&'a str, Estimate)>) -> Markup {
+fn rate_chart<'a>(title: &str, rates: impl IntoIterator<Item = (&'a str, Estimate)>) -> Html {
     let span =
         |from: f64, to: f64| format!("left:{:.1}%;width:{:.1}%", from * 100.0, (to - from) * 100.0);
     html! {
@@ -99,7 +99,7 @@ fn rate_chart<'a>(title: &str, rates: impl IntoIterator<Item = (&'a str, Estimat
     }
 }
 
-fn latency_chart(latencies: &[Duration]) -> Markup {
+fn latency_chart(latencies: &[Duration]) -> Html {
     let longest = latencies.last().copied().unwrap_or_default().max(Duration::from_micros(1));
     let step = longest / HISTOGRAM_BARS as u32;
     let mut counts = [0; HISTOGRAM_BARS];

@@ -1,12 +1,12 @@
 //! The part of a page that shows why a case failed.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::Value;
 use typed_agent::{Message, printable};
 
 use crate::{CaseReport, RunReport};
 
-pub(super) fn failing_case(case: &CaseReport) -> Markup {
+pub(super) fn failing_case(case: &CaseReport) -> Html {
     let failing: Vec<_> = (1..).zip(&case.runs).filter(|(_, run)| !run.passed()).collect();
     let first_reason = case.runs.iter().find_map(|run| run.failures().next()).unwrap_or_default();
     html! {
@@ -24,7 +24,7 @@ pub(super) fn failing_case(case: &CaseReport) -> Markup {
     }
 }
 
-fn failing_run(run: &RunReport) -> Markup {
+fn failing_run(run: &RunReport) -> Html {
     html! {
         ul.worse { @for failure in run.failures() { li { (printable(&failure)) } } }
         dl {
@@ -34,7 +34,7 @@ fn failing_run(run: &RunReport) -> Markup {
     }
 }
 
-fn turn(message: &Message) -> Markup {
+fn turn(message: &Message) -> Html {
     let text = message.text();
     html! {
         @match message {
@@ -54,7 +54,7 @@ fn turn(message: &Message) -> Markup {
     }
 }
 
-fn entry(label: &str, text: &str) -> Markup {
+fn entry(label: &str, text: &str) -> Html {
     html! { dt { (label) } dd { (printable(text)) } }
 }
 

@@ -3,6 +3,7 @@
 use std::io;
 
 use anyhow::{Context, Result};
+use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Serde};
 use minijinja::{Environment, Error, ErrorKind, context};
 use serde::Serialize;
@@ -35,8 +36,7 @@ impl ChatTemplate {
             )
         })?;
         let mut jinja = Environment::new();
-        jinja.set_trim_blocks(true);
-        jinja.set_lstrip_blocks(true);
+        jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         jinja.add_function("raise_exception", |message: String| {
             Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message))
