@@ -49,6 +49,7 @@ impl InMemory {
     }
 }
 
+#[expect(clippy::unused_async_trait_impl, reason = "a real backend would wait for its database")]
 impl Backend for InMemory {
     type Error = Infallible;
 

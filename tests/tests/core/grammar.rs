@@ -427,6 +427,7 @@ async fn words_that_only_describe_an_argument_are_no_value_for_it() {
         ("Reset ana at example dot com.", json!({"email": "ana@example.com"}), 1),
         ("Reset the limit to 1,900.", json!({"limit": 1000}), 0),
         ("Reset the limit to 1,900.", json!({"limit": 1900}), 1),
+        ("Reset the timer to half an hour.", json!({"minutes": 30}), 1),
         ("Reset the timer.", json!({"hours": 1}), 0),
         ("Reset the timer to an hour.", json!({"hours": 1}), 1),
     ];
@@ -451,6 +452,7 @@ async fn an_optional_value_that_is_not_stated_is_doubted_and_one_that_cannot_be_
         (&text, json!("123456"), "goes"),
         (&text, json!("Northern Institute of Applied Marine Science"), "doubted"),
         (&json!({"type": "integer"}), json!(45), "doubted"),
+        (&json!({"type": "integer"}), json!(0), "goes"),
         (&method, json!("cash"), "doubted"),
         (&method, json!("card"), "kept"),
         (&text, json!("A payment that Ana made by card"), "kept"),

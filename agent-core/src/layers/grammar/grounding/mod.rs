@@ -193,7 +193,12 @@ impl Check<'_> {
     fn may_be_worked_out(&self, name: &str, value: &Json<'_>) -> bool {
         match value {
             Json::Object(_) => false,
-            Json::Number(_) => !wants_id(name) && self.sources.has_quantity(),
+            Json::Number(digits) => {
+                !wants_id(name)
+                    && digits
+                        .parse()
+                        .is_ok_and(|number: f64| self.sources.may_lead_to(number.abs()))
+            }
             Json::String(text) => {
                 let is_placeholder =
                     words(text).next().is_none_or(|word| NO_VALUE.contains(&&*word));

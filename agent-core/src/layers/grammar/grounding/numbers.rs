@@ -49,7 +49,7 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 /// Words that imply a number.
-const IMPLIED: [(&str, f64); 24] = [
+const IMPLIED: [(&str, f64); 23] = [
     ("no", 0.0),
     ("none", 0.0),
     ("off", 0.0),
@@ -62,7 +62,6 @@ const IMPLIED: [(&str, f64); 24] = [
     ("once", 1.0),
     ("annually", 1.0),
     ("yearly", 1.0),
-    ("half", 0.5),
     ("twice", 2.0),
     ("double", 2.0),
     ("both", 2.0),
@@ -82,6 +81,8 @@ pub(super) struct Numbers {
     quantities: Vec<f64>,
     /// Parts of ids and dates, and numbers that a word implies.
     others: Vec<f64>,
+    /// How many quantities were written in digits. Each may have several readings.
+    written: usize,
 }
 
 impl Numbers {
@@ -94,10 +95,19 @@ impl Numbers {
     pub fn add_implied(&mut self, text: &str) {
         let implied = |word| IMPLIED.iter().find(|(known, _)| *known == word);
         self.others.extend(words(text).filter_map(implied).map(|(_, number)| number));
+        // "Half an hour" is 30 minutes, and "an hour and a half" 90.
+        for word in words(text) {
+            match &*word {
+                "half" => self.quantities.extend([0.5, 1.5]),
+                "quarter" => self.quantities.extend([0.25, 0.75]),
+                _ => {}
+            }
+        }
     }
 
-    pub fn has_quantity(&self) -> bool {
-        !self.quantities.is_empty()
+    /// Whether `number` may be a count of a few things, or come from arithmetic on these.
+    pub fn may_lead_to(&self, number: f64) -> bool {
+        number > 1.0 && (number < 10.0 || self.written > 1)
     }
 
     /// Whether `number` is one of these, or a quantity in another unit. Signs are not compared.
@@ -134,6 +144,7 @@ impl Numbers {
             let is_in_id = before
                 .trim_end_matches(['-', '_', '#'])
                 .ends_with(|c: char| c.is_ascii_alphabetic());
+            self.written += usize::from(!is_in_id);
             let list = if is_in_id { &mut self.others } else { &mut self.quantities };
             list.extend(readings.iter().filter_map(|reading| reading.parse::<f64>().ok()));
         }

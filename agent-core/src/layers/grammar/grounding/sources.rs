@@ -92,8 +92,8 @@ impl Sources {
         word.chars().all(char::is_lowercase) && count == self.count(word)
     }
 
-    pub fn has_quantity(&self) -> bool {
-        self.numbers.has_quantity()
+    pub fn may_lead_to(&self, number: f64) -> bool {
+        self.numbers.may_lead_to(number)
     }
 
     pub fn count(&self, text: &str) -> usize {
