@@ -3,11 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::{Attribute, Ident, Meta, PatType, Type, parse_quote};
 
 use super::docs::Docs;
 use crate::attributes::{Applied, applied, cfgs, take};
-use crate::emit::blame;
 use crate::function::plain_name;
 use crate::serde_names::Serde;
 use crate::syntax::{argument_of, bare_type, mentions, named};
@@ -145,7 +145,7 @@ fn decoded_type(ty: &Type) -> syn::Result<(TokenStream, Passing)> {
             };
             let owned = container.unwrap_or_else(|| quote!(#target));
             match optional {
-                Some(_) => (quote_spanned!(blame(ty)=> ::core::option::Option<#owned>), passing),
+                Some(_) => (quote_spanned!(ty.span()=> ::core::option::Option<#owned>), passing),
                 None => (owned, passing),
             }
         }
@@ -161,7 +161,8 @@ fn decoded_type(ty: &Type) -> syn::Result<(TokenStream, Passing)> {
 
 /// The owner of an unsized type.
 fn container_of(target: &Type) -> Option<TokenStream> {
-    let at = blame(target);
+    // With a generated span, an error about the type would point at the attribute.
+    let at = target.span();
     if let Type::Slice(slice) = bare_type(target) {
         let element = &slice.elem;
         return Some(quote_spanned!(at=> ::std::vec::Vec<#element>));

@@ -17,6 +17,12 @@ pub async fn team(ctx: RunContext<String>, #[serde(default)] loud: bool) -> Stri
     if loud { ctx.deps.to_uppercase() } else { ctx.deps.to_lowercase() }
 }
 
+/// Counts what it borrows.
+#[tool]
+pub fn count(text: &str, lines: &[String], more: Option<&str>) -> usize {
+    text.len() + lines.len() + more.map_or(0, str::len)
+}
+
 /// A set.
 #[derive(Debug)]
 pub struct Clock;
