@@ -10,17 +10,23 @@ ollama=$cache/env/bin/ollama
 
 mkdir -p "$OLLAMA_MODELS"
 [[ -x $ollama ]] || micromamba create -y -q -p "$cache/env" -c conda-forge 'ollama=*=cpu*'
-[[ -x $cache/venv/bin/hf ]] || { python3 -m venv "$cache/venv" && "$cache/venv/bin/pip" install -q huggingface_hub; }
 
 "$ollama" serve >"$cache/ollama.log" 2>&1 &
 server=$!
 trap 'kill $server' EXIT
 for _ in {1..60}; do "$ollama" list >/dev/null 2>&1 && break; sleep 0.5; done
 
+# download MODEL FOLDER FILES, with commas between the files.
+download() {
+  curl --fail --fail-early --silent --show-error --location --retry 3 --create-dirs --output-dir "$2" --remote-name \
+    "${HF_ENDPOINT:-https://huggingface.co}/$1/resolve/main/{$3}"
+}
+
 import_granite() {
   "$ollama" show granite-350m >/dev/null 2>&1 && return
+  python3 -m venv "$cache/venv"
   "$cache/venv/bin/pip" install -q gguf safetensors ml_dtypes
-  "$cache/venv/bin/hf" download ibm-granite/granite-4.0-350m --local-dir "$cache/granite-350m" >/dev/null
+  download ibm-granite/granite-4.0-350m "$cache/granite-350m" config.json,tokenizer.json,chat_template.jinja,model.safetensors
   "$cache/venv/bin/python" "$here/granite_to_gguf.py" "$cache/granite-350m" "$cache/granite-350m.gguf"
   { echo "FROM $cache/granite-350m.gguf"; cat "$here/Modelfile.granite"; } >"$cache/Modelfile"
   "$ollama" create granite-350m -f "$cache/Modelfile" >/dev/null 2>&1
@@ -30,8 +36,8 @@ for size in "${@:-granite}"; do
   [[ $size != granite ]] || { import_granite; continue; }
   name=smollm2-${size,,}
   "$ollama" show "$name" >/dev/null 2>&1 && continue
-  "$cache/venv/bin/hf" download "HuggingFaceTB/SmolLM2-$size-Instruct" --local-dir "$cache/$name" \
-    config.json generation_config.json special_tokens_map.json tokenizer.json tokenizer_config.json model.safetensors >/dev/null
+  download "HuggingFaceTB/SmolLM2-$size-Instruct" "$cache/$name" \
+    config.json,generation_config.json,special_tokens_map.json,tokenizer.json,tokenizer_config.json,model.safetensors
   { echo "FROM $cache/$name"; cat "$here/Modelfile.smollm2"; } >"$cache/Modelfile"
   "$ollama" create "$name" -q q8_0 -f "$cache/Modelfile" >/dev/null 2>&1
 done

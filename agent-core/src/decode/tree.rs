@@ -84,6 +84,12 @@ impl Node {
         self.kinds.is_empty() || self.kinds.contains(&kind)
     }
 
+    /// A list of values with no `type` admits every kind, but takes only what it lists.
+    pub fn takes_null(&self) -> bool {
+        let is_listed = self.values.as_ref().is_none_or(|values| values.contains(&Value::Null));
+        self.kinds.contains(&Kind::Null) || (self.admits(Kind::Null) && is_listed)
+    }
+
     pub fn field(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.name == name)
     }

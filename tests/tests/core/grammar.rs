@@ -418,6 +418,7 @@ async fn words_that_only_describe_an_argument_are_no_value_for_it() {
         ("Reset the router on Elm St.", json!({"street": "Elm Street"}), 1),
         ("Reset the first router.", json!({"router_id": 1}), 1),
         ("Reset the router upstairs.", json!({"device_id": "router"}), 0),
+        ("Reset our new gateway.", json!({"device_id": "gateway"}), 0),
         ("Reset atlas.", json!({"device_id": "atlas"}), 1),
         ("Reset Front Desk.", json!({"device_id": "Front Desk"}), 0),
         ("Reset whoever floods the network.", json!({"user": "network_flooder"}), 0),
@@ -492,4 +493,25 @@ async fn an_optional_label_alone_is_a_judgement() {
     let agent = Agent::<(), Label>::builder().model(model.unwrap()).build().unwrap();
     let run = agent.run("I was charged twice.").await.unwrap();
     assert_eq!(run.output.topic, Some(Topic::Billing));
+}
+
+#[tokio::test]
+async fn an_extraction_from_a_text_with_none_of_its_values_fails() {
+    let number = json!({"type": "integer"});
+    let fields = json!({"high": number, "low": number});
+    let reading = json!({"type": "object", "properties": fields, "required": ["high", "low"]});
+    let fields = json!({"reading": reading, "pulse": number});
+    let schema = json!({"type": "object", "properties": fields, "required": ["reading", "pulse"]});
+    let cases = [
+        ("Extract the reading.", "The cuff is broken.", Some(ErrorKind::NoAnswer)),
+        ("Extract the reading.", "As usual, with the pulse at 65.", None),
+        ("Give the usual values.", "For adults.", None),
+    ];
+    for (instructions, prompt, failure) in cases {
+        let reply = Response::text(r#"{"reading": {"high": 120, "low": 80}, "pulse": 65}"#);
+        let model = Grammar::small(ScriptedModel::new([reply])).unwrap();
+        let builder = Agent::<(), Value>::builder().output_schema(schema.clone());
+        let agent = builder.instructions(instructions).model(model).build().unwrap();
+        assert_eq!(agent.run(prompt).await.err().map(|error| error.kind()), failure, "{prompt}");
+    }
 }

@@ -8,7 +8,7 @@ use crate::decode::constraint::Measured;
 use crate::decode::format::map_key;
 use crate::decode::hidden_errors;
 use crate::decode::parse::Json;
-use crate::decode::tree::{Kind, NodeId, Others};
+use crate::decode::tree::{Node, NodeId, Others};
 use crate::text::quote;
 
 impl Conformer<'_> {
@@ -58,8 +58,7 @@ impl Conformer<'_> {
             self.inside(id, PathStep::Field(index), |this| match value {
                 // Models write null for a defaulted field that they mean to leave out.
                 Some(Json::Null)
-                    if !field.required
-                        && !tree.choices(field.node).any(|node| node.admits(Kind::Null)) =>
+                    if !field.required && !tree.choices(field.node).any(Node::takes_null) =>
                 {
                     this.conversions += 1;
                 }

@@ -56,6 +56,7 @@ pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
             required: Depth::Names,
             optional: Depth::Ids,
             found: Vec::new(),
+            has_true_value: false,
         };
         check.fields(&parse_whole(&call.arguments)?, spec.schema());
         check.found.into_iter().next()
@@ -89,7 +90,7 @@ pub(super) fn is_refusal(result: &ToolResult) -> bool {
 /// The fields of an output that are made up.
 ///
 /// A required field may be a judgement or a count, so it is looked at only where a tool's facts are
-/// missing.
+/// missing, or where nothing that was to be extracted is in the text.
 pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) -> Vec<Invented> {
     // An output that is only picked from lists is a judgement throughout.
     let sources = Sources::of(turn).filter(|_| !super::output::is_choice(output.schema()));
@@ -106,10 +107,22 @@ pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) ->
         .map(Message::as_text)
         .filter(|text| super::is_prose(text))
         .for_each(|text| sources.add(&text));
-    let mut check =
-        Check { sources: &sources, tool: "", required, optional: Depth::Names, found: Vec::new() };
-    check.fields(value, output.schema());
-    check.found
+    let check = |required| {
+        let mut check = Check {
+            sources: &sources,
+            tool: "",
+            required,
+            optional: Depth::Names,
+            found: Vec::new(),
+            has_true_value: false,
+        };
+        check.fields(value, output.schema());
+        check
+    };
+    // Asked to extract a reading from a text with none, a model writes a usual one.
+    let is_extraction = words(turn.request.instructions()).any(|word| word.starts_with("extract"));
+    let as_extracted = is_extraction.then(|| check(Depth::Names));
+    as_extracted.filter(|check| !check.has_true_value).unwrap_or_else(|| check(required)).found
 }
 
 /// Whether the user's message has a word of the tool's name or description, or of the call's
@@ -155,6 +168,8 @@ struct Check<'a> {
     required: Depth,
     optional: Depth,
     found: Vec<Invented>,
+    /// Whether some value, at any depth, is not made up.
+    has_true_value: bool,
 }
 
 impl Check<'_> {
@@ -186,6 +201,8 @@ impl Check<'_> {
                     may_be_worked_out: self.may_be_worked_out(name, value),
                     value: value.to_string(),
                 });
+            } else if !matches!(value, Json::Null | Json::Object(_)) {
+                self.has_true_value = true;
             }
         }
     }
@@ -246,13 +263,14 @@ impl Check<'_> {
                 });
                 !items.is_empty() && invented.count() == items.len()
             }
-            Json::Object(entries) => {
-                let mut inner = Check { found: Vec::new(), required: depth, ..*self };
+            Json::Object(_) => {
+                let mut inner =
+                    Check { found: Vec::new(), has_true_value: false, required: depth, ..*self };
                 inner.fields(value, field);
-                let given = entries.iter().filter(|(_, value)| *value != Json::Null).count();
-                if !is_required && given > 0 && inner.found.len() == given {
+                if !is_required && !inner.has_true_value && !inner.found.is_empty() {
                     return true;
                 }
+                self.has_true_value |= inner.has_true_value;
                 // Inside an optional object, a required field may be a judgement too.
                 self.found.extend(
                     inner.found.into_iter().filter(|found| is_required || !found.is_required),

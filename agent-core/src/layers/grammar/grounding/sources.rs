@@ -12,6 +12,7 @@ use crate::Message;
 const STEM: usize = 4;
 /// What follows these in a description is an example, which models copy.
 const EXAMPLE_MARKS: [&str; 6] = ["e.g", "example", "such as", " like ", "for instance", "format"];
+const BEFORE_A_KIND: &str = "a an the my our your this that new old other last latest same";
 
 #[derive(Default)]
 pub(super) struct Sources {
@@ -87,8 +88,8 @@ impl Sources {
 
     /// Whether a word only says what kind of thing is meant, as in "the dog".
     pub fn is_kind(&self, word: &str) -> bool {
-        let after = |article: &&str| self.count(&format!(" {article} {word}"));
-        let count: usize = ["a", "an", "the", "my", "our", "this", "that"].iter().map(after).sum();
+        let after = |article: &str| self.count(&format!(" {article} {word}"));
+        let count: usize = BEFORE_A_KIND.split(' ').map(after).sum();
         word.chars().all(char::is_lowercase) && count == self.count(word)
     }
 
