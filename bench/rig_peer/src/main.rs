@@ -9,14 +9,14 @@ use rig::agent::OutputMode;
 use rig::prelude::*;
 use rig::providers::openai::OpenAIConfig;
 use rig::streaming::{Item, StreamEvent, parse_partial_arguments};
-use rig::tool::PortableTool;
+use rig::tool::{Tool, ToolContext};
 use serde_json::Value;
 use std::hint::black_box;
 
 /// A typed rig tool is named by a constant, so each one needs its own type.
 struct Search<const N: u8>(&'static str, Value);
 
-impl<const N: u8> PortableTool for Search<N> {
+impl<const N: u8> Tool for Search<N> {
     const NAME: &'static str =
         match str::from_utf8(&[b't', b'o', b'o', b'l', b'_', b'0' + N / 10, b'0' + N % 10]) {
             Ok(name) => name,
@@ -34,7 +34,7 @@ impl<const N: u8> PortableTool for Search<N> {
         self.1.clone()
     }
 
-    async fn call(&self, _: Args) -> Result<String, Self::Error> {
+    async fn call(&self, _: &mut ToolContext, _: Args) -> Result<String, Self::Error> {
         Ok(tool_result(self.0))
     }
 }
