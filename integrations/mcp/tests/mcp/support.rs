@@ -17,10 +17,11 @@ pub fn notes_server() -> PathBuf {
 
 /// `cargo test` builds the examples, unless it is told to build one test alone.
 pub fn example(name: &str) -> PathBuf {
-    let name = format!("../examples/{name}{}", std::env::consts::EXE_SUFFIX);
-    let path = std::env::current_exe().unwrap().parent().unwrap().join(name);
-    assert!(path.exists(), "run `cargo build -p typed-agent-mcp --examples` first");
-    path
+    let name = format!("examples/{name}{}", std::env::consts::EXE_SUFFIX);
+    // How far below the profile's folder a test lies is cargo's own affair.
+    let test = std::env::current_exe().unwrap();
+    let path = test.ancestors().map(|folder| folder.join(&name)).find(|path| path.exists());
+    path.expect("run `cargo build -p typed-agent-mcp --examples` first")
 }
 
 pub async fn tools(client: &McpClient) -> Vec<Tool> {
