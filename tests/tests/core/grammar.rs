@@ -515,3 +515,25 @@ async fn an_extraction_from_a_text_with_none_of_its_values_fails() {
         assert_eq!(agent.run(prompt).await.err().map(|error| error.kind()), failure, "{prompt}");
     }
 }
+
+#[tokio::test]
+async fn an_action_does_not_run_where_only_another_tool_has_the_users_words() {
+    let cases = [
+        ("Give S-44 a detention.", "withdraw_student", 0),
+        ("Give S-44 a detention.", "issue_detention", 1),
+        ("Give S-44 a detention.", "get_record", 1),
+        ("Take S-44 off the roll.", "withdraw_student", 1),
+    ];
+    for (prompt, name, calls) in cases {
+        let replies = [Response::call(name, json!({"id": "S-44"})), Response::text("Ok.")];
+        let mut builder =
+            Agent::builder().model(Grammar::small(ScriptedModel::new(replies)).unwrap());
+        for name in ["withdraw_student", "issue_detention", "get_record"] {
+            let schema = json!({"type": "object", "properties": {"id": {"type": "string"}}});
+            builder =
+                builder.tool(Tool::from_schema(name, "", schema, async |_, _: Value| Ok("done")));
+        }
+        let agent: Agent = builder.build().unwrap();
+        assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt} {name}");
+    }
+}

@@ -9,6 +9,8 @@ use crate::ToolCall;
 use crate::model::ToolSpec;
 use crate::text::snake_case;
 
+const READING_VERBS: &str = "check fetch find get list look lookup read search show";
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in super::super) enum Fit {
     /// Another tool has every word that this one shares with the message, and more.
@@ -21,13 +23,7 @@ pub(in super::super) enum Fit {
 
 pub(in super::super) fn fit(call: &ToolCall, turn: &Turn<'_>) -> Fit {
     let prompt = turn.prompt();
-    let is_telling = |word: &String| word.len() > 3 && !FILLERS.contains(&&**word);
-    let shared = |tool: &ToolSpec| -> BTreeSet<String> {
-        let mut own = Sources::default();
-        own.add(&snake_case(tool.name()));
-        own.add(tool.description());
-        words(&prompt).filter(is_telling).filter(|word| own.has_word(word)).collect()
-    };
+    let shared = |tool: &ToolSpec| shared_words(&prompt, tool, "");
     let (picked, others): (Vec<_>, Vec<_>) =
         turn.functions.iter().partition(|tool| tool.name() == call.name);
     let picked = picked.first().map(|tool| shared(tool)).unwrap_or_default();
@@ -37,4 +33,27 @@ pub(in super::super) fn fit(call: &ToolCall, turn: &Turn<'_>) -> Fit {
         true => Fit::Worse,
     };
     others.into_iter().map(|tool| against(shared(tool))).min().unwrap_or(Fit::Better)
+}
+
+/// Whether a tool that may change something has no word of the message, though another tool has. A
+/// model that is asked to give a student a detention may withdraw the student.
+pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    let prompt = turn.prompt();
+    let verb = words(&snake_case(&call.name)).next().unwrap_or_default();
+    let Some(picked) = turn.functions.iter().find(|tool| tool.name() == call.name) else {
+        return false;
+    };
+    !READING_VERBS.split(' ').any(|reading| reading == verb)
+        && shared_words(&prompt, picked, &picked.schema()["properties"].to_string()).is_empty()
+        && turn.functions.iter().any(|other| !shared_words(&prompt, other, "").is_empty())
+}
+
+/// The words of the message that are in the tool's name, in its description or in `more`.
+fn shared_words(prompt: &str, tool: &ToolSpec, more: &str) -> BTreeSet<String> {
+    let mut own = Sources::default();
+    for text in [&snake_case(tool.name()), tool.description(), more] {
+        own.add(text);
+    }
+    let is_telling = |word: &String| word.len() > 3 && !FILLERS.contains(&&**word);
+    words(prompt).filter(is_telling).filter(|word| own.has_word(word)).collect()
 }

@@ -68,12 +68,13 @@ pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
 }
 
 /// Sends back a first call for which the user has given neither a word of the tool nor an argument.
-/// Such arguments come from the instructions, and answer small talk with an action.
+/// Such arguments come from the instructions, and answer small talk with an action. The same goes
+/// for an action that the user's words fit less than another.
 pub(super) fn check_relevance(response: &mut Response, turn: &Turn<'_>) {
     let is_unasked = |call: &ToolCall| {
         let has_arguments =
             parse_whole(&call.arguments).is_some_and(|all| !all.entries().is_empty());
-        has_arguments && !is_about_prompt(call, turn)
+        (has_arguments && !is_about_prompt(call, turn)) || fit::acts_in_place_of_another(call, turn)
     };
     // Later in a conversation, a mere "yes" can ask for a call.
     let is_first_message = turn.request.messages().len() == 1;
