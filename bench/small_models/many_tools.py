@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Puts 200 tools behind a search: `many_tools.py TASKS` prints the tasks, and `many_tools.py TASKS RESULTS` scores them.
 
-The second form takes the tasks that the first printed, and needs PyPI's `tokenizers`.
+The second form takes the tasks that the first printed, and needs PyPI's `tokenizers` 1.
 """
 
 import json
@@ -41,7 +41,7 @@ def print_score(tasks: list[dict[str, Any]], results: list[dict[str, Any]]) -> N
     none = sum(not picked for picked, _ in picks)
     print(f"Of {len(picks)}: the right tool alone {right}, another {len(picks) - right - none}, none {none}")
 
-    tokenizer = Tokenizer.from_pretrained("ibm-granite/granite-4.0-350m")
+    tokenizer = Tokenizer.from_pretrained("ibm-granite/granite-4.0-350m").compile()
     tools = tasks[0]["tools"]
     offered = sum(len(tokenizer.encode(json.dumps(tool))) for tool in tools)
     sent = sum(result["input_tokens"] for result in results) / sum(result["requests"] for result in results)
