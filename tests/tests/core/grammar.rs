@@ -531,7 +531,8 @@ async fn an_action_does_not_run_where_only_another_tool_has_the_users_words() {
         for name in ["withdraw_student", "issue_detention", "get_record"] {
             let schema = json!({"type": "object", "properties": {"id": {"type": "string"}}});
             builder =
-                builder.tool(Tool::from_schema(name, "", schema, async |_, _: Value| Ok("done")));
+                builder
+                    .tool(Tool::from_schema(name, "Acts.", schema, async |_, _: Value| Ok("done")));
         }
         let agent: Agent = builder.build().unwrap();
         assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt} {name}");
