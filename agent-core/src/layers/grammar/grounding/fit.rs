@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::super::Turn;
-use super::FILLERS;
 use super::sources::{Sources, words};
+use super::{FILLERS, verb_among};
 use crate::ToolCall;
 use crate::model::ToolSpec;
 use crate::text::snake_case;
@@ -39,11 +39,10 @@ pub(in super::super) fn fit(call: &ToolCall, turn: &Turn<'_>) -> Fit {
 /// model that is asked to give a student a detention may withdraw the student.
 pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let prompt = turn.prompt();
-    let verb = words(&snake_case(&call.name)).next().unwrap_or_default();
     let Some(picked) = turn.functions.iter().find(|tool| tool.name() == call.name) else {
         return false;
     };
-    !READING_VERBS.split(' ').any(|reading| reading == verb)
+    verb_among(call, READING_VERBS).is_none()
         && shared_words(&prompt, picked, &picked.schema()["properties"].to_string()).is_empty()
         && turn.functions.iter().any(|other| !shared_words(&prompt, other, "").is_empty())
 }

@@ -144,6 +144,15 @@ pub(super) fn ends_in_invention(json: &str, turn: &Turn<'_>) -> bool {
     last.zip(Sources::of(turn)).is_some_and(|(word, sources)| !sources.has_word(&word))
 }
 
+/// The first word of the tool's name, if it is one of `verbs`.
+fn verb_among(call: &ToolCall, verbs: &str) -> Option<String> {
+    words(&snake_case(&call.name)).next().filter(|verb| is_among(verbs, verb))
+}
+
+fn is_among(all: &str, word: &str) -> bool {
+    all.split(' ').any(|known| known == word)
+}
+
 fn wants_id(name: &str) -> bool {
     words(&snake_case(name)).any(|word| ID_WORDS.contains(&&*word))
 }

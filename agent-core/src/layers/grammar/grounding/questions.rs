@@ -3,8 +3,8 @@
 
 use super::super::Turn;
 use super::sources::words;
+use super::{is_among, verb_among};
 use crate::ToolCall;
-use crate::text::snake_case;
 
 const QUESTION_STARTS: &str =
     "what which who whose when where why how is are was were does did has";
@@ -15,9 +15,8 @@ const CHANGING_VERBS: &str = "approve archive assign ban block book buy cancel c
 
 /// Whether the call would change something, though the user has only asked a question.
 pub(in super::super) fn acts_on_question(call: &ToolCall, turn: &Turn<'_>) -> bool {
-    let is_among = |all: &str, word: &str| all.split(' ').any(|known| known == word);
     let said: Vec<_> = words(&turn.prompt()).collect();
-    let verb = words(&snake_case(&call.name)).next().filter(|verb| is_among(CHANGING_VERBS, verb));
+    let verb = verb_among(call, CHANGING_VERBS);
     let is_question = said.first().is_some_and(|word| is_among(QUESTION_STARTS, word));
     let is_named = |verb: &str| said.iter().any(|word| word.starts_with(verb));
     is_question && verb.is_some_and(|verb| !is_named(&verb))
