@@ -11,6 +11,7 @@ mod extending;
 mod format_1;
 mod fragments;
 mod grammar;
+mod grounding;
 mod handoffs;
 mod hooks;
 mod inspection;
