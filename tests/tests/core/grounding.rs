@@ -288,3 +288,35 @@ async fn an_action_does_not_run_where_only_another_tool_has_the_users_words() {
         assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt} {name}");
     }
 }
+
+#[tokio::test]
+async fn a_number_must_have_been_given_for_its_parameter() {
+    let cases = [
+        ("Book a mug for me.", "quantity", 1, true),
+        ("Book a double room.", "rooms", 1, true),
+        ("Book it for a year.", "duration", 1, true),
+        ("Book one seat.", "amount", 1, true),
+        ("Book locker 1, or a locker near it.", "locker", 1, true),
+        ("Book a locker, any one.", "locker", 1, false),
+        ("Book a room.", "roomNumber", 1, false),
+        ("Book a refund.", "amount", 1, false),
+        ("Book a table.", "guests", 1, false),
+        ("Book screening S-7.", "screening_id", 7, true),
+        ("Book it for 1h30m.", "minutes", 30, true),
+        ("Book it as on ticket QX7T4M.", "screening_id", 7, false),
+        ("Book 7 seats.", "screening_id", 700, false),
+        ("Book it for $2,400.", "budget", 2400, true),
+        ("Book it for $2,400.", "bedrooms", 2, false),
+        ("Book the sizes 100,200,300.", "size", 200, true),
+    ];
+    for (prompt, name, number, is_run) in cases {
+        let schema = json!({"type": "object", "properties": {name: {"type": "integer"}}, "required": [name]});
+        let book =
+            Tool::from_schema("book", "Books.", schema, |_, _: Value| async { Ok("Booked.") });
+        let replies = [Response::call("book", json!({name: number})), Response::text("Done.")];
+        let model = Grammar::small(ScriptedModel::new(replies)).unwrap();
+        let agent: Agent = Agent::builder().model(model).tool(book).build().unwrap();
+        let run = agent.run(prompt).await.unwrap();
+        assert_eq!(results(&run.messages)[0] == "Booked.", is_run, "{prompt} {name}");
+    }
+}

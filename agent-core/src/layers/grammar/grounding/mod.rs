@@ -3,6 +3,7 @@
 //!
 //! Asked to "delete the file", such a model does not ask which. It deletes `/home/user/report.pdf`.
 
+mod articles;
 mod fit;
 mod numbers;
 mod questions;
@@ -297,10 +298,8 @@ impl Check<'_> {
                 let number = digits.parse().unwrap_or(f64::NAN);
                 let is_neutral =
                     !is_required && self.optional == Depth::Ids && (number == 0.0 || number == 1.0);
-                // An amount of one can go unsaid, but the id 1 cannot.
-                let is_unsaid_id = wants_id(name) && number == 1.0 && !self.sources.names_first();
-                let is_given = (self.sources.has_number(number) && !is_unsaid_id)
-                    || self.sources.names_code(digits, field);
+                let is_given =
+                    self.sources.gives(name, number) || self.sources.names_code(digits, field);
                 !is_neutral && !is_given && !described().has_number(number)
             }
             Json::String(text) => self.is_invented_text(text, name, depth, &described()),

@@ -49,15 +49,13 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 /// Words that imply a number.
-const IMPLIED: [(&str, f64); 23] = [
+const IMPLIED: [(&str, f64); 21] = [
     ("no", 0.0),
     ("none", 0.0),
     ("off", 0.0),
     ("rest", 0.0),
     ("free", 0.0),
     ("midnight", 0.0),
-    ("a", 1.0),
-    ("an", 1.0),
     ("single", 1.0),
     ("once", 1.0),
     ("annually", 1.0),
@@ -81,6 +79,8 @@ pub(super) struct Numbers {
     quantities: Vec<f64>,
     /// Parts of ids and dates, and numbers that a word implies.
     others: Vec<f64>,
+    /// Digits between the letters of a code, such as the 7 of `QX7T`.
+    fragments: Vec<f64>,
     /// How many quantities were written in digits. Each may have several readings.
     written: usize,
 }
@@ -116,8 +116,13 @@ impl Numbers {
         let in_any_unit = |known: &f64| {
             FACTORS.iter().any(|factor| is_it(known * factor) || is_it(known / factor))
         };
-        self.quantities.iter().chain(&self.others).any(|known| is_it(*known))
-            || self.quantities.iter().any(in_any_unit)
+        let mut all = self.quantities.iter().chain(&self.others).chain(&self.fragments);
+        all.any(|known| is_it(*known)) || self.quantities.iter().any(in_any_unit)
+    }
+
+    /// Whether `number` stands there as an id would: whole, and in no other unit.
+    pub fn gives_id(&self, number: f64) -> bool {
+        self.quantities.iter().chain(&self.others).any(|known| *known == number.abs())
     }
 
     fn add_digits(&mut self, mut text: &str) {
@@ -140,10 +145,15 @@ impl Numbers {
                 format!("{written}e{exponent}"),
                 if before.ends_with('.') { format!(".{written}") } else { String::new() },
             ];
-            self.others.extend(written.split(',').filter_map(|part| part.parse::<f64>().ok()));
-            let is_in_id = before
-                .trim_end_matches(['-', '_', '#'])
-                .ends_with(|c: char| c.is_ascii_alphabetic());
+            let is_letter = |c: char| c.is_ascii_alphabetic();
+            if before.ends_with(is_letter) && text.starts_with(is_letter) {
+                self.fragments.extend(written.parse::<f64>());
+                continue;
+            }
+            if !is_in_thousands(written) {
+                self.others.extend(written.split(',').filter_map(|part| part.parse::<f64>().ok()));
+            }
+            let is_in_id = before.trim_end_matches(['-', '_', '#']).ends_with(is_letter);
             self.written += usize::from(!is_in_id);
             let list = if is_in_id { &mut self.others } else { &mut self.quantities };
             list.extend(readings.iter().filter_map(|reading| reading.parse::<f64>().ok()));
@@ -182,4 +192,12 @@ impl Numbers {
             self.quantities.extend(Some(total + group).filter(|sum| *sum > 0.0));
         }
     }
+}
+
+/// Whether digits such as `2,400` or `150,000` can only be one number, and no list.
+fn is_in_thousands(written: &str) -> bool {
+    let whole = written.split('.').next().unwrap_or_default();
+    let Some((first, later)) = whole.split_once(',') else { return false };
+    later.split(',').all(|group| group.len() == 3)
+        && (first.len() < 3 || later.split(',').any(|group| group.starts_with('0')))
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::super::Turn;
+use super::articles::Articles;
 use super::numbers::Numbers;
+use super::wants_id;
 use crate::Message;
 
 /// Words that agree in this many letters count as forms of one word.
@@ -19,6 +21,7 @@ pub(super) struct Sources {
     text: String,
     stems: BTreeSet<String>,
     numbers: Numbers,
+    articles: Articles,
 }
 
 impl Sources {
@@ -52,6 +55,7 @@ impl Sources {
             for piece in content {
                 sources.add(piece.as_text()?);
                 sources.numbers.add_implied(piece.as_text()?);
+                sources.articles.add(piece.as_text()?);
             }
         }
         Some(sources)
@@ -133,6 +137,18 @@ impl Sources {
 
     pub fn names_first(&self) -> bool {
         self.has_text("1") || self.has_word("first") || self.has_text("number one")
+    }
+
+    /// Whether the parameter `name` can have got `number` from here.
+    pub fn gives(&self, name: &str, number: f64) -> bool {
+        // An amount of one can go unsaid, but the id 1 cannot.
+        if number == 1.0 && (wants_id(name) || self.articles.leave_open(name)) {
+            self.names_first() && self.numbers.gives_id(number)
+        } else if wants_id(name) {
+            self.numbers.gives_id(number)
+        } else {
+            self.has_number(number) || (number == 1.0 && self.articles.count_one(name))
+        }
     }
 
     pub fn has_number(&self, number: f64) -> bool {
