@@ -1,7 +1,10 @@
 //! The checkpoint of a workflow's run.
 
+use std::collections::HashSet;
+
 use futures_util::future::BoxFuture;
 use futures_util::lock::Mutex;
+use typed_agent::run::Waiting;
 use typed_agent::workflow::{
     Checkpoint, State, Workflow, WorkflowJournal, WorkflowRecord, WorkflowRun,
 };
@@ -16,16 +19,21 @@ use crate::log::{Kind, Log};
 pub struct StoredWorkflow {
     log: Log,
     checkpoint: Checkpoint,
+    /// The calls that had started when this was loaded, and so take no decision.
+    started: HashSet<CallInRun>,
 }
+
+/// The ids of a run and of one of its calls.
+type CallInRun = (String, String);
 
 impl StoredWorkflow {
     pub(crate) async fn load(database: &Database, id: &str) -> Result<Self, StoreError> {
         let (log, records) = Log::load::<WorkflowRecord>(database, Kind::Workflow, id).await?;
         let misplaced =
             records.iter().zip(0..).position(|(record, position)| record.sequence() != position);
-        let checkpoint = Checkpoint::from_records(records)
+        let mut checkpoint = Checkpoint::from_records(records)
             .map_err(|error| log.damaged(misplaced.unwrap_or(0), error))?;
-        Ok(Self { log, checkpoint })
+        Ok(Self { log, started: interrupted(&mut checkpoint), checkpoint })
     }
 
     /// What has been stored. It has no records until the run starts.
@@ -37,6 +45,16 @@ impl StoredWorkflow {
     /// [resumed](Self::resume).
     pub fn paused(&mut self) -> impl Iterator<Item = (&str, &mut RunState)> {
         self.checkpoint.paused()
+    }
+
+    /// Lets [`resume`](Self::resume) take decisions on calls that are [`Waiting::Interrupted`].
+    /// Approving one runs it again.
+    ///
+    /// A call that is still running in another process looks the same, so make sure that process
+    /// has ended.
+    #[must_use]
+    pub fn recovering(self) -> Self {
+        Self { started: HashSet::new(), ..self }
     }
 
     /// Has a new run store each step. It ends with a conflict if the id has been used.
@@ -51,17 +69,32 @@ impl StoredWorkflow {
     ///
     /// # Errors
     ///
-    /// Fails if nothing is stored under the id, or another workflow stored it.
+    /// Fails if nothing is stored under the id, or another workflow stored it. Unless it is
+    /// [`recovering`](Self::recovering), it refuses a decision on a call that has started, so that an
+    /// approval that arrives twice cannot run the call twice.
     pub fn resume<S: State, D: Send + Sync + 'static>(
-        self,
+        mut self,
         workflow: &Workflow<S, D>,
         deps: impl IntoDeps<D>,
     ) -> Result<WorkflowRun<S, D>, Error> {
         if self.log.len() == 0 {
             return Err(StoreError::NoRun(self.log.id().to_owned()).into());
         }
+        let undecided = interrupted(&mut self.checkpoint);
+        if let Some((_, call_id)) = self.started.difference(&undecided).next() {
+            return Err(StoreError::NotWaiting(call_id.clone()).into());
+        }
         Ok(workflow.resume(self.checkpoint, deps)?.journal(StepJournal(Mutex::new(self.log))))
     }
+}
+
+fn interrupted(checkpoint: &mut Checkpoint) -> HashSet<CallInRun> {
+    let mut calls = HashSet::new();
+    for (_, run) in checkpoint.paused() {
+        let started = run.pending().into_iter().filter(|call| call.waiting == Waiting::Interrupted);
+        calls.extend(started.map(|pending| (run.id().to_owned(), pending.call.id)));
+    }
+    calls
 }
 
 impl std::fmt::Debug for StoredWorkflow {

@@ -163,7 +163,8 @@ impl<S: State, D: Send + Sync + 'static> Follower<S, D> {
             let decided = run.ok_or_else(Refusal::not_waiting)?.decide(&call.run_id, decision);
             decided.map_err(Refusal::unfit)?;
         }
-        Ok(stored)
+        // The page says of an interrupted call that it may have taken effect.
+        Ok(stored.recovering())
     }
 
     fn follow(&mut self, event: Result<WorkflowEvent<S>, WorkflowError<S>>) -> Updates {

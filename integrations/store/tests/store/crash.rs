@@ -339,7 +339,7 @@ pub async fn a_killed_workflow_goes_on_inside_its_agent(place: Place) -> Result<
                 if is_done { Decision::Supply("charge-1".into()) } else { Decision::Approve };
             run.decide(&run.pending()[0].call.id, decision)?;
         }
-        let done = stored.resume(&workflow, world.clone())?.await?;
+        let done = stored.recovering().resume(&workflow, world.clone())?.await?;
         assert_eq!(
             (done.state.bought.as_ref(), done.usage),
             (Some(&expected.output), expected.usage),

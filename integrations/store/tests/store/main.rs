@@ -1,4 +1,4 @@
-//! One suite for both databases. The PostgreSQL half needs the server that `.ci/durable` starts.
+//! One suite for both databases. The PostgreSQL half needs the server that `.ci/integrations` starts.
 
 mod conversations;
 #[cfg(unix)]
@@ -24,7 +24,7 @@ macro_rules! on_each_database {
         #[cfg(feature = "postgres")]
         mod postgres {
             $($(#[$condition])* #[tokio::test]
-            #[ignore = "needs PostgreSQL; run .ci/durable"]
+            #[ignore = "needs PostgreSQL; run .ci/integrations"]
             async fn $test() -> anyhow::Result<()> {
                 crate::$module::$test(crate::support::Place::postgres(stringify!($test)).await?).await
             })*
@@ -65,5 +65,6 @@ on_each_database! {
     isolation::tools_read_the_store_while_results_are_saved,
     stops::a_run_that_is_stopped_at_any_record_goes_on_or_makes_way,
     workflows::a_deeply_nested_value_is_read_back,
+    workflows::a_repeated_approval_does_not_run_a_started_call_of_a_step,
     workflows::a_workflow_resumes_once_after_its_finished_steps,
 }

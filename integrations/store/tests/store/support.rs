@@ -80,6 +80,10 @@ pub fn is_conflict(error: &(dyn std::error::Error + 'static)) -> bool {
 pub struct Till(Arc<Mutex<Vec<u32>>>);
 
 impl Till {
+    pub fn pay(&self, cents: u32) {
+        self.0.lock().unwrap().push(cents);
+    }
+
     pub fn paid(&self) -> Vec<u32> {
         self.0.lock().unwrap().clone()
     }
@@ -88,7 +92,7 @@ impl Till {
 /// Pays money back.
 #[tool(approval)]
 pub async fn refund(ctx: RunContext<Till>, cents: u32) -> String {
-    ctx.deps.0.lock().unwrap().push(cents);
+    ctx.deps.pay(cents);
     format!("paid {cents}")
 }
 

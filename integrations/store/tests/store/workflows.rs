@@ -1,8 +1,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use typed_agent::workflow::Workflow;
-use typed_agent::{ErrorKind, agent, step, workflow};
-use typed_agent_store::{Store, StoredWorkflow};
+use typed_agent::{ErrorKind, RunContext, ToolError, agent, step, tool, workflow};
+use typed_agent_store::{Store, StoreError, StoredWorkflow};
 
 use crate::support::{Place, Till, clerk_model, is_conflict, refund};
 
@@ -58,6 +58,39 @@ pub async fn a_workflow_resumes_once_after_its_finished_steps(place: Place) -> R
     assert_eq!(store.workflows(None, 9).await?[0].id, "case");
     assert!(store.delete_workflow("case").await?);
     assert!(store.workflow("case").await?.resume(&workflow, till).is_err());
+    Ok(())
+}
+
+/// Pays money back, and then loses its connection.
+#[tool(name = "refund", approval)]
+async fn shaky_refund(ctx: RunContext<Till>, cents: u32) -> Result<(), ToolError> {
+    ctx.deps.pay(cents);
+    Err(std::io::Error::other("the line broke").into())
+}
+
+#[agent(state = Case, deps = Till, tools = [shaky_refund], output_key = reply)]
+struct ShakyHandler;
+
+#[workflow(state = Case, deps = Till, steps = [ShakyHandler])]
+struct ShakyComplaint;
+
+pub async fn a_repeated_approval_does_not_run_a_started_call_of_a_step(place: Place) -> Result<()> {
+    let (store, till) = (place.open().await?, Till::default());
+    let workflow = ShakyComplaint::builder().model(clerk_model()).build()?;
+    let run = workflow.run_with("Refund me.", Case::default(), till.clone());
+    assert_eq!(
+        store.workflow("case").await?.start(run).await.err().unwrap().kind(),
+        ErrorKind::Paused
+    );
+    assert!(load_approved(&store, "case").await?.resume(&workflow, till.clone())?.await.is_err());
+
+    let again = load_approved(&store, "case").await?.resume(&workflow, till.clone());
+    assert!(matches!(StoreError::of(&again.err().unwrap()), Some(StoreError::NotWaiting(_))));
+    assert_eq!(till.paid(), [500]);
+
+    let recovered = load_approved(&store, "case").await?.recovering();
+    assert!(recovered.resume(&workflow, till.clone())?.await.is_err());
+    assert_eq!(till.paid(), [500, 500]);
     Ok(())
 }
 
