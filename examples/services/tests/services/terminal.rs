@@ -78,7 +78,7 @@ impl Drop for Tmux {
 }
 
 #[tokio::test]
-#[ignore = "needs tmux; run .ci/interop"]
+#[ignore = "needs tmux; run .ci/integrations"]
 async fn editing_cancelling_and_approving_work_in_a_terminal() {
     let empty = || calls("empty_list", json!({}));
     let server = Server::scripted([
