@@ -99,7 +99,7 @@ let folder;
 let fixture;
 
 async function start(port) {
-  assert.ok(process.env.FIXTURE, "set FIXTURE to the built `fixture` example, or run .ci/interop");
+  assert.ok(process.env.FIXTURE, "set FIXTURE to the built `fixture` example, or run .ci/integrations");
   const model = `http://127.0.0.1:${mock.address().port}`;
   fixture = spawn(process.env.FIXTURE, [model, port], { cwd: folder, env: {}, stdio: ["ignore", "inherit", "pipe"] });
   const found = {};

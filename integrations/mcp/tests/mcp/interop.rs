@@ -16,7 +16,8 @@ use crate::support::{
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp");
 
 fn installed(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run .ci/interop"))
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run .ci/integrations"))
 }
 
 /// Starts a server that prints its URL.
@@ -76,7 +77,7 @@ async fn use_the_reference_server(client: McpClient) {
 }
 
 #[tokio::test]
-#[ignore = "needs .ci/interop"]
+#[ignore = "needs .ci/integrations"]
 async fn the_reference_server_works_over_stdio() {
     let client = McpClient::stdio("node", [&installed("TEST_MCP_EVERYTHING"), "stdio"])
         .allow_questions()
@@ -87,7 +88,7 @@ async fn the_reference_server_works_over_stdio() {
 }
 
 #[tokio::test]
-#[ignore = "needs .ci/interop"]
+#[ignore = "needs .ci/integrations"]
 async fn the_reference_server_works_over_http() {
     let args = [
         "--require",
@@ -145,7 +146,7 @@ async fn use_the_python_client(server: impl AsRef<OsStr>, mode: &str, version: &
 const MODES: [(&str, &str); 2] = [("auto", "2026-07-28"), ("legacy", "2025-11-25")];
 
 #[tokio::test]
-#[ignore = "needs .ci/interop"]
+#[ignore = "needs .ci/integrations"]
 async fn the_python_client_works_over_stdio() {
     for (mode, version) in MODES {
         use_the_python_client(notes_server(), mode, version).await;
@@ -153,7 +154,7 @@ async fn the_python_client_works_over_stdio() {
 }
 
 #[tokio::test]
-#[ignore = "needs .ci/interop"]
+#[ignore = "needs .ci/integrations"]
 async fn the_python_client_works_over_http() {
     for (mode, version) in MODES {
         let (_server, url) =
@@ -163,7 +164,7 @@ async fn the_python_client_works_over_http() {
 }
 
 #[tokio::test]
-#[ignore = "needs .ci/interop"]
+#[ignore = "needs .ci/integrations"]
 async fn the_python_client_gets_questions_progress_resources_and_prompts() {
     let (_server, url) = listening(Command::new(example("conformance")).arg("server")).await;
     for (mode, _) in MODES {
@@ -175,7 +176,7 @@ async fn the_python_client_gets_questions_progress_resources_and_prompts() {
 }
 
 #[tokio::test]
-#[ignore = "needs .ci/interop"]
+#[ignore = "needs .ci/integrations"]
 async fn over_stdio_a_question_goes_to_no_call_that_may_not_be_its_own() {
     let server = McpClient::stdio("node", [&installed("TEST_MCP_EVERYTHING"), "stdio"]);
     let client = server.allow_questions().connect().await.unwrap();

@@ -1,4 +1,4 @@
-//! Both directions, on loopback. The tests in `interop` need what `.ci/interop` installs.
+//! Both directions, on loopback. The tests in `interop` need what `.ci/integrations` installs.
 
 mod authority;
 mod calls;

@@ -16,7 +16,7 @@ macro_rules! on_both_databases {
         #[cfg(feature = "postgres")]
         mod postgres {$(
             #[tokio::test]
-            #[ignore = "needs PostgreSQL with pgvector"]
+            #[ignore = "needs PostgreSQL with pgvector; run .ci/integrations"]
             async fn $test() {
                 super::$test(super::Place::postgres().await).await;
             }

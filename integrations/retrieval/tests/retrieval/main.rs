@@ -1,4 +1,4 @@
-//! The retrieval crate, through its public API. `.ci/evals` also runs the tests that need
+//! The retrieval crate, through its public API. `.ci/integrations` also runs the tests that need
 //! PostgreSQL.
 
 mod agent;

@@ -54,7 +54,7 @@ impl Place {
         use sqlx::{AssertSqlSafe, PgPool, postgres::PgConnectOptions};
 
         let options: PgConnectOptions =
-            std::env::var("TEST_PGVECTOR_URL").unwrap().parse().unwrap();
+            std::env::var("TEST_POSTGRES_URL").unwrap().parse().unwrap();
         let database = format!("test_{}", fastrand::u64(..));
         let server = PgPool::connect_with(options.clone()).await.unwrap();
         sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {database}")))

@@ -57,7 +57,7 @@ async fn only_loopback_or_the_url_allows_a_plain_connection() -> Result<()> {
 
 /// The server's certificate is for `db.test`, from an authority that the system does not know.
 #[tokio::test]
-#[ignore = "needs PostgreSQL; run .ci/durable"]
+#[ignore = "needs PostgreSQL; run .ci/integrations"]
 async fn the_certificate_and_its_name_are_verified_unless_the_url_says_otherwise() -> Result<()> {
     let server = std::env::var("TEST_POSTGRES_URL")?;
     let trusted = format!("&sslrootcert={}", std::env::var("TEST_POSTGRES_AUTHORITY")?);

@@ -1,4 +1,4 @@
-//! Runs on a real Temporal server, which `.ci/durable` starts, with each worker in a process of its
+//! Runs on a real Temporal server, which `.ci/integrations` starts, with each worker in a process of its
 //! own.
 
 mod cluster;
@@ -64,7 +64,7 @@ async fn supervise(cluster: &Cluster, run: &RunHandle, customer: u32) -> Result<
 }
 
 #[tokio::test]
-#[ignore = "needs Temporal; run .ci/durable"]
+#[ignore = "needs Temporal; run .ci/integrations"]
 async fn two_workers_share_100_runs_and_one_is_killed() -> Result<()> {
     let cluster = Cluster::new().await?;
     let (doomed, _survivor) = (cluster.worker(DOOMED).await?, cluster.worker("survivor").await?);
@@ -92,7 +92,7 @@ async fn two_workers_share_100_runs_and_one_is_killed() -> Result<()> {
 }
 
 #[tokio::test]
-#[ignore = "needs Temporal; run .ci/durable"]
+#[ignore = "needs Temporal; run .ci/integrations"]
 async fn a_refund_waits_across_a_restart_and_a_denial_reaches_the_model() -> Result<()> {
     let cluster = Cluster::new().await?;
     let first = cluster.worker("first").await?;
@@ -129,7 +129,7 @@ async fn a_refund_waits_across_a_restart_and_a_denial_reaches_the_model() -> Res
 }
 
 #[tokio::test]
-#[ignore = "needs Temporal; run .ci/durable"]
+#[ignore = "needs Temporal; run .ci/integrations"]
 async fn a_run_of_200_turns_outgrows_a_payload_and_its_history_stays_linear() -> Result<()> {
     const PAGE: usize = 16_000;
     let cluster = Cluster::new().await?;
@@ -153,7 +153,7 @@ async fn a_run_of_200_turns_outgrows_a_payload_and_its_history_stays_linear() ->
 }
 
 #[tokio::test]
-#[ignore = "needs Temporal; run .ci/durable"]
+#[ignore = "needs Temporal; run .ci/integrations"]
 async fn errors_keep_their_kind_and_a_broken_connection_is_retried() -> Result<()> {
     let cluster = Cluster::new().await?;
     let _worker = cluster.worker("only").await?;
@@ -199,7 +199,7 @@ async fn errors_keep_their_kind_and_a_broken_connection_is_retried() -> Result<(
 }
 
 #[tokio::test]
-#[ignore = "needs Temporal; run .ci/durable"]
+#[ignore = "needs Temporal; run .ci/integrations"]
 async fn a_run_in_a_newer_format_is_left_for_a_newer_worker() -> Result<()> {
     let cluster = Cluster::new().await?;
     let _worker = cluster.worker("only").await?;
@@ -220,7 +220,7 @@ async fn a_run_in_a_newer_format_is_left_for_a_newer_worker() -> Result<()> {
 }
 
 #[tokio::test]
-#[ignore = "needs Temporal; run .ci/durable"]
+#[ignore = "needs Temporal; run .ci/integrations"]
 async fn a_hand_off_and_an_inner_run_outlive_their_worker() -> Result<()> {
     let cluster = Cluster::new().await?;
     let first = cluster.worker("first").await?;
@@ -254,7 +254,7 @@ fn two_agents_of_one_name_are_refused() -> Result<()> {
 }
 
 #[tokio::test]
-#[ignore = "needs Temporal; run .ci/durable"]
+#[ignore = "needs Temporal; run .ci/integrations"]
 async fn a_workflow_outlives_its_worker_and_waits_for_people() -> Result<()> {
     let cluster = Cluster::new().await?;
     let doomed = cluster.worker(DOOMED).await?;
