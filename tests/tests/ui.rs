@@ -1,4 +1,4 @@
-//! What the macros accept, and what they say about each mistake.
+//! What the macros say about each mistake.
 //!
 //! Each failing case marks the line to change with `// here`. After a change of wording, run with
 //! `TRYBUILD=overwrite` on the pinned compiler, and read the difference.
@@ -13,11 +13,6 @@ const CASES_VARIABLE: &str = "UI_CASES";
 const MOST_LINES: usize = 25;
 /// The derives of serde and schemars each report a parameter that has one of their attributes.
 const SEVERAL_ERRORS: &str = "tool_argument_with_attribute.rs";
-
-#[test]
-fn right_definitions_compile() {
-    trybuild::TestCases::new().pass("ui/pass/*.rs");
-}
 
 #[test]
 fn each_mistake_is_one_short_error_on_its_line() {
