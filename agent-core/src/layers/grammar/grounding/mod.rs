@@ -48,8 +48,18 @@ pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
     if response.finish != Finish::Stop || response.calls().next().is_none() {
         return;
     }
-    let Some(sources) = Sources::of(turn) else { return };
-    let invented = response.calls().find_map(|call| {
+    // Most values come from the user or the latest result, so a long past is seldom read.
+    let invented = in_calls(response, turn, 1).and_then(|_| in_calls(response, turn, usize::MAX));
+    if let Some(Invented { name, is_required, .. }) = invented {
+        let cure = if is_required { "Ask the user for it" } else { "Call again without it" };
+        response.finish = Finish::SentBack(format!("{NOT_RUN}{name}. {cure}."));
+    }
+}
+
+/// An argument that neither the user nor the `latest` messages have given.
+fn in_calls(response: &Response, turn: &Turn<'_>, latest: usize) -> Option<Invented> {
+    let sources = Sources::of_latest(turn, latest)?;
+    response.calls().find_map(|call| {
         let spec = turn.functions.iter().find(|spec| spec.name() == call.name)?;
         let mut check = Check {
             sources: &sources,
@@ -61,11 +71,7 @@ pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
         };
         check.fields(&parse_whole(&call.arguments)?, spec.schema());
         check.found.into_iter().next()
-    });
-    if let Some(Invented { name, is_required, .. }) = invented {
-        let cure = if is_required { "Ask the user for it" } else { "Call again without it" };
-        response.finish = Finish::SentBack(format!("{NOT_RUN}{name}. {cure}."));
-    }
+    })
 }
 
 /// Sends back a first call for which the user has given neither a word of the tool nor an argument.

@@ -30,11 +30,17 @@ impl Sources {
     ///
     /// `None` if it has an attachment, in which any value may stand.
     pub fn of(turn: &Turn<'_>) -> Option<Self> {
+        Self::of_latest(turn, usize::MAX)
+    }
+
+    /// The same, but of the messages that are not the user's, only among the last `count`.
+    pub fn of_latest(turn: &Turn<'_>, count: usize) -> Option<Self> {
         let mut sources = Self::of_users(turn)?;
         sources.add(turn.request.instructions());
         let messages = turn.request.messages();
         let earlier = messages.len() - turn.since_prompt().len();
-        for (place, message) in messages.iter().enumerate() {
+        let start = messages.len().saturating_sub(count);
+        for (place, message) in messages.iter().enumerate().skip(start) {
             match message {
                 Message::User { .. } => {}
                 Message::Tool { results } => {
