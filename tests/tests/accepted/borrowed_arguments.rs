@@ -1,3 +1,4 @@
+#![expect(clippy::too_many_arguments, reason = "users write it so")]
 use std::path::Path;
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]

@@ -1,3 +1,4 @@
+#![expect(clippy::non_minimal_cfg, reason = "users write it so")]
 use typed_agent::{RunContext, agent, tool, toolset};
 
 /// Is absent.

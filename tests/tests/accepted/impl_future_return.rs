@@ -1,3 +1,4 @@
+#![expect(clippy::manual_async_fn, reason = "users write it so")]
 #![allow(unused)]
 use typed_agent::testing::AutoModel;
 use typed_agent::{agent, tool};

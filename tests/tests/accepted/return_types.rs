@@ -1,3 +1,4 @@
+#![expect(clippy::needless_lifetimes, reason = "users write it so")]
 use typed_agent::{ModelRetry, ToolError, agent, tool};
 
 type Fallible<T> = Result<T, std::io::Error>;
