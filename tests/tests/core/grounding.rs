@@ -320,3 +320,34 @@ async fn a_number_must_have_been_given_for_its_parameter() {
         assert_eq!(results(&run.messages)[0] == "Booked.", is_run, "{prompt} {name}");
     }
 }
+
+#[tokio::test]
+async fn a_word_stands_in_for_no_label_and_fills_one_argument() {
+    let job = |tag, priority| json!({"job_tag": tag, "priority": priority});
+    let cases = [
+        ("Make a poster rush.", "set_priority", job("poster", "rush"), 0),
+        ("Make it rush.", "set_priority", job("rush", "rush"), 0),
+        ("Make poster rush.", "set_priority", job("poster", "rush"), 1),
+        ("Make job rush rush.", "set_priority", job("rush", "rush"), 1),
+        ("J-7 is rush.", "abort", json!({"job_tag": "J-7"}), 0),
+    ];
+    for (prompt, name, arguments, calls) in cases {
+        let tool = |name, fields: Value| {
+            let required = Vec::from_iter(fields.as_object().unwrap().keys());
+            let schema = json!({"type": "object", "properties": fields, "required": required});
+            Tool::from_schema(name, "Acts.", schema, async |_, _: Value| Ok("done"))
+        };
+        let text = json!({"type": "string"});
+        let replies = [Response::call(name, arguments), Response::text("Ok.")];
+        let agent: Agent = Agent::builder()
+            .model(Grammar::small(ScriptedModel::new(replies)).unwrap())
+            .tool(tool(
+                "set_priority",
+                json!({"job_tag": text, "priority": {"enum": ["rush", "usual"]}}),
+            ))
+            .tool(tool("abort", json!({"job_tag": text})))
+            .build()
+            .unwrap();
+        assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt}");
+    }
+}

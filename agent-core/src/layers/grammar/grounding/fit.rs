@@ -42,9 +42,12 @@ pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool
     let Some(picked) = turn.functions.iter().find(|tool| tool.name() == call.name) else {
         return false;
     };
+    let fits = |tool: &ToolSpec| {
+        !shared_words(&prompt, tool, &tool.schema()["properties"].to_string()).is_empty()
+    };
     verb_among(call, READING_VERBS).is_none()
-        && shared_words(&prompt, picked, &picked.schema()["properties"].to_string()).is_empty()
-        && turn.functions.iter().any(|other| !shared_words(&prompt, other, "").is_empty())
+        && !fits(picked)
+        && turn.functions.iter().any(|other| fits(other))
 }
 
 /// The words of the message that are in the tool's name, in its description or in `more`.

@@ -164,6 +164,11 @@ fn wants_id(name: &str) -> bool {
     words(&snake_case(name)).any(|word| ID_WORDS.contains(&&*word))
 }
 
+/// Whether a name such as `asset_tag` asks for the label of one thing.
+fn wants_label(name: &str) -> bool {
+    snake_case(name).rsplit_once('_').is_some_and(|(_, last)| is_among("tag serial number", last))
+}
+
 fn is_address(text: &str) -> bool {
     let parts = text.split_once('@').filter(|_| !text.contains(' '));
     parts.is_some_and(|(user, host)| !user.is_empty() && host.contains('.'))
@@ -211,6 +216,7 @@ impl Check<'_> {
             let is_required = is_required(owner, name) && !is_nullable(field);
             if self.is_invented(value, name, field, is_required)
                 || self.is_reused(object, name, value)
+                || self.repeats_a_choice(object, name, value, owner)
             {
                 self.found.push(Invented {
                     name: name.to_string(),
@@ -252,6 +258,23 @@ impl Check<'_> {
             && !id.contains(' ');
         let mut earlier = call.entries().iter().take_while(|(other, _)| other != name);
         is_id && earlier.any(|(_, other)| other == value) && self.sources.count(id) == 1
+    }
+
+    /// Whether a word that the user said once, to pick from a list, also stands in for a required
+    /// argument with no list, as "rush" does for both a priority and its job.
+    fn repeats_a_choice(
+        &self,
+        call: &Json<'_>,
+        name: &str,
+        value: &Json<'_>,
+        schema: &Value,
+    ) -> bool {
+        let Some(word) = value.as_str().filter(|_| !self.tool.is_empty()) else { return false };
+        let has_list = |name: &str| schema["properties"][name].get("enum").is_some();
+        is_required(schema, name)
+            && !has_list(name)
+            && call.entries().iter().any(|(other, picked)| picked == value && has_list(other))
+            && self.sources.count(word) == 1
     }
 
     fn is_invented(
@@ -348,7 +371,11 @@ impl Check<'_> {
                 && (text.split_whitespace().count() > most_words || self.sources.is_kind(text));
             return is_described || (!self.sources.has_text(text) && !described.has_text(text));
         }
-        // Nor is a name, as `chat_spammer` is for someone who spams the chat.
+        // "A laptop" is no laptop's tag.
+        if wants_label(name) && depth == Depth::Names && self.sources.is_kind(text) {
+            return true;
+        }
+        // A name is not put together, as `chat_spammer` is for someone who spams the chat.
         let is_joined = text.contains('_') && text.chars().all(|c| c.is_lowercase() || c == '_');
         if is_joined && depth == Depth::Names {
             return !self.sources.has_phrase(text) && !described.has_phrase(text);
