@@ -5,7 +5,7 @@ struct Deps {
 
 #[typed_agent::agent(
     deps = Deps,
-    instructions = include_str!("../pass/prompt.md"), // here
+    instructions = include_str!("../../tests/accepted/prompt.md"), // here
 )]
 struct Support;
 
