@@ -248,11 +248,11 @@ fn nesting_and_size_have_limits() {
     assert!(read::<Vec<Value>>(&nested(128)).is_ok());
     assert_mentions(read::<Vec<Value>>(&nested(129)).unwrap_err(), &["128 levels"]);
     assert_mentions(read::<Tree>(&"x".repeat(17 << 20)).unwrap_err(), &["16 MiB"]);
-    // Each of these would take many minutes if any part were quadratic.
+    // Each of these would take hours if any part were quadratic.
     for unit in
         ["{", "[", "{\"a\":", "{}", "{\"x\":1} ", "{a ", "<think", "{/*", "{\"name\":1,", "{},"]
     {
-        assert!(read::<Tree>(&unit.repeat((1 << 18) / unit.len())).is_err(), "{unit}");
+        assert!(read::<Tree>(&unit.repeat((1 << 20) / unit.len())).is_err(), "{unit}");
     }
 }
 
