@@ -24,11 +24,24 @@ fn each_mistake_is_one_short_error_on_its_line() {
     if !version.stdout.starts_with(PINNED_COMPILER.as_bytes()) {
         return fail_in_any_words();
     }
-    trybuild::TestCases::new().compile_fail("ui/fail/*.rs");
+    assert!(compile(Path::new("ui/fail")).status().unwrap().success());
     let faults = Vec::from_iter(
         cases().filter_map(|case| Some(format!("{}: {}", case.display(), fault_of(&case)?))),
     );
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// Runs trybuild on `folder`. It takes its settings from the environment, so it gets a process of its own.
+fn compile(folder: &Path) -> Command {
+    let mut this_test = Command::new(env::current_exe().unwrap());
+    this_test.args(["--exact", "each_mistake_is_one_short_error_on_its_line"]);
+    this_test.env(CASES_VARIABLE, folder);
+    // The cases are never linked, so the C code of TLS need not be built a second time.
+    if cfg!(target_os = "linux") {
+        let no_compiler = concat!(env!("CARGO_MANIFEST_DIR"), "/../.ci/no-cc");
+        this_test.envs([("CC", no_compiler), ("AR", no_compiler)]);
+    }
+    this_test
 }
 
 fn cases() -> impl Iterator<Item = PathBuf> {
@@ -67,10 +80,6 @@ fn fail_in_any_words() {
     for case in cases() {
         fs::copy(&case, folder.join(case.file_name().unwrap())).unwrap();
     }
-    let rerun = Command::new(env::current_exe().unwrap())
-        .args(["--exact", "each_mistake_is_one_short_error_on_its_line"])
-        .envs([(CASES_VARIABLE, folder.as_os_str()), ("TRYBUILD", "overwrite".as_ref())])
-        .output()
-        .unwrap();
+    let rerun = compile(&folder).env("TRYBUILD", "overwrite").output().unwrap();
     assert!(rerun.status.success(), "{}", String::from_utf8_lossy(&rerun.stderr));
 }

@@ -130,19 +130,3 @@ impl Drop for Backoff {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ErrorKind;
-
-    #[test]
-    fn the_waits_after_a_rate_limit_outlast_a_minute_and_then_end() {
-        let mut backoff = Backoff::new(DEFAULT_RETRIES, "retries");
-        let waits = std::iter::from_fn(|| {
-            backoff.next_wait(Error::new(ErrorKind::Provider, "").with_status(429)).ok()
-        });
-        let total: Duration = waits.take(100).sum();
-        assert!((61..120).contains(&total.as_secs()), "{total:?}");
-    }
-}

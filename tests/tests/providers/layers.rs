@@ -46,6 +46,14 @@ async fn a_users_own_model_is_retried_like_ours() {
     );
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_waits_after_a_rate_limit_outlast_a_minute_and_then_end() {
+    let (model, _) = failing(99, |error| error.with_status(429));
+    let start = tokio::time::Instant::now();
+    assert_mentions(agent_on(model).run("go").await.unwrap_err(), &["8 retries"]);
+    assert!((61..120).contains(&start.elapsed().as_secs()), "{:?}", start.elapsed());
+}
+
 #[tokio::test]
 async fn retries_around_retries_do_not_multiply() {
     let (model, count) = failing(99, |error| error.with_retry_after(Duration::ZERO));
