@@ -179,6 +179,11 @@ async fn words_that_only_describe_an_argument_are_no_value_for_it() {
         ("Reset the limit to 1,900.", json!({"limit": 1000}), 0),
         ("Reset the limit to 1,900.", json!({"limit": 1900}), 1),
         ("Reset the timer to half an hour.", json!({"minutes": 30}), 1),
+        ("Reset the alarm to 5 in the afternoon.", json!({"time": "17:00"}), 1),
+        ("Reset the alarm to seven tonight.", json!({"time": "19:00"}), 1),
+        ("Reset the alarm to 5 in the morning.", json!({"time": "17:00"}), 0),
+        ("Reset plan A.", json!({"plan": "plan A"}), 1),
+        ("Reset a plan.", json!({"plan": "plan A"}), 0),
         ("Reset the timer.", json!({"hours": 1}), 0),
         ("Reset the timer to an hour.", json!({"hours": 1}), 1),
     ];
@@ -200,6 +205,8 @@ async fn an_optional_value_that_is_not_stated_is_doubted_and_one_that_cannot_be_
     let cases = [
         (&text, json!("unknown"), "goes"),
         (&text, json!("ana@example.com"), "goes"),
+        (&text, json!("https://www.ana.com"), "goes"),
+        (&text, json!("https://www.pay.example/"), "kept"),
         (&text, json!("123456"), "goes"),
         (&text, json!("Northern Institute of Applied Marine Science"), "doubted"),
         (&json!({"type": "integer"}), json!(45), "doubted"),
@@ -215,7 +222,7 @@ async fn an_optional_value_that_is_not_stated_is_doubted_and_one_that_cannot_be_
         let model = ScriptedModel::new(replies.map(|reply| Response::text(reply.to_string())));
         let builder = Agent::<(), Value>::builder().output_schema(schema);
         let agent = builder.model(Grammar::small(model.clone()).unwrap()).build().unwrap();
-        agent.run("Ana paid 20 and 25 by card.").await.unwrap();
+        agent.run("Ana paid 20 and 25 by card, at pay.example.").await.unwrap();
 
         let schemas = Vec::from_iter(model.requests().into_iter().flat_map(|sent| sent.schema));
         assert_eq!(schemas[0]["anyOf"][0]["required"], json!(["name", "more"]));
@@ -272,17 +279,24 @@ async fn an_action_does_not_run_where_only_another_tool_has_the_users_words() {
         ("Give S-44 a detention.", "withdraw_student", 0),
         ("Give S-44 a detention.", "issue_detention", 1),
         ("Give S-44 a detention.", "get_record", 1),
+        ("Give S-44 a detention.", "pupil_by_badge", 1),
+        ("Give S-44 a detention.", "delete_file", 0),
         ("Take S-44 off the roll.", "withdraw_student", 1),
     ];
     for (prompt, name, calls) in cases {
         let replies = [Response::call(name, json!({"id": "S-44"})), Response::text("Ok.")];
         let mut builder =
             Agent::builder().model(Grammar::small(ScriptedModel::new(replies)).unwrap());
-        for name in ["withdraw_student", "issue_detention", "get_record"] {
+        for (name, description) in [
+            ("withdraw_student", "Acts."),
+            ("issue_detention", "Acts."),
+            ("get_record", "Acts."),
+            ("pupil_by_badge", "Finds a pupil."),
+            ("delete_file", "The file is gone for good."),
+        ] {
             let schema = json!({"type": "object", "properties": {"id": {"type": "string"}}});
-            builder =
-                builder
-                    .tool(Tool::from_schema(name, "Acts.", schema, async |_, _: Value| Ok("done")));
+            let act = async |_, _: Value| Ok("done");
+            builder = builder.tool(Tool::from_schema(name, description, schema, act));
         }
         let agent: Agent = builder.build().unwrap();
         assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt} {name}");

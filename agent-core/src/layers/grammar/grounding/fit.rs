@@ -3,13 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::super::Turn;
+use super::questions::changing_verb;
 use super::sources::{Sources, words};
-use super::{FILLERS, verb_among};
+use super::{FILLERS, starts_with_one_of};
 use crate::ToolCall;
 use crate::model::ToolSpec;
 use crate::text::snake_case;
 
-const READING_VERBS: &str = "check fetch find get list look lookup read search show";
+/// How the name or the description of a tool that only reads begins: "Finds a member's id", or
+/// "The film of a booking".
+const READING_STARTS: &str = "a an check checks current fetch fetches find finds get gets how list \
+    lists look looks lookup read reads retrieve retrieves returns search searches show shows the \
+    what which";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in super::super) enum Fit {
@@ -45,9 +50,13 @@ pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool
     let fits = |tool: &ToolSpec| {
         !shared_words(&prompt, tool, &tool.schema()["properties"].to_string()).is_empty()
     };
-    verb_among(call, READING_VERBS).is_none()
-        && !fits(picked)
-        && turn.functions.iter().any(|other| fits(other))
+    !only_reads(picked) && !fits(picked) && turn.functions.iter().any(|other| fits(other))
+}
+
+fn only_reads(tool: &ToolSpec) -> bool {
+    let starts = |text: &str| starts_with_one_of(text, READING_STARTS).is_some();
+    let name = snake_case(tool.name());
+    starts(&name) || (starts(tool.description()) && changing_verb(tool.name()).is_none())
 }
 
 /// The words of the message that are in the tool's name, in its description or in `more`.

@@ -48,6 +48,8 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+/// Words that put the hour before them on a clock of 24 hours.
+const AFTER_NOON: [&str; 5] = ["pm", "afternoon", "evening", "night", "tonight"];
 /// Words that imply a number.
 const IMPLIED: [(&str, f64); 21] = [
     ("no", 0.0),
@@ -167,14 +169,14 @@ impl Numbers {
         // "two hundred and five thousand" has `group` 205 before its last word, and then `total`
         // 205,000.
         let (mut total, mut group) = (0.0, 0.0_f64);
-        let mut digits = Vec::new();
+        let mut seen = Vec::new();
         for word in words(text) {
             let month = MONTHS.iter().position(|month| *month == word || month[..3] == word);
             self.others.extend(month.map(|place| place as f64 + 1.0));
-            if word == "pm" {
-                self.others.extend(digits.iter().rev().take(2).map(|hour| hour + 12.0));
+            if AFTER_NOON.contains(&&*word) {
+                self.others.extend(seen.iter().rev().take(2).map(|hour| hour + 12.0));
             }
-            digits.extend(word.parse::<f64>().ok().filter(|_| word.starts_with(char::is_numeric)));
+            seen.extend(word.parse::<f64>().ok().filter(|_| word.starts_with(char::is_numeric)));
             let ordinal = place(&ORDINALS, &word).map(|place| place + 1.0);
             let addend = place(&SMALL, &word)
                 .or(place(&TENS, &word).map(|place| 20.0 + 10.0 * place))
@@ -182,6 +184,7 @@ impl Numbers {
             match (addend, SCALES.iter().find(|(known, _)| *known == word)) {
                 (Some(addend), _) => {
                     self.quantities.push(addend);
+                    seen.push(addend);
                     group += addend;
                 }
                 (_, Some((_, scale))) if *scale < 1e3 => group = group.max(1.0) * scale,

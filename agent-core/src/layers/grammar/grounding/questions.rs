@@ -3,8 +3,9 @@
 
 use super::super::Turn;
 use super::sources::words;
-use super::{is_among, verb_among};
+use super::{is_among, starts_with_one_of};
 use crate::ToolCall;
+use crate::text::snake_case;
 
 const QUESTION_STARTS: &str =
     "what which who whose when where why how is are was were does did has";
@@ -13,10 +14,15 @@ const CHANGING_VERBS: &str = "approve archive assign ban block book buy cancel c
     remove rename reserve reset restart revoke sell send set shut start stop submit suspend transfer turn unlock \
     update wipe write";
 
+/// The verb that starts a tool's name, if it says that the tool changes something.
+pub(super) fn changing_verb(tool: &str) -> Option<String> {
+    starts_with_one_of(&snake_case(tool), CHANGING_VERBS)
+}
+
 /// Whether the call would change something, though the user has only asked a question.
 pub(in super::super) fn acts_on_question(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let said: Vec<_> = words(&turn.prompt()).collect();
-    let verb = verb_among(call, CHANGING_VERBS);
+    let verb = changing_verb(&call.name);
     let is_question = said.first().is_some_and(|word| is_among(QUESTION_STARTS, word));
     let is_named = |verb: &str| said.iter().any(|word| word.starts_with(verb));
     is_question && verb.is_some_and(|verb| !is_named(&verb))

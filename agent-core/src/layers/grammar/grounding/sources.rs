@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::super::Turn;
 use super::articles::Articles;
 use super::numbers::Numbers;
-use super::wants_id;
+use super::values::wants_id;
 use crate::Message;
 
 /// Words that agree in this many letters count as forms of one word.
