@@ -8,5 +8,5 @@ for package in mock serving; do cargo build --quiet --profile "$profile" -p $pac
 target=$(cargo metadata --no-deps --format-version 1 | python3 -c 'import json, sys; print(json.load(sys.stdin)["target_directory"])')
 venv=$target/pydantic-serve
 python3 -m venv "$venv"
-"$venv/bin/pip" install --quiet --disable-pip-version-check 'pydantic-ai-slim[ag-ui,openai]==2.85.0' 'uvicorn[standard]==0.59.0'
+"$venv/bin/pip" install --quiet --disable-pip-version-check 'pydantic-ai-slim[ag-ui,openai]==2.86.0' 'uvicorn[standard]==0.59.0'
 "$venv/bin/python" bench.py "$target/${profile/dev/debug}" "${1:-5}"
