@@ -31,10 +31,9 @@ fn each_mistake_is_one_short_error_on_its_line() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// Runs trybuild on `folder`. It takes its settings from the environment, so it gets a process of its own.
+/// Runs trybuild on `folder`, in a process of its own since it takes settings from the environment.
 fn compile(folder: &Path) -> Command {
     let mut this_test = Command::new(env::current_exe().unwrap());
-    this_test.args(["--exact", "each_mistake_is_one_short_error_on_its_line"]);
     this_test.env(CASES_VARIABLE, folder);
     // The cases are never linked, so the C code of TLS need not be built a second time.
     if cfg!(target_os = "linux") {
