@@ -2,10 +2,9 @@
 
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
+use std::task::{Poll, ready};
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Either, select};
-use tracing::Instrument;
+use futures_util::future::{BoxFuture, poll_fn};
 
 use super::definition::{AnyOutput, Blueprint, Offer};
 use super::event_queue::EventQueue;
@@ -62,18 +61,20 @@ struct FirstAgent {
 pub(super) fn drive(mut setup: Setup) -> BoxFuture<'static, Result<Finished, Error>> {
     let span = trace::run(&setup.blueprint.name, &setup.model);
     Box::pin(async move {
-        let cancel = setup.cancel.take();
+        let mut cancel = setup.cancel.take();
         let mut driver = Driver::new(setup)?;
         let outcome = {
             let mut notice = StopNotice(driver.journal.clone());
-            let run = pin!(driver.run().instrument(span.clone()).inspect(|_| notice.0 = None));
-            match cancel {
-                None => run.await,
-                Some(cancel) => match select(cancel, run).await {
-                    Either::Left(_) => Err(cancelled()),
-                    Either::Right((outcome, _)) => outcome,
-                },
-            }
+            let mut run = pin!(driver.run());
+            poll_fn(|context| {
+                if cancel.as_mut().is_some_and(|cancel| cancel.as_mut().poll(context).is_ready()) {
+                    return Poll::Ready(Err(cancelled()));
+                }
+                let outcome = ready!(span.in_scope(|| run.as_mut().poll(context)));
+                notice.0 = None;
+                Poll::Ready(outcome)
+            })
+            .await
         };
         if let Some(spent) = driver.take_inner_usage() {
             driver.state.apply_unsaved(spent)?;

@@ -73,7 +73,7 @@ impl Model for TextReasoning {
 /// in time.
 fn split(response: &mut Response, request: &Request<'_>) -> bool {
     let text = text_of(&response.parts);
-    if !text.contains(['<', '[', '◁']) {
+    if !['<', '[', '◁'].iter().any(|start| text.contains(*start)) {
         return false;
     }
     let (mut reasoning, mut answer) = (String::new(), String::new());

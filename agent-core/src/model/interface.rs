@@ -116,7 +116,8 @@ impl<M: Model> DynModel for M {
     }
 
     fn request<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Response, Error>> {
-        Box::pin(Model::request(self, request))
+        // None of the model's code runs before the first poll, where the run's span is entered.
+        Box::pin(async move { Model::request(self, request).await })
     }
 }
 
@@ -187,8 +188,15 @@ impl AnyModel {
     }
 
     /// Makes one request, with no agent around it.
-    pub async fn request(&self, request: Request<'_>) -> Result<Response, Error> {
-        self.resolved()?.request(request).await
+    pub fn request<'a>(
+        &'a self,
+        request: Request<'a>,
+    ) -> impl Future<Output = Result<Response, Error>> + Send + 'a {
+        // Not `async`, since each piece of a stream would pass one more future in every layer.
+        match self.resolved() {
+            Ok(model) => model.request(request),
+            Err(error) => Box::pin(std::future::ready(Err(error))),
+        }
     }
 }
 

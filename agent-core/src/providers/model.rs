@@ -1,5 +1,6 @@
 //! A model behind HTTP: it adapts each request until the server takes it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use super::HttpModelBuilder;
@@ -45,7 +46,7 @@ pub(super) struct Situation {
 
 /// What each model has refused of a run's conversation. A fallback shares the run.
 #[derive(Default)]
-struct RunOmissions(Vec<(u64, Omissions)>);
+struct RunOmissions(BTreeMap<u64, Omissions>);
 
 impl HttpModel {
     /// Starts from a `provider:name` string, and from the provider's environment variables.
@@ -89,20 +90,15 @@ impl HttpModel {
         learned.push((situation, concessions));
     }
 
-    /// Calls `work` with what this model has refused of the request's run.
-    fn omissions<R>(
-        &self,
-        request: &Request<'_>,
-        work: impl FnOnce(&mut Omissions) -> R,
-    ) -> Option<R> {
-        let model = self.starts.model;
-        Some(request.memory()?.with(|RunOmissions(all)| {
-            let place = all.iter().position(|(known, _)| *known == model).unwrap_or_else(|| {
-                all.push((model, Omissions::default()));
-                all.len() - 1
-            });
-            work(&mut all[place].1)
-        }))
+    /// What this model has refused of the request's run.
+    fn omissions(&self, request: &Request<'_>) -> Option<Omissions> {
+        request.memory()?.with(|RunOmissions(all)| all.get(&self.starts.model).copied())
+    }
+
+    fn keep_omissions(&self, request: &Request<'_>, omitted: Omissions) {
+        if let Some(memory) = request.memory() {
+            memory.with(|RunOmissions(all)| all.insert(self.starts.model, omitted));
+        }
     }
 }
 
@@ -127,7 +123,7 @@ impl Model for HttpModel {
             .map(|(_, known)| *known);
         let known = known.unwrap_or_default();
         let (mut concessions, mut refusals) = (known, Vec::new());
-        let mut omitted = self.omissions(&request, |omitted| *omitted).unwrap_or_default();
+        let mut omitted = self.omissions(&request).unwrap_or_default();
         let growable = self.context_size.as_ref().filter(|size| size.is_open(settings));
         loop {
             let context_size = self.context_size.as_ref().and_then(ContextSize::current);
@@ -175,7 +171,7 @@ impl Model for HttpModel {
                     .is_some_and(|size| size.grow_after_error(&error, context_size, length)) => {}
                 None => return Err(hide_links(error, request.messages())),
             }
-            self.omissions(&request, |kept| *kept = omitted);
+            self.keep_omissions(&request, omitted);
             tracing::info!(model = &*self.name, ?refused, "sending a request again, changed");
             request.sink().inspect(|sink| sink.send(Delta::Restart));
             Box::pin(crate::layers::rate::before_sending_again()).await;

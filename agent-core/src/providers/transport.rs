@@ -6,7 +6,7 @@ use std::pin::{Pin, pin};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, HeaderName};
 use reqwest::{Client, Method, Url};
 use tokio::time::Sleep;
 
@@ -29,6 +29,8 @@ const CONNECT_RETRIES: u32 = 4;
 /// How long to wait for the body's end after the reply's, so that the connection can be reused.
 const LINGER: Duration = Duration::from_millis(250);
 const LONGEST_ERROR_BODY: usize = 64 << 10;
+/// Where Azure names the model behind a deployment.
+static SERVED_MODEL: HeaderName = HeaderName::from_static("x-ms-served-model");
 
 pub(super) struct Transport {
     pub client: Client,
@@ -100,7 +102,7 @@ impl Transport {
             _ => Framing::Whole,
         };
         let (mut reader, mut reply) = (Reader::new(codec, framing), Reply::new(sink));
-        let deployed = response.headers().get("x-ms-served-model");
+        let deployed = response.headers().get(&SERVED_MODEL);
         reply.billing.deployed_model = deployed.and_then(|name| Some(name.to_str().ok()?.into()));
         while !reply.has_ended {
             match silence

@@ -152,6 +152,8 @@ impl HttpModelBuilder {
         for (name, value) in key.iter().chain(&self.headers) {
             insert_header(&mut headers, name, value)?;
         }
+        // Each request's copy would grow for the `accept` and `host` that the client adds.
+        headers.reserve(2);
         Ok(headers)
     }
 }

@@ -18,7 +18,7 @@ pub(super) const REASONING_CONTENT: &str = "reasoning_content";
 struct Completion<'a> {
     #[serde(borrow)]
     choices: Option<Vec<Choice<'a>>>,
-    usage: Option<Counts>,
+    usage: Option<Box<Counts>>,
     x_groq: Option<Groq>,
     error: Option<IgnoredAny>,
     object: Option<Str<'a>>,
@@ -28,7 +28,7 @@ struct Completion<'a> {
 
 #[derive(Deserialize)]
 struct Groq {
-    usage: Option<Counts>,
+    usage: Option<Box<Counts>>,
 }
 
 #[derive(Deserialize)]
