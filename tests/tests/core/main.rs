@@ -23,6 +23,7 @@ mod pause;
 mod questions;
 mod run;
 mod steering;
+mod steps;
 mod stream;
 mod support;
 mod untagged;

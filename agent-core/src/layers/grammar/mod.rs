@@ -16,12 +16,14 @@
 mod grounding;
 mod listed;
 mod output;
+mod steps;
 mod transcript;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use self::steps::Step;
 use crate::decode::{parse_whole, unfenced};
 use crate::error::Remedy;
 use crate::model::{Answer, Finish, Profile, Request, Response, ToolSpec};
@@ -101,13 +103,16 @@ impl Grammar {
         if may_only_search && turn.since_prompt().is_empty() {
             return Box::pin(listed::turn(&self.inner, turn)).await;
         }
-        let messages = transcript::with_outputs_as_text(&turn.without_first_search());
+        let step = Step::of(turn);
+        let mut messages = transcript::with_outputs_as_text(&turn.without_first_search());
+        step.show(turn, &mut messages);
         let request =
             request.with_messages(&messages).with_tools(&turn.functions).with_answer(Answer::Text);
         // Under an output in text, the run would show the model's remarks as that output.
         let request = if turn.wants_json_text() { request.without_sink() } else { request };
         let mut response =
             self.inner.request(request).await.or_else(Response::after_unparsed_call)?;
+        step.check(&mut response, turn);
         grounding::check_calls(&mut response, turn);
         grounding::check_relevance(&mut response, turn);
         Ok(response)
@@ -182,6 +187,10 @@ impl<'a> Turn<'a> {
             outputs.extend(spec.is_output().then(|| spec.clone()));
         }
         Self { request, functions, outputs }
+    }
+
+    fn function(&self, name: &str) -> Option<&ToolSpec> {
+        self.functions.iter().find(|tool| tool.name() == name).map(Arc::as_ref)
     }
 
     fn wants_json_text(&self) -> bool {

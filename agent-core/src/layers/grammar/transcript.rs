@@ -69,7 +69,9 @@ pub(super) fn folded(messages: &[Message]) -> Vec<Message> {
 /// A note that only tells the layer what to ask next.
 fn is_routing_note(message: &Message) -> bool {
     let Message::Correction { text } = message else { return false };
-    [super::ASK_FOR_OUTPUT, NO_CALL].contains(&&**text) || text.starts_with(PICK_AGAIN)
+    [super::ASK_FOR_OUTPUT, NO_CALL].contains(&&**text)
+        || text.starts_with(PICK_AGAIN)
+        || super::steps::is_own_note(text)
 }
 
 /// Adds to the last message if it is the user's, since many templates want the roles to alternate.

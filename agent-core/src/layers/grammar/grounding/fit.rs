@@ -5,16 +5,18 @@ use std::collections::BTreeSet;
 use super::super::Turn;
 use super::questions::changing_verb;
 use super::sources::{Sources, words};
-use super::{FILLERS, starts_with_one_of};
+use super::{FILLERS, is_among, starts_with_one_of};
 use crate::ToolCall;
 use crate::model::ToolSpec;
+use crate::schema::properties;
 use crate::text::snake_case;
 
 /// How the name or the description of a tool that only reads begins: "Finds a member's id", or
 /// "The film of a booking".
-const READING_STARTS: &str = "a an check checks current fetch fetches find finds get gets how list \
-    lists look looks lookup read reads retrieve retrieves returns search searches show shows the \
-    what which";
+const READING_STARTS: &str = "a an check checks fetch fetches find finds get gets list lists look \
+    looks lookup read reads retrieve retrieves returns search searches show shows the";
+/// How only the description of a fact begins: "How many seats are left".
+const FACT_STARTS: &str = "current how number what which";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in super::super) enum Fit {
@@ -44,7 +46,7 @@ pub(in super::super) fn fit(call: &ToolCall, turn: &Turn<'_>) -> Fit {
 /// model that is asked to give a student a detention may withdraw the student.
 pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let prompt = turn.prompt();
-    let Some(picked) = turn.functions.iter().find(|tool| tool.name() == call.name) else {
+    let Some(picked) = turn.function(&call.name) else {
         return false;
     };
     let fits = |tool: &ToolSpec| {
@@ -53,14 +55,33 @@ pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool
     !only_reads(picked) && !fits(picked) && turn.functions.iter().any(|other| fits(other))
 }
 
-fn only_reads(tool: &ToolSpec) -> bool {
+pub(super) fn only_reads(tool: &ToolSpec) -> bool {
     let starts = |text: &str| starts_with_one_of(text, READING_STARTS).is_some();
     let name = snake_case(tool.name());
-    starts(&name) || (starts(tool.description()) && changing_verb(tool.name()).is_none())
+    let does_more = name.contains("_and_") || name.contains("_or_");
+    let is_check_in = name.starts_with("check_") && words(&name).any(|w| is_among("in out", &w));
+    if does_more || is_check_in {
+        return false;
+    }
+    // A description can mislead: `return_to_sender` "returns a parcel".
+    starts(&name)
+        || (starts(tool.description()) && is_named_after_a_thing(tool))
+        || starts_with_one_of(tool.description(), FACT_STARTS).is_some()
+}
+
+/// Whether the name starts with a noun, as `booking_info` does. It does if that word is in a
+/// parameter's name, or follows an article in the description.
+fn is_named_after_a_thing(tool: &ToolSpec) -> bool {
+    let Some(first) = words(&snake_case(tool.name())).next() else { return false };
+    let is_in = |name: &str| words(&snake_case(name)).any(|word| word == first);
+    let described: Vec<_> = words(tool.description()).collect();
+    let is_noun = properties(tool.schema()).any(|(name, _)| is_in(name))
+        || described.array_windows().any(|[one, next]| is_among("a an the", one) && *next == first);
+    is_noun && changing_verb(tool.name()).is_none()
 }
 
 /// The words of the message that are in the tool's name, in its description or in `more`.
-fn shared_words(prompt: &str, tool: &ToolSpec, more: &str) -> BTreeSet<String> {
+pub(super) fn shared_words(prompt: &str, tool: &ToolSpec, more: &str) -> BTreeSet<String> {
     let mut own = Sources::default();
     for text in [&snake_case(tool.name()), tool.description(), more] {
         own.add(text);

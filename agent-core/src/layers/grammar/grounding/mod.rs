@@ -5,12 +5,14 @@
 
 mod articles;
 mod fit;
+mod links;
 mod numbers;
 mod questions;
 mod sources;
 mod values;
 
 pub(super) use fit::{Fit, fit};
+pub(super) use links::{finds, next_tools, to_be_found, uses_result};
 pub(super) use questions::acts_on_question;
 use sources::{Sources, words};
 pub(super) use values::Invented;
@@ -36,16 +38,20 @@ pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
     // Most values come from the user or the latest result, so a long past is seldom read.
     let invented = in_calls(response, turn, 1).and_then(|_| in_calls(response, turn, usize::MAX));
     if let Some(Invented { name, is_required, .. }) = invented {
-        let cure = if is_required { "Ask the user for it" } else { "Call again without it" };
-        response.finish = Finish::SentBack(format!("{NOT_RUN}{name}. {cure}."));
+        response.finish = not_given(&name, is_required);
     }
+}
+
+pub(super) fn not_given(name: &str, is_required: bool) -> Finish {
+    let cure = if is_required { "Ask the user for it" } else { "Call again without it" };
+    Finish::SentBack(format!("{NOT_RUN}{name}. {cure}."))
 }
 
 /// An argument that neither the user nor the `latest` messages have given.
 fn in_calls(response: &Response, turn: &Turn<'_>, latest: usize) -> Option<Invented> {
     let sources = Sources::of_latest(turn, latest)?;
     response.calls().find_map(|call| {
-        let spec = turn.functions.iter().find(|spec| spec.name() == call.name)?;
+        let spec = turn.function(&call.name)?;
         let mut check = Check::of_call(&sources, spec.name());
         check.fields(&parse_whole(&call.arguments)?, spec.schema());
         check.found.into_iter().next()
@@ -108,10 +114,12 @@ pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) ->
 /// arguments.
 pub(super) fn is_about_prompt(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let Some(sources) = Sources::of_users(turn) else { return true };
-    let spec = turn.functions.iter().find(|spec| spec.name() == call.name);
+    let spec = turn.function(&call.name);
     let texts = [&*call.name, spec.map_or("", |spec| spec.description()), &call.arguments];
     let is_telling = |word: &String| {
-        !FILLERS.contains(&&**word) && (word.len() > 2 || word.starts_with(char::is_numeric))
+        // Any "first" or "one" would give a 1.
+        let is_number = word.starts_with(char::is_numeric) && word != "1";
+        !FILLERS.contains(&&**word) && (word.len() > 2 || is_number)
     };
     texts.into_iter().flat_map(words).filter(is_telling).any(|word| sources.has_word(&word))
 }

@@ -1,5 +1,6 @@
 //! The numbers in a text, however people write them.
 
+use super::is_among;
 use super::sources::words;
 
 /// From one unit to another: percent and cents, metric prefixes, and times.
@@ -50,6 +51,8 @@ const MONTHS: [&str; 12] = [
 ];
 /// Words that put the hour before them on a clock of 24 hours.
 const AFTER_NOON: [&str; 5] = ["pm", "afternoon", "evening", "night", "tonight"];
+/// What may stand between them and the hour, besides a day's name.
+const INSIDE_A_TIME: &str = "o clock in the at on this that next tomorrow to and or until till";
 /// Words that imply a number.
 const IMPLIED: [(&str, f64); 21] = [
     ("no", 0.0),
@@ -169,22 +172,28 @@ impl Numbers {
         // "two hundred and five thousand" has `group` 205 before its last word, and then `total`
         // 205,000.
         let (mut total, mut group) = (0.0, 0.0_f64);
-        let mut seen = Vec::new();
+        // The numbers of a time that may be going on: "7:30 this" before "evening".
+        let mut time = Vec::new();
         for word in words(text) {
             let month = MONTHS.iter().position(|month| *month == word || month[..3] == word);
             self.others.extend(month.map(|place| place as f64 + 1.0));
             if AFTER_NOON.contains(&&*word) {
-                self.others.extend(seen.iter().rev().take(2).map(|hour| hour + 12.0));
+                self.others
+                    .extend(time.iter().filter(|hour| **hour < 12.0).map(|hour| hour + 12.0));
             }
-            seen.extend(word.parse::<f64>().ok().filter(|_| word.starts_with(char::is_numeric)));
             let ordinal = place(&ORDINALS, &word).map(|place| place + 1.0);
             let addend = place(&SMALL, &word)
                 .or(place(&TENS, &word).map(|place| 20.0 + 10.0 * place))
                 .or(ordinal);
+            let digits = word.parse().ok().filter(|_| word.starts_with(char::is_numeric));
+            match digits.or(addend) {
+                Some(number) => time.push(number),
+                None if is_among(INSIDE_A_TIME, &word) || word.ends_with("day") => {}
+                None => time.clear(),
+            }
             match (addend, SCALES.iter().find(|(known, _)| *known == word)) {
                 (Some(addend), _) => {
                     self.quantities.push(addend);
-                    seen.push(addend);
                     group += addend;
                 }
                 (_, Some((_, scale))) if *scale < 1e3 => group = group.max(1.0) * scale,

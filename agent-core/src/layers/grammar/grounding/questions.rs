@@ -10,9 +10,9 @@ use crate::text::snake_case;
 const QUESTION_STARTS: &str =
     "what which who whose when where why how is are was were does did has";
 const CHANGING_VERBS: &str = "approve archive assign ban block book buy cancel change charge clear close \
-    create delete disable drop edit enable erase freeze kill lock move pay publish purge reboot refund reject \
+    create delete disable drop edit enable erase freeze kill lock move new pay publish purge reboot refund reject \
     remove rename reserve reset restart revoke sell send set shut start stop submit suspend transfer turn unlock \
-    update wipe write";
+    update void wipe withdraw write";
 
 /// The verb that starts a tool's name, if it says that the tool changes something.
 pub(super) fn changing_verb(tool: &str) -> Option<String> {

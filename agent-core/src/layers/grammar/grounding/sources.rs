@@ -82,7 +82,8 @@ impl Sources {
     }
 
     pub fn add(&mut self, text: &str) {
-        self.text.extend([&text.to_lowercase(), "\n"]);
+        // With a space before it, the first word is found like any other.
+        self.text.extend([" ", &text.to_lowercase(), "\n"]);
         self.stems.extend(words(text).map(stem));
         self.numbers.add(text);
     }
@@ -142,7 +143,8 @@ impl Sources {
     }
 
     pub fn names_first(&self) -> bool {
-        self.has_text("1") || self.has_word("first") || self.has_text("number one")
+        let has_digit = self.stems.iter().any(|word| word.trim_start_matches('0') == "1");
+        has_digit || self.has_word("first") || self.has_text("number one")
     }
 
     /// Whether the parameter `name` can have got `number` from here.

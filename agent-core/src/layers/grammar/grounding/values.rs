@@ -1,5 +1,6 @@
 //! Judges each value of a call or an output by what the conversation has given.
 
+use reqwest::Url;
 use serde_json::Value;
 
 use super::sources::{Sources, words};
@@ -29,20 +30,20 @@ pub(super) fn wants_id(name: &str) -> bool {
 }
 
 /// Whether a name such as `asset_tag` asks for the label of one thing.
-fn wants_label(name: &str) -> bool {
+pub(super) fn wants_label(name: &str) -> bool {
     snake_case(name).rsplit_once('_').is_some_and(|(_, last)| is_among("tag serial number", last))
 }
 
-fn is_address(text: &str) -> bool {
+pub(super) fn is_address(text: &str) -> bool {
     let parts = text.split_once('@').filter(|_| !text.contains(' '));
     parts.is_some_and(|(user, host)| !user.is_empty() && host.contains('.'))
 }
 
 /// The host of a text that is a link and nothing else.
-fn host_of(text: &str) -> Option<&str> {
-    let link = text.strip_prefix("https://").or(text.strip_prefix("http://"));
-    let host = link.or(text.starts_with("www.").then_some(text))?.split(['/', '?', ':']).next()?;
-    (!text.contains(' ')).then(|| host.trim_start_matches("www."))
+fn host_of(text: &str) -> Option<String> {
+    let scheme = if text.starts_with("www.") { "https://" } else { "" };
+    let link = Url::parse(&format!("{scheme}{text}")).ok().filter(|_| !text.contains(' '))?;
+    Some(link.host_str()?.trim_start_matches("www.").into())
 }
 
 fn has_choices(field: &Value) -> bool {
@@ -232,7 +233,8 @@ impl<'a> Check<'a> {
         }
         // A company's name does not give its site. A call may go to a site that the model knows.
         if let Some(host) = host_of(text).filter(|_| self.tool.is_empty()) {
-            return !self.sources.has_text(host);
+            // The parser spells a host in ASCII, whatever script it was given in.
+            return !self.sources.has_text(&host) && !self.sources.has_text(text);
         }
         // An id is copied, and not put together from the user's words, as `lost_card` is.
         // Nor is `inverter_serial` a serial, since it only says what the parameter is.

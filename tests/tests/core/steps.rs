@@ -1,0 +1,99 @@
+//! Requests that take a small model two calls, against scripted replies.
+
+use serde_json::{Value, json};
+use typed_agent::model::{Grammar, Response};
+use typed_agent::testing::ScriptedModel;
+use typed_agent::{Agent, Message, Tool};
+
+const FINES: &str = "What fines does Odile Marchand owe?";
+
+/// The tools that ran, and the conversation of each request.
+async fn at_the_library(prompt: &str, calls: &[(&str, Value)]) -> (Vec<String>, Vec<Vec<Message>>) {
+    let replies = calls.iter().map(|(name, arguments)| Response::call(*name, arguments));
+    let model = ScriptedModel::new(replies.chain([Response::text("Ok.")]));
+    let mut builder = Agent::builder().model(Grammar::small(model.clone()).unwrap());
+    let tools = [
+        ("find_patron", "Finds a card number.", "name", json!({"card_number": "C-7"})),
+        ("get_loan", "Gives the card number.", "loan_id", json!({"card_number": "C-7"})),
+        ("find_cards", "Finds each card number.", "street", json!(["C-7", "C-8"])),
+        ("new_patron", "Returns a new card number.", "name", json!({"card_number": "C-9"})),
+        ("get_fines", "Gives the fines.", "card_number", json!(3.25)),
+        ("waive_fines", "Waives the fines.", "card_number", json!("done")),
+    ];
+    for (name, description, key, result) in tools {
+        let schema = json!({"type": "object", "properties": {key: {}}, "required": [key]});
+        let run = move |_, _: Value| std::future::ready(Ok(result.clone()));
+        builder = builder.tool(Tool::from_schema(name, description, schema, run));
+    }
+    let agent: Agent = builder.build().unwrap();
+    let run = agent.run(prompt).await.unwrap();
+    let results = run.messages.iter().flat_map(Message::results);
+    let ran = results.filter(|result| !result.is_error).map(|result| result.name.clone());
+    (ran.collect(), model.requests().into_iter().map(|request| request.messages).collect())
+}
+
+fn card(tool: &'static str, number: &str) -> (&'static str, Value) {
+    (tool, json!({"card_number": number}))
+}
+
+fn by_name(tool: &'static str) -> (&'static str, Value) {
+    (tool, json!({"name": "Odile Marchand"}))
+}
+
+#[tokio::test]
+async fn a_skipped_look_up_is_made_first_and_the_question_is_then_put_again() {
+    for skipping in ["Odile Marchand", "123456"] {
+        let calls = [card("get_fines", skipping), by_name("find_patron"), card("get_fines", "C-7")];
+        let (ran, sent) = at_the_library(FINES, &calls).await;
+        assert_eq!(ran, ["find_patron", "get_fines"]);
+        assert_eq!(sent[1].len(), 1);
+        assert_eq!(sent[1][0].text(), format!("{FINES}\n\nFirst find the card_number."));
+        let texts = Vec::from_iter(sent[2].iter().map(Message::text));
+        assert_eq!(texts, [FINES, "", r#"{"card_number": "C-7"}"#, FINES]);
+        assert_eq!(sent[3].last().unwrap().text(), "3.25");
+    }
+}
+
+#[tokio::test]
+async fn an_id_runs_only_as_what_the_user_has_called_it() {
+    for (prompt, calls) in [("Any fines on loan L-4?", 0), ("Any fines on card L-4?", 1)] {
+        let (ran, _) = at_the_library(prompt, &[card("get_fines", "L-4")]).await;
+        assert_eq!(ran.len(), calls, "{prompt}");
+    }
+}
+
+#[tokio::test]
+async fn told_to_find_a_value_a_model_can_only_look_up_what_the_user_has_named() {
+    let cases = [
+        (FINES, by_name("new_patron")),
+        (FINES, card("waive_fines", "Odile Marchand")),
+        ("What fines does the patron owe?", ("find_patron", json!({"name": "patron"}))),
+    ];
+    for (prompt, second) in cases {
+        let (ran, sent) = at_the_library(prompt, &[card("get_fines", "123456"), second]).await;
+        assert!(ran.is_empty(), "{ran:?}");
+        assert!(sent[2].last().unwrap().text().ends_with("Ask the user for it."));
+    }
+}
+
+#[tokio::test]
+async fn a_repeated_question_leads_to_no_call_that_was_not_asked_for() {
+    for second in [by_name("find_patron"), card("waive_fines", "C-7")] {
+        let (ran, sent) = at_the_library(FINES, &[by_name("find_patron"), second]).await;
+        assert_eq!(ran, ["find_patron"]);
+        assert_eq!(sent[2], sent[1][..3]);
+    }
+}
+
+#[tokio::test]
+async fn an_order_is_repeated_only_if_the_result_has_one_target_for_it() {
+    let cases = [
+        ("Waive the fines of Odile Marchand.", by_name("find_patron"), 4),
+        ("Waive everything for Elm Street.", ("find_cards", json!({"street": "Elm Street"})), 3),
+        ("What card number has Odile Marchand?", by_name("find_patron"), 3),
+    ];
+    for (prompt, call, messages) in cases {
+        let (_, sent) = at_the_library(prompt, &[call]).await;
+        assert_eq!(sent[1].len(), messages, "{prompt}");
+    }
+}
