@@ -243,6 +243,30 @@ async fn an_optional_value_that_is_not_stated_is_doubted_and_one_that_cannot_be_
 }
 
 #[tokio::test]
+async fn an_extraction_keeps_no_guess_unless_the_instructions_ask_for_it() {
+    let cases = [
+        ("Extract the booking.", "city", json!("San Diego"), true),
+        ("Extract the booking.", "has_dog", json!(true), true),
+        ("Extract the booking, and judge its tone.", "tone", json!("Friendly"), false),
+        ("Extract the booking.", "guests", json!(5), false),
+        ("Read the booking.", "has_dog", json!(true), false),
+    ];
+    for (instructions, key, value, goes) in cases {
+        let fields = json!({"name": {"type": "string"}, key: {}});
+        let schema = json!({"type": "object", "properties": fields, "required": ["name"]});
+        let reply = || Response::text(json!({"name": "Ana", key: value}).to_string());
+        let model = ScriptedModel::new([reply(), reply()]);
+        let builder = Agent::<(), Value>::builder().output_schema(schema);
+        let builder = builder.instructions(instructions);
+        let agent = builder.model(Grammar::small(model.clone()).unwrap()).build().unwrap();
+        agent.run("Ana, with 2 adults and 3 children.").await.unwrap();
+
+        let held = model.requests().remove(1).schema.unwrap();
+        assert_eq!(held["properties"][key]["type"] == "null", goes, "{instructions} {key}");
+    }
+}
+
+#[tokio::test]
 async fn an_optional_label_alone_is_a_judgement() {
     #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
     enum Topic {

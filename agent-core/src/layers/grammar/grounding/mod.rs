@@ -21,6 +21,7 @@ use values::{Check, Depth};
 use super::Turn;
 use crate::decode::{Json, parse_whole};
 use crate::model::{Finish, Response, ToolSpec};
+use crate::text::snake_case;
 use crate::{Message, ToolCall, ToolResult};
 
 const NOT_RUN: &str = "Not run. The user did not give the ";
@@ -105,9 +106,18 @@ pub(super) fn in_output(value: &Json<'_>, output: &ToolSpec, turn: &Turn<'_>) ->
         check
     };
     // Asked to extract a reading from a text with none, a model writes a usual one.
-    let is_extraction = words(turn.request.instructions()).any(|word| word.starts_with("extract"));
+    let instructed: Vec<_> = words(turn.request.instructions()).collect();
+    let is_extraction = instructed.iter().any(|word| word.starts_with("extract"));
     let as_extracted = is_extraction.then(|| check(Depth::Names));
-    as_extracted.filter(|check| !check.has_true_value).unwrap_or_else(|| check(required)).found
+    let check =
+        as_extracted.filter(|check| !check.has_true_value).unwrap_or_else(|| check(required));
+    let mut found = check.found;
+    // What is to be extracted is copied. Only a sum, or a field that the instructions name, is not.
+    for field in found.iter_mut().filter(|_| is_extraction) {
+        let is_named = words(&snake_case(&field.name)).any(|word| instructed.contains(&word));
+        field.may_be_worked_out &= is_named || field.value.parse::<f64>().is_ok();
+    }
+    found
 }
 
 /// Whether the user's message has a word of the tool's name or description, or of the call's

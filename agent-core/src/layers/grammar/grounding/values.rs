@@ -203,6 +203,10 @@ impl<'a> Check<'a> {
                 !is_neutral && !is_given && !described().has_number(number)
             }
             Json::String(text) => self.is_invented_text(text, name, depth, &described()),
+            // Asked whether a camper wants power, a model says yes sooner than leave it open.
+            Json::Bool(_) if !is_required && depth == Depth::Names => {
+                !words(&snake_case(name)).any(|word| self.sources.has_word(&word))
+            }
             Json::Null | Json::Bool(_) => false,
         }
     }
