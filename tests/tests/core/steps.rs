@@ -15,7 +15,8 @@ async fn at_the_library(prompt: &str, calls: &[(&str, Value)]) -> (Vec<String>, 
     let tools = [
         ("find_patron", "Finds a card number.", "name", json!({"card_number": "C-7"})),
         ("get_loan", "Gives the card number.", "loan_id", json!({"card_number": "C-7"})),
-        ("find_cards", "Finds each card number.", "street", json!(["C-7", "C-8"])),
+        ("patron_create", "Returns a patron's card number.", "name", json!("C-9")),
+        ("list_join", "Creates a reader, with a card number.", "name", json!("C-9")),
         ("new_patron", "Returns a new card number.", "name", json!({"card_number": "C-9"})),
         ("get_fines", "Gives the fines.", "card_number", json!(3.25)),
         ("waive_fines", "Waives the fines.", "card_number", json!("done")),
@@ -55,10 +56,11 @@ async fn a_skipped_look_up_is_made_first_and_the_question_is_then_put_again() {
 }
 
 #[tokio::test]
-async fn an_id_runs_only_as_what_the_user_has_called_it() {
-    for (prompt, calls) in [("Any fines on loan L-4?", 0), ("Any fines on card L-4?", 1)] {
-        let (ran, _) = at_the_library(prompt, &[card("get_fines", "L-4")]).await;
-        assert_eq!(ran.len(), calls, "{prompt}");
+async fn an_id_that_the_user_has_called_something_else_runs_only_if_the_model_stands_by_it() {
+    for (label, tries, calls) in [("card", 1, 1), ("loan", 1, 0), ("loan", 2, 1)] {
+        let prompt = format!("Any fines on {label} L-4?");
+        let (ran, _) = at_the_library(&prompt, &vec![card("get_fines", "L-4"); tries]).await;
+        assert_eq!(ran.len(), calls, "{prompt} {tries}");
     }
 }
 
@@ -66,6 +68,8 @@ async fn an_id_runs_only_as_what_the_user_has_called_it() {
 async fn told_to_find_a_value_a_model_can_only_look_up_what_the_user_has_named() {
     let cases = [
         (FINES, by_name("new_patron")),
+        (FINES, by_name("patron_create")),
+        (FINES, by_name("list_join")),
         (FINES, card("waive_fines", "Odile Marchand")),
         ("What fines does the patron owe?", ("find_patron", json!({"name": "patron"}))),
     ];
@@ -86,14 +90,16 @@ async fn a_repeated_question_leads_to_no_call_that_was_not_asked_for() {
 }
 
 #[tokio::test]
-async fn an_order_is_repeated_only_if_the_result_has_one_target_for_it() {
-    let cases = [
-        ("Waive the fines of Odile Marchand.", by_name("find_patron"), 4),
-        ("Waive everything for Elm Street.", ("find_cards", json!({"street": "Elm Street"})), 3),
-        ("What card number has Odile Marchand?", by_name("find_patron"), 3),
-    ];
-    for (prompt, call, messages) in cases {
-        let (_, sent) = at_the_library(prompt, &[call]).await;
-        assert_eq!(sent[1].len(), messages, "{prompt}");
+async fn a_prompt_is_not_repeated_for_an_action_or_once_it_is_answered() {
+    let prompts = ["Find Odile Marchand, but waive nothing.", "What card has Odile Marchand?"];
+    for prompt in prompts {
+        let (_, sent) = at_the_library(prompt, &[by_name("find_patron")]).await;
+        assert_eq!(sent[1].len(), 3, "{prompt}");
     }
+}
+
+#[tokio::test]
+async fn a_model_that_goes_on_with_one_tool_loses_one_request_at_most() {
+    let (ran, _) = at_the_library(FINES, &vec![by_name("find_patron"); 4]).await;
+    assert_eq!(ran.len(), 3);
 }

@@ -166,6 +166,13 @@ fn call_first(names: &[String]) -> String {
     format!("First call {}.", names.join(" and "))
 }
 
+fn note_in(message: &Message) -> Option<&str> {
+    match message {
+        Message::Correction { text } => Some(text),
+        _ => None,
+    }
+}
+
 fn is_prose(text: &str) -> bool {
     !text.trim().is_empty() && !text.contains('{')
 }
@@ -199,10 +206,7 @@ impl<'a> Turn<'a> {
 
     /// What the model has just been told about its last reply, if that had no calls.
     fn note(&self) -> Option<&'a str> {
-        match self.request.messages().last()? {
-            Message::Correction { text } => Some(text),
-            _ => None,
-        }
+        note_in(self.request.messages().last()?)
     }
 
     /// What the user has said last.

@@ -68,8 +68,8 @@ pub(super) fn folded(messages: &[Message]) -> Vec<Message> {
 
 /// A note that only tells the layer what to ask next.
 fn is_routing_note(message: &Message) -> bool {
-    let Message::Correction { text } = message else { return false };
-    [super::ASK_FOR_OUTPUT, NO_CALL].contains(&&**text)
+    let Some(text) = super::note_in(message) else { return false };
+    [super::ASK_FOR_OUTPUT, NO_CALL].contains(&text)
         || text.starts_with(PICK_AGAIN)
         || super::steps::is_own_note(text)
 }

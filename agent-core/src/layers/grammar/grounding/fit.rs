@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::super::Turn;
-use super::questions::changing_verb;
+use super::questions::is_changing_verb;
 use super::sources::{Sources, words};
 use super::{FILLERS, is_among, starts_with_one_of};
 use crate::ToolCall;
@@ -57,16 +57,26 @@ pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool
 
 pub(super) fn only_reads(tool: &ToolSpec) -> bool {
     let starts = |text: &str| starts_with_one_of(text, READING_STARTS).is_some();
-    let name = snake_case(tool.name());
-    let does_more = name.contains("_and_") || name.contains("_or_");
-    let is_check_in = name.starts_with("check_") && words(&name).any(|w| is_among("in out", &w));
-    if does_more || is_check_in {
-        return false;
-    }
     // A description can mislead: `return_to_sender` "returns a parcel".
-    starts(&name)
+    let seems_to_read = starts(&snake_case(tool.name()))
         || (starts(tool.description()) && is_named_after_a_thing(tool))
-        || starts_with_one_of(tool.description(), FACT_STARTS).is_some()
+        || starts_with_one_of(tool.description(), FACT_STARTS).is_some();
+    seems_to_read && !tells_of_a_change(tool)
+}
+
+/// As `find_or_create`, `check_in` and "A tool that deletes a file" do.
+fn tells_of_a_change(tool: &ToolSpec) -> bool {
+    let name = snake_case(tool.name());
+    let is_check_in =
+        name.starts_with("check_") && words(&name).any(|word| is_among("in out", &word));
+    let described: Vec<_> = words(tool.description()).collect();
+    let later_verbs =
+        described.array_windows().filter(|[before, _]| is_among("that then and", before));
+    let mut verbs = described.first().into_iter().chain(later_verbs.map(|[_, verb]| verb));
+    is_check_in
+        || name.contains("_and_")
+        || name.contains("_or_")
+        || verbs.any(|verb| is_changing_verb(verb.trim_end_matches('s')))
 }
 
 /// Whether the name starts with a noun, as `booking_info` does. It does if that word is in a
@@ -77,7 +87,7 @@ fn is_named_after_a_thing(tool: &ToolSpec) -> bool {
     let described: Vec<_> = words(tool.description()).collect();
     let is_noun = properties(tool.schema()).any(|(name, _)| is_in(name))
         || described.array_windows().any(|[one, next]| is_among("a an the", one) && *next == first);
-    is_noun && changing_verb(tool.name()).is_none()
+    is_noun && !words(&snake_case(tool.name())).any(|word| is_changing_verb(&word))
 }
 
 /// The words of the message that are in the tool's name, in its description or in `more`.

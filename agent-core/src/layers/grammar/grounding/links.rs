@@ -4,16 +4,15 @@ use super::super::Turn;
 use super::fit::{only_reads, shared_words};
 use super::sources::{Sources, words};
 use super::values::{Check, is_address, wants_id, wants_label};
-use super::{FILLERS, is_among};
-use crate::ToolCall;
+use super::{FILLERS, is_about_prompt, is_among};
 use crate::decode::{Json, parse_whole};
-use crate::model::{Response, ToolSpec};
+use crate::model::ToolSpec;
 use crate::schema::{is_required, properties};
 use crate::text::snake_case;
+use crate::{ToolCall, ToolResult};
 
-/// A parameter of the reply's only call that the user has not given, and that a tool can look up.
-pub(in super::super) fn to_be_found(response: &Response, turn: &Turn<'_>) -> Option<String> {
-    let [call] = response.calls().collect::<Vec<_>>()[..] else { return None };
+/// A parameter of the call that the user has not given, and that a tool can look up.
+pub(in super::super) fn to_be_found(call: &ToolCall, turn: &Turn<'_>) -> Option<String> {
     let (tool, arguments) = (turn.function(&call.name)?, parse_whole(&call.arguments)?);
     let (prompt, sources) = (turn.prompt(), Sources::of(turn)?);
     let mut check = Check::of_call(&sources, tool.name());
@@ -36,55 +35,36 @@ pub(in super::super) fn to_be_found(response: &Response, turn: &Turn<'_>) -> Opt
 
 /// Whether the call looks the parameter up, by something more than the kind of thing that is meant.
 pub(in super::super) fn finds(call: &ToolCall, parameter: &str, turn: &Turn<'_>) -> bool {
-    let Some(sources) = Sources::of_users(turn) else { return false };
-    let names_one = |value: &String| sources.has_text(value) && !sources.is_kind(value);
+    let (Some(sources), Some(arguments)) = (Sources::of(turn), parse_whole(&call.arguments)) else {
+        return false;
+    };
+    let mut values = arguments.entries().iter().map(|(_, value)| plain(value));
     turn.function(&call.name).is_some_and(|tool| is_finder(tool, parameter))
-        && values(call).iter().any(names_one)
+        && is_about_prompt(call, turn)
+        && values.any(|value| sources.has_text(&value) && !sources.is_kind(&value))
 }
 
-/// The tools that take something from the latest result, and have a word of the user's that no call
+/// The look-ups that take something from this result, and have a word of the user's that no call
 /// has dealt with.
-pub(in super::super) fn next_tools<'a>(turn: &'a Turn<'_>) -> Vec<&'a str> {
-    let Some([latest]) = turn.since_prompt().last().map(|last| last.results()) else {
-        return Vec::new();
-    };
-    let Some(giver) = turn.function(&latest.name).filter(|_| !latest.is_error) else {
-        return Vec::new();
-    };
-    let prompt = turn.prompt();
+pub(in super::super) fn next_look_ups<'a>(latest: &ToolResult, turn: &'a Turn<'_>) -> Vec<&'a str> {
+    let Some(giver) = turn.function(&latest.name) else { return Vec::new() };
     let is_called = |tool: &ToolSpec| turn.results().any(|result| result.name == tool.name());
-    let called = || turn.functions.iter().filter(|tool| is_called(tool));
-    let has_news = |tool: &ToolSpec| {
-        let own = shared_words(&prompt, tool, "");
-        let settled = called().flat_map(|tool| shared_words(&prompt, tool, &latest.content));
-        !own.is_subset(&settled.collect())
-    };
-    let is_given = |name: &str| is_finder(giver, name) || mentions(&latest.content, name);
-    // The prompt is repeated for these, so an action must have been asked for by name, and its
-    // target must not be a pick from a list.
-    let is_ordered = |tool: &ToolSpec| {
-        let verb = words(&snake_case(tool.name())).next();
-        verb.is_some_and(|verb| words(&prompt).any(|word| word == verb))
-            && !latest.content.contains(['[', '\n'])
-    };
-    let open = turn.functions.iter().filter(|tool| !is_called(tool) && leads_on(giver, tool));
-    open.filter(|tool| only_reads(tool) || is_ordered(tool))
-        .filter(|tool| required(tool).any(is_given) && has_news(tool))
+    let (called, open): (Vec<_>, Vec<_>) = turn.functions.iter().partition(|tool| is_called(tool));
+    let (prompt, returned) = (turn.prompt(), telling_words(&latest.content));
+    let is_given = |name: &str| is_finder(giver, name) || mentions(&returned, name);
+    let mut settled = shared_words(&prompt, giver, &latest.content);
+    settled.extend(called.iter().flat_map(|tool| shared_words(&prompt, tool, "")));
+    open.into_iter()
+        .filter(|tool| leads_on(giver, tool) && required(tool).any(is_given))
+        .filter(|tool| only_reads(tool) && !shared_words(&prompt, tool, "").is_subset(&settled))
         .map(|tool| tool.name())
         .collect()
-}
-
-/// Whether an argument comes from a result, and not from the user.
-pub(in super::super) fn uses_result(call: &ToolCall, turn: &Turn<'_>) -> bool {
-    let prompt = turn.prompt();
-    let is_returned = |value: &str| turn.results().any(|result| result.content.contains(value));
-    values(call).iter().any(|value| is_returned(value) && !prompt.contains(value))
 }
 
 /// Whether the tool is a look-up that speaks of the parameter, and does not take it.
 fn is_finder(tool: &ToolSpec, parameter: &str) -> bool {
     let about = format!("{} {}", snake_case(tool.name()), tool.description());
-    only_reads(tool) && !takes(tool, parameter) && mentions(&about, parameter)
+    only_reads(tool) && !takes(tool, parameter) && mentions(&telling_words(&about), parameter)
 }
 
 /// Whether the tools are about different things. Of one thing, a look-up tells the rent that it has,
@@ -111,8 +91,8 @@ fn looks_like(key: &str, value: &str) -> bool {
     (is_address(value) && key_is("email")) || (is_name && key_is("name title"))
 }
 
-fn mentions(text: &str, parameter: &str) -> bool {
-    let (said, wanted) = (telling_words(text), telling_words(parameter));
+fn mentions(said: &[String], parameter: &str) -> bool {
+    let wanted = telling_words(parameter);
     !wanted.is_empty() && wanted.iter().all(|word| said.contains(word))
 }
 
@@ -127,11 +107,6 @@ fn takes(tool: &ToolSpec, parameter: &str) -> bool {
 fn required(tool: &ToolSpec) -> impl Iterator<Item = &str> {
     let names = properties(tool.schema()).map(|(name, _)| &**name);
     names.filter(|name| is_required(tool.schema(), name))
-}
-
-fn values(call: &ToolCall) -> Vec<String> {
-    let arguments = parse_whole(&call.arguments);
-    arguments.iter().flat_map(Json::entries).map(|(_, value)| plain(value)).collect()
 }
 
 fn plain(value: &Json<'_>) -> String {

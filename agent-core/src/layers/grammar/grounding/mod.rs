@@ -12,7 +12,7 @@ mod sources;
 mod values;
 
 pub(super) use fit::{Fit, fit};
-pub(super) use links::{finds, next_tools, to_be_found, uses_result};
+pub(super) use links::{finds, next_look_ups, to_be_found};
 pub(super) use questions::acts_on_question;
 use sources::{Sources, words};
 pub(super) use values::Invented;

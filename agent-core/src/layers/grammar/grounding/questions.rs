@@ -14,15 +14,14 @@ const CHANGING_VERBS: &str = "approve archive assign ban block book buy cancel c
     remove rename reserve reset restart revoke sell send set shut start stop submit suspend transfer turn unlock \
     update void wipe withdraw write";
 
-/// The verb that starts a tool's name, if it says that the tool changes something.
-pub(super) fn changing_verb(tool: &str) -> Option<String> {
-    starts_with_one_of(&snake_case(tool), CHANGING_VERBS)
+pub(super) fn is_changing_verb(word: &str) -> bool {
+    is_among(CHANGING_VERBS, word)
 }
 
 /// Whether the call would change something, though the user has only asked a question.
 pub(in super::super) fn acts_on_question(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let said: Vec<_> = words(&turn.prompt()).collect();
-    let verb = changing_verb(&call.name);
+    let verb = starts_with_one_of(&snake_case(&call.name), CHANGING_VERBS);
     let is_question = said.first().is_some_and(|word| is_among(QUESTION_STARTS, word));
     let is_named = |verb: &str| said.iter().any(|word| word.starts_with(verb));
     is_question && verb.is_some_and(|verb| !is_named(&verb))
