@@ -172,6 +172,7 @@ async fn words_that_only_describe_an_argument_are_no_value_for_it() {
         ("A gateway is stuck. Reset it.", json!({"device_id": "gateway"}), 0),
         ("M-2041 has a locker. Reset one.", json!({"locker": 1}), 0),
         ("Lovely to see the first tulips.", json!({"greenhouse": 1}), 0),
+        ("Reset that old list.", json!({"list_slug": "old_list"}), 0),
         ("Reset atlas.", json!({"device_id": "atlas"}), 1),
         ("Reset Front Desk.", json!({"device_id": "Front Desk"}), 0),
         ("Reset whoever floods the network.", json!({"user": "network_flooder"}), 0),
@@ -339,6 +340,24 @@ async fn an_action_does_not_run_where_only_another_tool_has_the_users_words() {
         }
         let agent: Agent = builder.build().unwrap();
         assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt} {name}");
+    }
+}
+
+#[tokio::test]
+async fn an_action_with_no_arguments_needs_a_word_of_the_users() {
+    let cases = [
+        ("Cheers, that's all for today.", "close_account", 0),
+        ("I don't want my account.", "close_account", 1),
+        ("Off, now.", "turn_off", 1),
+        ("What time is it?", "now", 1),
+    ];
+    for (prompt, name, calls) in cases {
+        let model = ScriptedModel::new([Response::call(name, json!({})), Response::text("Ok.")]);
+        let act = async |_, _: Value| Ok("done");
+        let tool = Tool::from_schema(name, "Acts.", json!({"type": "object"}), act);
+        let builder = Agent::builder().tool(tool).model(Grammar::small(model).unwrap());
+        let agent: Agent = builder.build().unwrap();
+        assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt}");
     }
 }
 

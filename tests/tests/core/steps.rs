@@ -76,7 +76,7 @@ async fn told_to_find_a_value_a_model_can_only_look_up_what_the_user_has_named()
     for (prompt, second) in cases {
         let (ran, sent) = at_the_library(prompt, &[card("get_fines", "123456"), second]).await;
         assert!(ran.is_empty(), "{ran:?}");
-        assert!(sent[2].last().unwrap().text().ends_with("Ask the user for it."));
+        assert_eq!(sent[2], sent[0]);
     }
 }
 

@@ -112,9 +112,10 @@ impl Grammar {
         let request = if turn.wants_json_text() { request.without_sink() } else { request };
         let mut response =
             self.inner.request(request).await.or_else(Response::after_unparsed_call)?;
+        // A call that nobody asked for gets no second try.
+        grounding::check_relevance(&mut response, turn);
         step.check(&mut response, turn);
         grounding::check_calls(&mut response, turn);
-        grounding::check_relevance(&mut response, turn);
         Ok(response)
     }
 }

@@ -15,7 +15,7 @@ use crate::{Message, ToolCall};
 
 const FIND_FIRST: &str = "First find the ";
 const THEN_CALL: &str = ". Then call ";
-const NO_NEXT_STEP: &str = "Not run, since it does not follow from the result.";
+const NO_NEXT_STEP: &str = "Not run, since it is not the next step.";
 /// In bytes. A longer prompt or result is a document, whose words say little about the next step.
 const LONGEST_TEXT: usize = 2000;
 
@@ -92,10 +92,7 @@ impl<'a> Step<'a> {
                 // The doubt may have been wrong, so the model can stand by its first call.
                 let fits =
                     |call: &ToolCall| call.name == *tool || grounding::finds(call, parameter, turn);
-                if !calls.into_iter().all(fits) {
-                    response.finish = grounding::not_given(parameter, true);
-                }
-                return;
+                (!calls.into_iter().all(fits)).then(|| NO_NEXT_STEP.into())
             }
             _ => None,
         };

@@ -55,6 +55,16 @@ pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool
     !only_reads(picked) && !fits(picked) && turn.functions.iter().any(|other| fits(other))
 }
 
+/// Whether a tool that says that it changes something has no word of the message. A model that is
+/// told "That's all for today" may close the account.
+pub(super) fn changes_with_no_word(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    let Some(tool) = turn.function(&call.name) else { return false };
+    let (prompt, name) = (turn.prompt(), snake_case(tool.name()));
+    let changes = words(&name).next().is_some_and(|verb| is_changing_verb(&verb));
+    let is_named = words(&prompt).any(|word| words(&name).any(|own| own == word));
+    (changes || tells_of_a_change(tool)) && !is_named && shared_words(&prompt, tool, "").is_empty()
+}
+
 pub(super) fn only_reads(tool: &ToolSpec) -> bool {
     let starts = |text: &str| starts_with_one_of(text, READING_STARTS).is_some();
     // A description can mislead: `return_to_sender` "returns a parcel".

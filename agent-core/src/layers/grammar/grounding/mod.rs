@@ -39,13 +39,9 @@ pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
     // Most values come from the user or the latest result, so a long past is seldom read.
     let invented = in_calls(response, turn, 1).and_then(|_| in_calls(response, turn, usize::MAX));
     if let Some(Invented { name, is_required, .. }) = invented {
-        response.finish = not_given(&name, is_required);
+        let cure = if is_required { "Ask the user for it" } else { "Call again without it" };
+        response.finish = Finish::SentBack(format!("{NOT_RUN}{name}. {cure}."));
     }
-}
-
-pub(super) fn not_given(name: &str, is_required: bool) -> Finish {
-    let cure = if is_required { "Ask the user for it" } else { "Call again without it" };
-    Finish::SentBack(format!("{NOT_RUN}{name}. {cure}."))
 }
 
 /// An argument that neither the user nor the `latest` messages have given.
@@ -66,7 +62,11 @@ pub(super) fn check_relevance(response: &mut Response, turn: &Turn<'_>) {
     let is_unasked = |call: &ToolCall| {
         let has_arguments =
             parse_whole(&call.arguments).is_some_and(|all| !all.entries().is_empty());
-        (has_arguments && !is_about_prompt(call, turn)) || fit::acts_in_place_of_another(call, turn)
+        let is_unrelated = match has_arguments {
+            true => !is_about_prompt(call, turn),
+            false => fit::changes_with_no_word(call, turn),
+        };
+        is_unrelated || fit::acts_in_place_of_another(call, turn)
     };
     // Later in a conversation, a mere "yes" can ask for a call.
     let is_first_message = turn.request.messages().len() == 1;

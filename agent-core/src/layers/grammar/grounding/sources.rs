@@ -14,7 +14,8 @@ use crate::Message;
 const STEM: usize = 4;
 /// What follows these in a description is an example, which models copy.
 const EXAMPLE_MARKS: [&str; 6] = ["e.g", "example", "such as", " like ", "for instance", "format"];
-const BEFORE_A_KIND: &str = "a an the my our your this that new old other last latest same";
+pub(super) const BEFORE_A_KIND: &str =
+    "a an the my our your this that new old other last latest same";
 
 #[derive(Default)]
 pub(super) struct Sources {

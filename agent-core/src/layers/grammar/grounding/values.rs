@@ -3,7 +3,7 @@
 use reqwest::Url;
 use serde_json::Value;
 
-use super::sources::{Sources, words};
+use super::sources::{BEFORE_A_KIND, Sources, words};
 use super::{FILLERS, is_among};
 use crate::decode::Json;
 use crate::schema::{is_nullable, is_required, list};
@@ -259,7 +259,9 @@ impl<'a> Check<'a> {
         // A name is not put together, as `chat_spammer` is for someone who spams the chat.
         let is_joined = text.contains('_') && text.chars().all(|c| c.is_lowercase() || c == '_');
         if is_joined && depth == Depth::Names {
-            return !self.sources.has_phrase(text) && !described.has_phrase(text);
+            // Nor is "that old list" called `old_list`.
+            let is_described = matches!(&pieces[..], [first, thing] if is_among(BEFORE_A_KIND, first) && own.contains(thing));
+            return (is_described || !self.sources.has_phrase(text)) && !described.has_phrase(text);
         }
         // "A room" and "one of the rooms" do not name `room1`.
         let is_first_of_kind =
