@@ -332,7 +332,7 @@ async fn an_action_does_not_run_where_only_another_tool_has_the_users_words() {
             ("check_out_pupil", "Acts."),
             ("find_and_expel", "Acts."),
             ("expire_pass", "The pass no longer opens doors."),
-            ("delete_file", "The file is gone for good."),
+            ("delete_file", "What removes a file for good."),
         ] {
             let schema = json!({"type": "object", "properties": {"id": {"type": "string"}}});
             let act = async |_, _: Value| Ok("done");

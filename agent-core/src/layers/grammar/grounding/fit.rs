@@ -60,9 +60,8 @@ pub(super) fn acts_in_place_of_another(call: &ToolCall, turn: &Turn<'_>) -> bool
 pub(super) fn changes_with_no_word(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let Some(tool) = turn.function(&call.name) else { return false };
     let (prompt, name) = (turn.prompt(), snake_case(tool.name()));
-    let changes = words(&name).next().is_some_and(|verb| is_changing_verb(&verb));
     let is_named = words(&prompt).any(|word| words(&name).any(|own| own == word));
-    (changes || tells_of_a_change(tool)) && !is_named && shared_words(&prompt, tool, "").is_empty()
+    tells_of_a_change(tool) && !is_named && shared_words(&prompt, tool, "").is_empty()
 }
 
 pub(super) fn only_reads(tool: &ToolSpec) -> bool {
@@ -74,7 +73,7 @@ pub(super) fn only_reads(tool: &ToolSpec) -> bool {
     seems_to_read && !tells_of_a_change(tool)
 }
 
-/// As `find_or_create`, `check_in` and "A tool that deletes a file" do.
+/// As `delete_file`, `find_or_create`, `check_in` and "A tool that deletes a file" do.
 fn tells_of_a_change(tool: &ToolSpec) -> bool {
     let name = snake_case(tool.name());
     let is_check_in =
@@ -84,6 +83,7 @@ fn tells_of_a_change(tool: &ToolSpec) -> bool {
         described.array_windows().filter(|[before, _]| is_among("that then and", before));
     let mut verbs = described.first().into_iter().chain(later_verbs.map(|[_, verb]| verb));
     is_check_in
+        || words(&name).next().is_some_and(|verb| is_changing_verb(&verb))
         || name.contains("_and_")
         || name.contains("_or_")
         || verbs.any(|verb| is_changing_verb(verb.trim_end_matches('s')))
