@@ -51,6 +51,11 @@ impl<'a> Json<'a> {
             _ => None,
         }
     }
+
+    /// A string without its quotation marks, and anything else as JSON.
+    pub(crate) fn to_plain(&self) -> String {
+        self.as_str().map_or_else(|| self.to_string(), str::to_owned)
+    }
 }
 
 impl fmt::Display for Json<'_> {

@@ -37,6 +37,13 @@ pub(crate) fn conversation(request: Request<'_>) -> Option<Conversation> {
     Some(Conversation { messages, tools: tools.collect() })
 }
 
+/// The user's text, if it is all of the conversation and no layer has added to it.
+pub(crate) fn only_message(request: Request<'_>) -> Option<&str> {
+    let [Message::User { content }] = request.messages() else { return None };
+    let [Content::Text(text)] = &content[..] else { return None };
+    Some(text)
+}
+
 fn call(call: &ToolCall) -> Value {
     let arguments =
         call.arguments.parse().ok().filter(Value::is_object).unwrap_or_else(|| json!({}));

@@ -11,6 +11,7 @@ use crate::guide::{Guide, likelihood};
 use crate::network::Network;
 use crate::passes::{Passes, Reader};
 use crate::sampler::Sampler;
+use crate::second_look::SecondLook;
 use crate::text::{CallSyntax, ChatTemplate, Conversation, ReplyText, Vocabulary, takes_tools};
 
 /// How likely a model finds the opening of a call when it is in two minds. Most such calls are ones
@@ -25,6 +26,8 @@ pub(crate) struct Job {
     /// The name of each tool, and the schema of its grammar.
     pub tools: Vec<(String, Value)>,
     pub schema: Option<Value>,
+    /// `None` unless the conversation is one plain message.
+    pub second_look: Option<SecondLook>,
     pub max_tokens: usize,
     pub stop_sequences: Vec<String>,
     pub sampler: Sampler,
@@ -127,6 +130,11 @@ impl Engine {
         let syntax = self.syntax.as_ref().filter(|_| !job.tools.is_empty());
         let mut guide =
             Guide::new(&self.grammars, &self.vocabulary, syntax, &job.tools, job.schema.as_ref())?;
+        if let Some(look) = &mut job.second_look {
+            syntax.inspect(|syntax| look.add_tools(&job.conversation.tools, syntax));
+            job.schema.as_ref().inspect(|schema| look.add_labels(schema));
+        }
+        let start = tokens.len();
         let mut has_called = false;
         let mut ending = Ending::CutOff;
         for _ in 0..job.max_tokens {
@@ -139,6 +147,14 @@ impl Engine {
                         self.settle_doubt(&mut logits, syntax, job, tokens, reader).await?;
                     }
                     guide.restrict(&mut logits)?;
+                    // A further call answers only a part of the message.
+                    if let Some(look) = &job.second_look
+                        && !guide.is_free()
+                        && !guide.has_whole_call()
+                    {
+                        let reply = &tokens[start..];
+                        look.settle(&mut logits, reply, &self.vocabulary, &self.passes).await?;
+                    }
                     job.sampler.pick(logits, tokens)?
                 }
             };

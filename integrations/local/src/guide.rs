@@ -168,13 +168,25 @@ fn keep_only(allowed: &SimpleVob, logits: &mut [f32]) {
 
 /// The probability that the model gives to these tokens together.
 pub(crate) fn likelihood(logits: &[f32], is_counted: impl Fn(u32) -> bool) -> f32 {
-    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+    let (_, weights) = weights(logits);
     let (mut counted, mut all) = (0.0, 0.0);
-    // The rest weigh too little to be worth an exponential each.
-    for (token, logit) in (0..).zip(logits).filter(|(_, logit)| **logit > highest - 12.0) {
-        let weight = (logit - highest).exp();
+    for (token, weight) in weights {
         all += weight;
         counted += if is_counted(token) { weight } else { 0.0 };
     }
     counted / all
+}
+
+/// The logarithm of one token's probability, however small that is.
+pub(crate) fn log_likelihood(logits: &[f32], token: u32) -> f32 {
+    let (highest, weights) = weights(logits);
+    logits[token as usize] - highest - weights.map(|(_, weight)| weight).sum::<f32>().ln()
+}
+
+/// The highest score, and how likely each token is beside the one that has it.
+fn weights(logits: &[f32]) -> (f32, impl Iterator<Item = (u32, f32)>) {
+    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+    // The rest weigh too little to be worth an exponential each.
+    let likely = (0..).zip(logits).filter(move |(_, logit)| **logit > highest - 12.0);
+    (highest, likely.map(move |(token, logit)| (token, (logit - highest).exp())))
 }

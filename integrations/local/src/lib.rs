@@ -29,6 +29,7 @@ mod passes;
 mod prefix_cache;
 mod progress;
 mod sampler;
+mod second_look;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -7,10 +7,11 @@ use typed_agent::model::{
 };
 use typed_agent::{AnyModel, Error, ErrorKind, Model, Usage};
 
-use crate::conversation::conversation;
+use crate::conversation::{conversation, only_message};
 use crate::engine::{ContextFull, Job};
 use crate::hub::Hub;
 use crate::sampler::Sampler;
+use crate::second_look::SecondLook;
 use crate::worker::Worker;
 use crate::{LoadError, load};
 
@@ -115,6 +116,8 @@ impl Model for TextModel {
                 .map(|tool| (tool.name().to_owned(), tool.grammar_schema()))
                 .collect(),
             schema: request.schema().cloned(),
+            second_look: only_message(request)
+                .map(|message| SecondLook::new(request.instructions(), message)),
             max_tokens: settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS) as usize,
             stop_sequences: settings.stop.clone(),
             sampler: Sampler::new(settings),

@@ -40,6 +40,8 @@ pub(crate) struct Reader {
     sequence: Sequence,
     /// The scores after each of the sequence's last tokens.
     logits: VecDeque<Vec<f32>>,
+    /// The whole sequence, if it is known beforehand and so needs no guessing.
+    expected: Vec<u32>,
     /// Set once the prompt has been read.
     has_read: bool,
     /// How much of the prompt came from the cache.
@@ -47,6 +49,11 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
+    /// A reader that will be asked for the scores along `tokens`, and works them out together.
+    pub fn expecting(tokens: &[u32]) -> Self {
+        Self { expected: tokens.to_vec(), ..Self::default() }
+    }
+
     /// Another reader of the same tokens.
     pub fn fork(&self) -> Self {
         Self { sequence: self.sequence.clone(), has_read: self.has_read, ..Self::default() }
@@ -151,7 +158,10 @@ fn read(network: &Network, waits: &mut [Wait]) -> Result<Vec<VecDeque<Vec<f32>>>
         if rest.len() > BATCH {
             return (rest[..BATCH].to_vec(), 0);
         }
-        let guess = guess(&wait.tokens, spare);
+        let guess = match wait.reader.expected.get(wait.tokens.len()..) {
+            Some(known) => &known[..known.len().min(BATCH - rest.len())],
+            None => guess(&wait.tokens, spare),
+        };
         ([rest, guess].concat(), 1 + guess.len())
     }));
     let mut readings =

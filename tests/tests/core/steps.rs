@@ -1,4 +1,4 @@
-//! Requests that take a small model two calls, against scripted replies.
+//! Requests that a small model misreads, or that take it two calls, against scripted replies.
 
 use serde_json::{Value, json};
 use typed_agent::model::{Grammar, Response};
@@ -61,6 +61,84 @@ async fn an_id_that_the_user_has_called_something_else_runs_only_if_the_model_st
         let prompt = format!("Any fines on {label} L-4?");
         let (ran, _) = at_the_library(&prompt, &vec![card("get_fines", "L-4"); tries]).await;
         assert_eq!(ran.len(), calls, "{prompt} {tries}");
+    }
+}
+
+#[tokio::test]
+async fn a_code_that_is_short_for_something_else_is_looked_up_first() {
+    let loan = ("get_loan", json!({"loan_id": "LN-4"}));
+    let calls = [card("get_fines", "LN-4"), loan, card("get_fines", "C-7")];
+    let (ran, sent) = at_the_library("What is owed for LN-4?", &calls).await;
+    assert_eq!(ran, ["get_loan", "get_fines"]);
+    assert_eq!(sent[1][0].text(), "What is owed for LN-4?\n\nFirst look up the loan_id LN-4.");
+    assert_eq!(sent[2].last().unwrap().text(), "What is owed for LN-4?");
+    for code in ["CRD-4", "L-4", "NL-4"] {
+        let prompt = format!("What is owed for {code}?");
+        assert_eq!(at_the_library(&prompt, &[card("get_fines", code)]).await.0, ["get_fines"]);
+    }
+}
+
+#[tokio::test]
+async fn an_action_that_is_only_spoken_of_runs_neither_first_nor_after_a_look_up() {
+    let cases = [
+        ("Were the fines on C-7 waived?", false),
+        ("Did we waive the fines on C-7?", false),
+        ("Should I waive C-7's fines? Show me them.", false),
+        ("thinking of waiving the fines on C-7. how much?", false),
+        ("Don't waive C-7, just show the fines.", false),
+        ("I do not want you to waive C-7 yet. What are the fines?", false),
+        ("I need the fines of C-7 before we waive them.", false),
+        ("Waive the fines on C-7.", true),
+        ("I want the fines on C-7 waived.", true),
+        ("Is it possible to waive the fines on C-7?", true),
+        ("Why don't you waive the fines on C-7?", true),
+        ("Don't forget to waive the fines on C-7.", true),
+        ("Don't waive C-8. Waive C-7.", true),
+        ("Were the fines on C-7 waived? If not waive them.", true),
+    ];
+    let (look, waive) = (card("get_fines", "C-7"), card("waive_fines", "C-7"));
+    for (prompt, is_ordered) in cases {
+        for calls in [vec![waive.clone(); 2], vec![look.clone(), waive.clone()]] {
+            let (ran, _) = at_the_library(prompt, &calls).await;
+            assert_eq!(ran.contains(&"waive_fines".into()), is_ordered, "{prompt} {calls:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_question_that_was_taken_for_an_order_is_put_again() {
+    let prompt = "Were the fines on C-7 waived?";
+    let calls = [card("waive_fines", "C-7"), card("get_fines", "C-7")];
+    let (ran, sent) = at_the_library(prompt, &calls).await;
+    assert_eq!(ran, ["get_fines"]);
+    assert_eq!(sent[1][0].text(), format!("{prompt}\n\nLook it up first."));
+    let (ran, _) = at_the_library(prompt, &[calls[0].clone(), by_name("new_patron")]).await;
+    assert!(ran.is_empty(), "{ran:?}");
+}
+
+#[tokio::test]
+async fn a_length_of_time_is_put_in_the_unit_of_its_parameter() {
+    let cases = [
+        ("Mute Ana for 2 days.", "hours", 2, Some("48 hours")),
+        ("Mute Ana for 1.5 hours", "duration_minutes", 75, Some("90 minutes")),
+        ("Mute Ana for a quarter of an hour", "minutes", 30, Some("15 minutes")),
+        ("Mute Ana for two weeks!", "days", 2, Some("14 days")),
+        ("Mute Ana for 2 days.", "hours", 48, None),
+        ("Mute Ana for 2 hours.", "hours", 2, None),
+        ("Mute Ana for 2 hours in each of 2 days.", "hours", 2, None),
+        ("Mute Ana for 10, I'm away for 2 hours.", "minutes", 10, None),
+    ];
+    for (prompt, name, value, right) in cases {
+        let call = Response::call("mute", json!({name: value}));
+        let model = ScriptedModel::new([call.clone(), call, Response::text("Ok.")]);
+        let schema = json!({"type": "object", "properties": {name: {}}, "required": [name]});
+        let mute = Tool::from_schema("mute", "Mutes.", schema, async |_, _: Value| Ok("done"));
+        let builder = Agent::builder().model(Grammar::small(model.clone()).unwrap()).tool(mute);
+        let agent: Agent = builder.build().unwrap();
+        let calls = agent.run(prompt).await.unwrap().usage.tool_calls;
+        let added = right.map_or(String::new(), |right| format!("\n\nThat is {right}."));
+        assert_eq!(model.requests()[1].messages[0].text(), format!("{prompt}{added}"));
+        assert_eq!(calls == 0, right.is_some(), "{prompt}");
     }
 }
 

@@ -1,20 +1,25 @@
-//! Requests that take two calls, where the first finds the id that the second needs.
+//! Text that is added to the prompt for one request, where a small model has misread it.
 //!
-//! Left alone, a small model skips the first call, and stops after any result:
+//! If one call finds the id that another needs, such a model skips the first, and stops after any
+//! result:
 //!
 //! | It has | So it is shown | And may only |
 //! |---|---|---|
 //! | Called `get_fines` with a name for a card | The prompt, and "First find the card." | Look the card up, or call `get_fines` |
+//! | Called it with "loan L-4" | The prompt, and "First look up the loan_id L-4." | The same |
 //! | Been given a card | The prompt once more | Call a look-up that takes a card |
+//! | Answered a question with an action | The prompt, and "Look it up first." | Look something up |
+//! | Written `hours: 2` for 2 days | The prompt, and "That is 48 hours." | Call that tool |
 //!
-//! It may always answer instead. Neither text names a tool.
+//! It may always answer instead. No text names a tool.
 
-use super::{Turn, grounding, note_in, transcript};
+use super::grounding::{self, Missing};
+use super::{Turn, note_in, transcript};
 use crate::model::{Finish, Response};
 use crate::{Message, ToolCall};
 
-const FIND_FIRST: &str = "First find the ";
-const THEN_CALL: &str = ". Then call ";
+/// A note that adds to the prompt is `NOT_YET`, a tool's name, a colon, and the text to add.
+const NOT_YET: &str = "Not yet ";
 const NO_NEXT_STEP: &str = "Not run, since it is not the next step.";
 /// In bytes. A longer prompt or result is a document, whose words say little about the next step.
 const LONGEST_TEXT: usize = 2000;
@@ -22,10 +27,10 @@ const LONGEST_TEXT: usize = 2000;
 pub(super) enum Step<'a> {
     /// The user has just spoken.
     First,
-    /// The model has called a tool without having the value of this parameter.
-    Finding {
-        parameter: &'a str,
+    /// The model's call of `tool` has been sent back, and `text` says what it has missed.
+    Again {
         tool: &'a str,
+        text: &'a str,
     },
     /// A result has a value for one of these look-ups.
     Following(Vec<&'a str>),
@@ -33,17 +38,20 @@ pub(super) enum Step<'a> {
 }
 
 pub(super) fn is_own_note(note: &str) -> bool {
-    note == NO_NEXT_STEP || note.starts_with(FIND_FIRST)
+    note == NO_NEXT_STEP || note.starts_with(NOT_YET)
+}
+
+/// The tool and the text of a note that adds to the prompt.
+fn added_in(message: &Message) -> Option<(&str, &str)> {
+    note_in(message)?.strip_prefix(NOT_YET)?.split_once(": ")
 }
 
 impl<'a> Step<'a> {
     pub fn of(turn: &'a Turn<'_>) -> Self {
-        let wanted =
-            turn.note().and_then(|note| note.strip_prefix(FIND_FIRST)?.split_once(THEN_CALL));
-        if let Some((parameter, tool)) = wanted {
-            return Self::Finding { parameter, tool };
-        }
         let since = turn.since_prompt();
+        if let Some((tool, text)) = since.last().and_then(added_in) {
+            return Self::Again { tool, text };
+        }
         // A model that polls would otherwise lose every second request.
         let has_misled = |message: &Message| note_in(message) == Some(NO_NEXT_STEP);
         if turn.prompt().len() > LONGEST_TEXT || since.iter().any(has_misled) {
@@ -52,7 +60,8 @@ impl<'a> Step<'a> {
         let look_ups = match since.last().map(Message::results) {
             None => return Self::First,
             Some([latest]) if !latest.is_error && latest.content.len() <= LONGEST_TEXT => {
-                grounding::next_look_ups(latest, turn)
+                let wanted = since.iter().find_map(added_in).map(|(tool, _)| tool);
+                grounding::next_look_ups(latest, wanted, turn)
             }
             Some(_) => Vec::new(),
         };
@@ -70,28 +79,36 @@ impl<'a> Step<'a> {
             messages.drain(place - usize::from(has_reply)..=place);
         }
         match self {
-            Self::Finding { parameter, .. } => {
-                transcript::add_text(messages, format!("{FIND_FIRST}{parameter}."))
-            }
+            Self::Again { text, .. } => transcript::add_text(messages, (*text).into()),
             Self::Following(_) => messages.push(Message::user(turn.prompt().into_owned())),
             Self::First | Self::Other => {}
         }
     }
 
-    /// Sends back a call that skips a step, or that only the added text has led to.
+    /// Sends back a call that misreads the prompt, that skips a step, or that only the added text has led to.
     pub fn check(&self, response: &mut Response, turn: &Turn<'_>) {
         let calls: Vec<_> = response.calls().filter(|_| response.finish == Finish::Stop).collect();
         let note = match (self, &calls[..]) {
+            (Self::First, _) if let Some((call, text)) = misread(&calls, turn) => {
+                Some(format!("{NOT_YET}{}: {text}", call.name))
+            }
+            _ if misread(&calls, turn).is_some() => {
+                response.finish = Finish::SentBack(grounding::not_asked_for());
+                return;
+            }
             (Self::First, [only]) => grounding::to_be_found(only, turn)
-                .map(|parameter| format!("{FIND_FIRST}{parameter}{THEN_CALL}{}", only.name)),
+                .map(|missing| format!("{NOT_YET}{}: {}", only.name, first_find(missing))),
             (Self::Following(look_ups), _) => {
                 let strays = calls.iter().any(|call| !look_ups.contains(&&*call.name));
                 strays.then(|| NO_NEXT_STEP.into())
             }
-            (Self::Finding { parameter, tool }, _) => {
+            (Self::Again { tool, text }, _) => {
                 // The doubt may have been wrong, so the model can stand by its first call.
-                let fits =
-                    |call: &ToolCall| call.name == *tool || grounding::finds(call, parameter, turn);
+                let fits = |call: &ToolCall| match *text {
+                    _ if call.name == *tool => true,
+                    grounding::LOOK_IT_UP => !grounding::may_change(call, turn),
+                    _ => grounding::finds(call, tool, turn),
+                };
                 (!calls.into_iter().all(fits)).then(|| NO_NEXT_STEP.into())
             }
             _ => None,
@@ -100,5 +117,16 @@ impl<'a> Step<'a> {
             response.parts.clear();
             response.finish = Finish::SentBack(note);
         }
+    }
+}
+
+fn misread<'a>(calls: &[&'a ToolCall], turn: &Turn<'_>) -> Option<(&'a ToolCall, String)> {
+    calls.iter().find_map(|call| Some((*call, grounding::reminder(call, turn)?)))
+}
+
+fn first_find(missing: Missing<'_>) -> String {
+    match missing {
+        Missing::Parameter(name) => format!("First find the {name}."),
+        Missing::Link { key, code } => format!("First look up the {key} {code}."),
     }
 }

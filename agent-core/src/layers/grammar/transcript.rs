@@ -91,7 +91,7 @@ fn describe_call((call, result): (&ToolCall, &ToolResult)) -> String {
     // A model copies made-up arguments from here into its answer.
     let arguments = parse_whole(&call.arguments).filter(|_| !super::grounding::is_refusal(result));
     for (index, (name, value)) in arguments.iter().flat_map(Json::entries).enumerate() {
-        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let value = value.to_plain();
         let _ = write!(line, "{} {name} {value}", if index == 0 { " for" } else { "," });
     }
     format!("{line} {}: {}", if result.is_error { "failed" } else { "returned" }, result.content)

@@ -39,6 +39,7 @@ fn job(prompt: &str, schema: Option<Value>) -> Job {
         tools: Vec::new(),
         max_tokens: if schema.is_some() { 200 } else { 12 },
         schema,
+        second_look: None,
         stop_sequences: Vec::new(),
         sampler: Sampler::new(&Settings::default()),
     }

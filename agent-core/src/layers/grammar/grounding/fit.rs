@@ -13,8 +13,8 @@ use crate::text::snake_case;
 
 /// How the name or the description of a tool that only reads begins: "Finds a member's id", or
 /// "The film of a booking".
-const READING_STARTS: &str = "a an check checks fetch fetches find finds get gets list lists look \
-    looks lookup read reads retrieve retrieves returns search searches show shows the";
+const READING_STARTS: &str = "a an check checks fetch fetches find finds get gets list lists locate \
+    locates look looks lookup read reads retrieve retrieves returns search searches show shows the";
 /// How only the description of a fact begins: "How many seats are left".
 const FACT_STARTS: &str = "current how number what which";
 
@@ -87,6 +87,20 @@ fn tells_of_a_change(tool: &ToolSpec) -> bool {
         || name.contains("_and_")
         || name.contains("_or_")
         || verbs.any(|verb| is_changing_verb(verb.trim_end_matches('s')))
+}
+
+/// The first word of the name, unless that seems to be a noun or the tool seems to give a fact.
+pub(super) fn verb_of(tool: &ToolSpec) -> Option<String> {
+    let starts = |all| starts_with_one_of(tool.description(), all).is_some();
+    let is_fact = only_reads(tool) || starts(READING_STARTS) || starts(FACT_STARTS);
+    words(&snake_case(tool.name())).next().filter(|_| !is_fact && !is_named_after_a_thing(tool))
+}
+
+/// Whether the description bears the name's verb out. That of `book_details` does not.
+pub(super) fn is_described_by(verb: &str, tool: &ToolSpec) -> bool {
+    let is_verb =
+        |word: String| word.starts_with(verb) || is_changing_verb(word.trim_end_matches('s'));
+    tool.description().is_empty() || words(tool.description()).take(2).any(is_verb)
 }
 
 /// Whether the name starts with a noun, as `booking_info` does. It does if that word is in a

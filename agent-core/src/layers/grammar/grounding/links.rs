@@ -11,42 +11,65 @@ use crate::schema::{is_required, properties};
 use crate::text::snake_case;
 use crate::{ToolCall, ToolResult};
 
-/// A parameter of the call that the user has not given, and that a tool can look up.
-pub(in super::super) fn to_be_found(call: &ToolCall, turn: &Turn<'_>) -> Option<String> {
-    let (tool, arguments) = (turn.function(&call.name)?, parse_whole(&call.arguments)?);
-    let (prompt, sources) = (turn.prompt(), Sources::of(turn)?);
-    let mut check = Check::of_call(&sources, tool.name());
-    check.fields(&arguments, tool.schema());
-    let is_to_be_found = |name: &&str| {
-        let finders = turn.functions.iter().filter(|finder| is_finder(finder, name));
-        let mut keys =
-            finders.filter(|finder| leads_on(finder, tool)).flat_map(|finder| required(finder));
-        let is_invented = check.found.iter().any(|found| found.name == *name);
-        let value = arguments.get(name).map(plain).unwrap_or_default();
-        let own_words = [&snake_case(tool.name()), " ", &snake_case(name)].concat();
-        keys.any(|key| {
-            is_invented
-                || is_introduced_as(key, &value, &prompt, &own_words)
-                || ((wants_id(name) || wants_label(name)) && looks_like(key, &value))
-        })
-    };
-    required(tool).find(is_to_be_found).map(str::to_owned)
+/// What has to be looked up before a call can be made.
+pub(in super::super) enum Missing<'a> {
+    /// The user has not given this parameter.
+    Parameter(&'a str),
+    /// The user has given `code`, but it is for the parameter `key` of a look-up.
+    Link { key: &'a str, code: String },
 }
 
-/// Whether the call looks the parameter up, by something more than the kind of thing that is meant.
-pub(in super::super) fn finds(call: &ToolCall, parameter: &str, turn: &Turn<'_>) -> bool {
+pub(in super::super) fn to_be_found<'a>(
+    call: &ToolCall,
+    turn: &'a Turn<'_>,
+) -> Option<Missing<'a>> {
+    let (tool, arguments) = (turn.function(&call.name)?, parse_whole(&call.arguments)?);
+    required(tool).find_map(|name| {
+        let finders = turn.functions.iter().filter(|finder| is_finder(finder, name));
+        let finders = finders.filter(|finder| leads_on(finder, tool));
+        let keys: Vec<_> = finders.flat_map(|finder| required(finder)).collect();
+        let value = arguments.get(name).filter(|_| !keys.is_empty())?.to_plain();
+        let is_of_other_kind =
+            (wants_id(name) || wants_label(name)) && keys.iter().any(|key| looks_like(key, &value));
+        if is_of_other_kind || is_invented(name, &arguments, tool, turn) {
+            return Some(Missing::Parameter(name));
+        }
+        let own_words = [&snake_case(tool.name()), " ", &snake_case(name)].concat();
+        let key = keys.into_iter().find(|key| {
+            is_introduced_as(key, &value, &turn.prompt(), &own_words)
+                || (is_short_for(&value, key) && !is_short_for(&value, &own_words))
+        })?;
+        Some(Missing::Link { key, code: value })
+    })
+}
+
+fn is_invented(name: &str, arguments: &Json<'_>, tool: &ToolSpec, turn: &Turn<'_>) -> bool {
+    let Some(sources) = Sources::of(turn) else { return false };
+    let mut check = Check::of_call(&sources, tool.name());
+    check.fields(arguments, tool.schema());
+    check.found.iter().any(|found| found.name == name)
+}
+
+/// Whether the call looks up a parameter of `wanted`, by something more than the kind of thing that
+/// is meant.
+pub(in super::super) fn finds(call: &ToolCall, wanted: &str, turn: &Turn<'_>) -> bool {
     let (Some(sources), Some(arguments)) = (Sources::of(turn), parse_whole(&call.arguments)) else {
         return false;
     };
-    let mut values = arguments.entries().iter().map(|(_, value)| plain(value));
-    turn.function(&call.name).is_some_and(|tool| is_finder(tool, parameter))
+    let mut values = arguments.entries().iter().map(|(_, value)| value.to_plain());
+    let tools = turn.function(&call.name).zip(turn.function(wanted));
+    tools.is_some_and(|(tool, wanted)| required(wanted).any(|name| is_finder(tool, name)))
         && is_about_prompt(call, turn)
         && values.any(|value| sources.has_text(&value) && !sources.is_kind(&value))
 }
 
-/// The look-ups that take something from this result, and have a word of the user's that no call
-/// has dealt with.
-pub(in super::super) fn next_look_ups<'a>(latest: &ToolResult, turn: &'a Turn<'_>) -> Vec<&'a str> {
+/// The look-ups that take something from this result, and either have a word of the user's that no
+/// call has dealt with, or are what the model `wanted` to call at first.
+pub(in super::super) fn next_look_ups<'a>(
+    latest: &ToolResult,
+    wanted: Option<&str>,
+    turn: &'a Turn<'_>,
+) -> Vec<&'a str> {
     let Some(giver) = turn.function(&latest.name) else { return Vec::new() };
     let is_called = |tool: &ToolSpec| turn.results().any(|result| result.name == tool.name());
     let (called, open): (Vec<_>, Vec<_>) = turn.functions.iter().partition(|tool| is_called(tool));
@@ -54,9 +77,12 @@ pub(in super::super) fn next_look_ups<'a>(latest: &ToolResult, turn: &'a Turn<'_
     let is_given = |name: &str| is_finder(giver, name) || mentions(&returned, name);
     let mut settled = shared_words(&prompt, giver, &latest.content);
     settled.extend(called.iter().flat_map(|tool| shared_words(&prompt, tool, "")));
+    let is_due = |tool: &ToolSpec| {
+        wanted == Some(tool.name()) || !shared_words(&prompt, tool, "").is_subset(&settled)
+    };
     open.into_iter()
         .filter(|tool| leads_on(giver, tool) && required(tool).any(is_given))
-        .filter(|tool| only_reads(tool) && !shared_words(&prompt, tool, "").is_subset(&settled))
+        .filter(|tool| only_reads(tool) && is_due(tool))
         .map(|tool| tool.name())
         .collect()
 }
@@ -80,6 +106,21 @@ fn is_introduced_as(key: &str, value: &str, prompt: &str, own_words: &str) -> bo
     telling_words(before).pop().is_some_and(|label| {
         telling_words(key).contains(&label) && !telling_words(own_words).contains(&label)
     })
+}
+
+/// Whether the letters before a code's digits stand for a word of `name`, as those of `CLM-60233` do
+/// for "claim".
+fn is_short_for(code: &str, name: &str) -> bool {
+    let mut pieces = words(code);
+    let (Some(letters), Some(digits)) = (pieces.next(), pieces.next()) else { return false };
+    let stands_for = |word: &String| {
+        let mut rest = word.chars();
+        word.chars().next() == letters.chars().next()
+            && letters.chars().all(|letter| rest.any(|own| own == letter))
+    };
+    letters.len() > 1
+        && digits.starts_with(char::is_numeric)
+        && telling_words(name).iter().any(stands_for)
 }
 
 /// Whether the value is an address or a name, and `key` takes one.
@@ -107,8 +148,4 @@ fn takes(tool: &ToolSpec, parameter: &str) -> bool {
 fn required(tool: &ToolSpec) -> impl Iterator<Item = &str> {
     let names = properties(tool.schema()).map(|(name, _)| &**name);
     names.filter(|name| is_required(tool.schema(), name))
-}
-
-fn plain(value: &Json<'_>) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

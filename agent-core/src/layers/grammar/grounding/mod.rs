@@ -4,6 +4,7 @@
 //! Asked to "delete the file", such a model does not ask which. It deletes `/home/user/report.pdf`.
 
 mod articles;
+mod durations;
 mod fit;
 mod links;
 mod numbers;
@@ -12,7 +13,7 @@ mod sources;
 mod values;
 
 pub(super) use fit::{Fit, fit};
-pub(super) use links::{finds, next_look_ups, to_be_found};
+pub(super) use links::{Missing, finds, next_look_ups, to_be_found};
 pub(super) use questions::acts_on_question;
 use sources::{Sources, words};
 pub(super) use values::Invented;
@@ -25,6 +26,7 @@ use crate::text::snake_case;
 use crate::{Message, ToolCall, ToolResult};
 
 const NOT_RUN: &str = "Not run. The user did not give the ";
+pub(super) const LOOK_IT_UP: &str = "Look it up first.";
 /// Words that stand in for a value, alone or with the parameter's own name.
 const FILLERS: [&str; 23] = [
     "a", "an", "the", "this", "that", "me", "my", "your", "their", "some", "id", "name", "number",
@@ -71,9 +73,42 @@ pub(super) fn check_relevance(response: &mut Response, turn: &Turn<'_>) {
     // Later in a conversation, a mere "yes" can ask for a call.
     let is_first_message = turn.request.messages().len() == 1;
     if is_first_message && response.finish == Finish::Stop && response.calls().any(is_unasked) {
-        response.finish =
-            Finish::SentBack(format!("{NOT_RUN}order to do that. Reply to the user."));
+        response.finish = Finish::SentBack(not_asked_for());
     }
+}
+
+pub(super) fn not_asked_for() -> String {
+    format!("{NOT_RUN}order to do that. Reply to the user.")
+}
+
+/// What the model has to be told, if its call shows that it has misread the prompt.
+pub(super) fn reminder(call: &ToolCall, turn: &Turn<'_>) -> Option<String> {
+    if is_unordered_action(call, turn) {
+        return Some(LOOK_IT_UP.into());
+    }
+    // A result can give another length of time.
+    let duration = durations::converted(call, turn).filter(|_| !turn.has_returned())?;
+    Some(format!("That is {duration}."))
+}
+
+/// Whether the user has only spoken of the call's action, or has only asked a question.
+pub(super) fn is_unordered_action(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    let Some(tool) = turn.function(&call.name) else { return false };
+    let Some(verb) = fit::verb_of(tool) else { return false };
+    // After "Is 4B free? Then put me down", a result is a reason to act.
+    let is_only_asked = || {
+        let has_more =
+            turn.prompt().split_once('?').is_some_and(|(_, more)| !more.trim().is_empty());
+        acts_on_question(call, turn)
+            && fit::is_described_by(&verb, tool)
+            && !(has_more && turn.has_returned())
+            && !questions::is_ordered(&verb, turn.request.instructions())
+    };
+    questions::is_only_mentioned(&verb, &turn.prompt()) || is_only_asked()
+}
+
+pub(super) fn may_change(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    turn.function(&call.name).and_then(fit::verb_of).is_some()
 }
 
 pub(super) fn is_refusal(result: &ToolResult) -> bool {

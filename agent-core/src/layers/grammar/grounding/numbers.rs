@@ -96,6 +96,14 @@ impl Numbers {
         self.add_words(text);
     }
 
+    /// The number that a word such as `1.5` or "six" is, if it has one reading.
+    pub fn only_one_in(word: &str) -> Option<f64> {
+        let mut numbers = Self::default();
+        numbers.add_words(word);
+        let digits = word.parse().ok().filter(|_| word.starts_with(char::is_numeric));
+        digits.or(numbers.quantities.pop())
+    }
+
     /// Only the user's words imply a number. "You help a shop" orders one of nothing.
     pub fn add_implied(&mut self, text: &str) {
         let implied = |word| IMPLIED.iter().find(|(known, _)| *known == word);
