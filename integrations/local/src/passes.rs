@@ -49,9 +49,11 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    /// A reader that will be asked for the scores along `tokens`, and works them out together.
-    pub fn expecting(tokens: &[u32]) -> Self {
-        Self { expected: tokens.to_vec(), ..Self::default() }
+    /// It will be asked for the scores along `tokens`, so it works them out together. They take the
+    /// turn of a prompt, but no room in the cache.
+    pub fn expect(&mut self, tokens: &[u32]) {
+        self.expected = tokens.to_vec();
+        self.has_read = false;
     }
 
     /// Another reader of the same tokens.
@@ -138,7 +140,8 @@ impl Passes {
                 self.waiting.borrow_mut().insert(0, wait);
                 continue;
             }
-            if !std::mem::replace(&mut wait.reader.has_read, true) {
+            let is_prompt = !std::mem::replace(&mut wait.reader.has_read, true);
+            if is_prompt && wait.reader.expected.is_empty() {
                 self.cache.borrow_mut().insert(wait.reader.sequence.clone());
             }
             wait.reader.logits = logits;

@@ -64,7 +64,8 @@ impl SecondLook {
         self.lists.push(List { opening: syntax.before_name.clone(), items, least_odds: TOOL_ODDS });
     }
 
-    /// Adds each field of the schema that takes one of several labels.
+    /// Adds each field of the schema that takes one of several labels. Those in a list are left
+    /// out, since each is about only a part of the message.
     pub(crate) fn add_labels(&mut self, schema: &Value) {
         for variant in variants(schema) {
             for (key, field) in variant["properties"].as_object().into_iter().flatten() {
@@ -80,7 +81,6 @@ impl SecondLook {
                 }
                 self.add_labels(field);
             }
-            variant.get("items").into_iter().for_each(|items| self.add_labels(items));
         }
     }
 
@@ -105,14 +105,14 @@ impl SecondLook {
         if message.len() > MOST_TOKENS {
             return Ok(());
         }
-        let mut fits = BTreeMap::new();
+        let (mut fits, mut reader) = (BTreeMap::new(), Reader::default());
         for item in items {
             let heading = format!("{}\n\n{}\nText:", self.task, list.items[item].heading);
             let heading = vocabulary.tokenize(&heading);
             if heading.len() > 2 * MOST_TOKENS {
                 return Ok(());
             }
-            fits.insert(item, fit(&heading, &message, passes).await?);
+            fits.insert(item, fit(&heading, &message, passes, &mut reader).await?);
         }
         let favourite = rivals[0].0;
         let score = |(token, items): &(usize, Vec<usize>)| {
@@ -128,11 +128,13 @@ impl SecondLook {
     fn open_list(&self, reply: &[u32], vocabulary: &Vocabulary) -> Option<(&List, String)> {
         let end = &reply[reply.len().saturating_sub(LONGEST_PICK)..];
         let end = vocabulary.tok_trie().decode_str(end);
-        self.lists.iter().find_map(|list| {
-            let (_, begun) = end.rsplit_once(&list.opening)?;
+        let mut open = self.lists.iter().filter_map(|list| {
+            let (_, begun) = end.rsplit_once(&list.opening).filter(|_| !list.opening.is_empty())?;
             let is_open = list.items.iter().any(|item| item.name.starts_with(begun));
             is_open.then(|| (list, begun.to_owned()))
-        })
+        });
+        // Two fields may have one name.
+        open.next().filter(|_| open.next().is_none())
     }
 }
 
@@ -169,12 +171,17 @@ fn variants(schema: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// The logarithm of the chance that `message` follows `heading`.
-pub(crate) async fn fit(heading: &[u32], message: &[u32], passes: &Passes) -> Result<f32> {
+pub(crate) async fn fit(
+    heading: &[u32],
+    message: &[u32],
+    passes: &Passes,
+    reader: &mut Reader,
+) -> Result<f32> {
     let all = [heading, message].concat();
-    let mut reader = Reader::expecting(&all[..all.len() - 1]);
+    reader.expect(&all[..all.len() - 1]);
     let mut sum = 0.0;
     for next in heading.len()..all.len() {
-        sum += log_likelihood(&passes.logits_after(&all[..next], &mut reader).await?, all[next]);
+        sum += log_likelihood(&passes.logits_after(&all[..next], reader).await?, all[next]);
     }
     Ok(sum)
 }

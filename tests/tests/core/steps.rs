@@ -20,6 +20,7 @@ async fn at_the_library(prompt: &str, calls: &[(&str, Value)]) -> (Vec<String>, 
         ("new_patron", "Returns a new card number.", "name", json!({"card_number": "C-9"})),
         ("get_fines", "Gives the fines.", "card_number", json!(3.25)),
         ("waive_fines", "Waives the fines.", "card_number", json!("done")),
+        ("block_card", "Blocks a card.", "card_number", json!("done")),
     ];
     for (name, description, key, result) in tools {
         let schema = json!({"type": "object", "properties": {key: {}}, "required": [key]});
@@ -76,39 +77,114 @@ async fn a_code_that_is_short_for_something_else_is_looked_up_first() {
         let prompt = format!("What is owed for {code}?");
         assert_eq!(at_the_library(&prompt, &[card("get_fines", code)]).await.0, ["get_fines"]);
     }
+    let labelled = at_the_library("What is owed on card LN-4?", &calls[..1]).await;
+    assert_eq!(labelled.0, ["get_fines"]);
+}
+
+/// Whether a model that insists gets to run the tool at first, and after a look-up.
+async fn runs(instructions: &str, prompt: &str, (name, description): (&str, &str)) -> [bool; 2] {
+    let attempt = async |calls: &[&str]| {
+        let replies = calls.iter().map(|name| Response::call(*name, json!({"id": "A-17"})));
+        let model = ScriptedModel::new(replies.chain([Response::text("Ok.")]));
+        let schema = json!({"type": "object", "properties": {"id": {}}, "required": ["id"]});
+        let tool = |name, description| {
+            Tool::from_schema(name, description, schema.clone(), async |_, _: Value| Ok("done"))
+        };
+        let builder = Agent::builder().model(Grammar::small(model).unwrap());
+        let builder = builder.tool(tool("get", "Gets.")).tool(tool(name, description));
+        let agent: Agent = builder.instructions(instructions).build().unwrap();
+        let run = agent.run(prompt).await.unwrap();
+        let mut results = run.messages.iter().flat_map(Message::results);
+        results.any(|result| result.name == name && !result.is_error)
+    };
+    [attempt(&[name, name]).await, attempt(&["get", name, name]).await]
+}
+
+const CANCEL: (&str, &str) = ("cancel_order", "Cancels an order.");
+
+#[tokio::test]
+async fn an_action_that_is_only_asked_about_or_is_ruled_out_does_not_run() {
+    let prompts = [
+        "Was A-17 cancelled?",
+        "hi was A-17 for bob@example.com canceled",
+        "Did we cancel A-17?",
+        "Have you cancelled A-17?",
+        "Who cancelled A-17? Thanks!",
+        "Can you check if A-17 was cancelled?",
+        "What happens if I cancel A-17?",
+        "Is it safe to cancel A-17?",
+        "What is the cancellation fee for A-17?",
+        "Should I cancel A-17? Show me the total.",
+        "thinking of cancelling A-17. how much was it?",
+        "Don't cancel A-17, please just show it.",
+        "I do not want you to cancel A-17 yet.",
+        "Do not refund or cancel A-17.",
+        "No need to cancel A-17.",
+        "Hold off on cancelling A-17",
+        "I need the total of A-17 before we cancel it.",
+    ];
+    for prompt in prompts {
+        assert_eq!(runs("You help a shop.", prompt, CANCEL).await, [false; 2], "{prompt}");
+    }
+    let tools = [
+        ("cancel", "Cancel order"),
+        ("order_cancel", "Cancel the order."),
+        ("shop_cancel_order", "Permanently cancels an order."),
+        ("cancel_order", "A tool that cancels an order."),
+    ];
+    for tool in tools {
+        assert_eq!(runs("", "Was A-17 cancelled?", tool).await, [false; 2], "{tool:?}");
+    }
 }
 
 #[tokio::test]
-async fn an_action_that_is_only_spoken_of_runs_neither_first_nor_after_a_look_up() {
-    let cases = [
-        ("Were the fines on C-7 waived?", false),
-        ("Did we waive the fines on C-7?", false),
-        ("Should I waive C-7's fines? Show me them.", false),
-        ("thinking of waiving the fines on C-7. how much?", false),
-        ("Don't waive C-7, just show the fines.", false),
-        ("I do not want you to waive C-7 yet. What are the fines?", false),
-        ("I need the fines of C-7 before we waive them.", false),
-        ("Waive the fines on C-7.", true),
-        ("I want the fines on C-7 waived.", true),
-        ("Is it possible to waive the fines on C-7?", true),
-        ("Why don't you waive the fines on C-7?", true),
-        ("Don't forget to waive the fines on C-7.", true),
-        ("Don't waive C-8. Waive C-7.", true),
-        ("Were the fines on C-7 waived? If not waive them.", true),
+async fn an_action_that_may_have_been_ordered_is_left_to_the_model() {
+    let prompts = [
+        "Cancel A-17.",
+        "I want A-17 cancelled.",
+        "Is it possible to cancel A-17?",
+        "Is there any way I can get A-17 cancelled?",
+        "Was charged twice for A-17 and want it cancelled",
+        "Are you able to scrap order A-17?",
+        "is order A-17 late, if so scrap it",
+        "Why was A-17 not cancelled?! Do it now",
+        "What a mess. Scrap order A-17.",
+        "Should be fine to cancel A-17 now",
+        "Why don't you cancel A-17?",
+        "Don't forget to cancel A-17.",
+        "I didn't cancel A-17 yet, do it now",
+        "A-17 was never cancelled. Fix that.",
+        "Don't cancel A-16. Cancel A-17.",
+        "Don't cancel A-16, only A-17.",
+        "Do not cancel A-17 unless it is late.",
+        "Check A-17 before you cancel it.",
+        "Did you cancel A-17? If not, please do.",
     ];
-    let (look, waive) = (card("get_fines", "C-7"), card("waive_fines", "C-7"));
-    for (prompt, is_ordered) in cases {
-        for calls in [vec![waive.clone(); 2], vec![look.clone(), waive.clone()]] {
-            let (ran, _) = at_the_library(prompt, &calls).await;
-            assert_eq!(ran.contains(&"waive_fines".into()), is_ordered, "{prompt} {calls:?}");
-        }
+    for prompt in prompts {
+        assert_eq!(runs("", prompt, CANCEL).await, [true; 2], "{prompt}");
+    }
+    for instructions in ["If one is late, cancel it.", "Scrap each order that is late."] {
+        assert_eq!(runs(instructions, "Is order A-17 late?", CANCEL).await, [true; 2]);
+    }
+}
+
+#[tokio::test]
+async fn a_tool_that_changes_nothing_may_answer_any_question() {
+    let cases = [
+        ("What is A-17 translated into French?", ("translate", "Translates a text.")),
+        ("Was A-17 refunded?", ("refund_status", "Refund status for an order.")),
+        ("Was A-17 deployed?", ("deploy_history", "Past deploys of a service.")),
+        ("Who wrote the book A-17?", ("book_search", "Book search by id.")),
+    ];
+    for (prompt, tool) in cases {
+        assert_eq!(runs("", prompt, tool).await, [true; 2], "{prompt}");
     }
 }
 
 #[tokio::test]
 async fn a_question_that_was_taken_for_an_order_is_put_again() {
-    let prompt = "Were the fines on C-7 waived?";
-    let calls = [card("waive_fines", "C-7"), card("get_fines", "C-7")];
+    let prompt = "Was C-7 blocked?";
+    let calls = [card("block_card", "C-7"), card("get_fines", "C-7")];
     let (ran, sent) = at_the_library(prompt, &calls).await;
     assert_eq!(ran, ["get_fines"]);
     assert_eq!(sent[1][0].text(), format!("{prompt}\n\nLook it up first."));
@@ -126,19 +202,23 @@ async fn a_length_of_time_is_put_in_the_unit_of_its_parameter() {
         ("Mute Ana for 2 days.", "hours", 48, None),
         ("Mute Ana for 2 hours.", "hours", 2, None),
         ("Mute Ana for 2 hours in each of 2 days.", "hours", 2, None),
+        ("Mute Ana for 1 hour 30", "minutes", 90, None),
+        ("Mute Ana for 2 hours 30m", "minutes", 150, None),
+        ("Mute Ana for a month, she spammed for 2 days.", "hours", 720, None),
+        ("Give Ana a 2-minute mute, I go in 2 hours.", "minutes", 2, None),
+        ("Mute Ana for 2 weeks.", "working_days", 10, None),
         ("Mute Ana for 10, I'm away for 2 hours.", "minutes", 10, None),
     ];
     for (prompt, name, value, right) in cases {
         let call = Response::call("mute", json!({name: value}));
-        let model = ScriptedModel::new([call.clone(), call, Response::text("Ok.")]);
+        let model = ScriptedModel::new([call, Response::text("Ok.")]);
         let schema = json!({"type": "object", "properties": {name: {}}, "required": [name]});
         let mute = Tool::from_schema("mute", "Mutes.", schema, async |_, _: Value| Ok("done"));
         let builder = Agent::builder().model(Grammar::small(model.clone()).unwrap()).tool(mute);
         let agent: Agent = builder.build().unwrap();
-        let calls = agent.run(prompt).await.unwrap().usage.tool_calls;
+        agent.run(prompt).await.unwrap();
         let added = right.map_or(String::new(), |right| format!("\n\nThat is {right}."));
         assert_eq!(model.requests()[1].messages[0].text(), format!("{prompt}{added}"));
-        assert_eq!(calls == 0, right.is_some(), "{prompt}");
     }
 }
 

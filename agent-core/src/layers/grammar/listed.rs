@@ -51,7 +51,7 @@ pub(super) async fn turn(model: &AnyModel, turn: &Turn<'_>) -> Result<Response, 
     let is_runaway = response.finish == Finish::Length && grounding::ends_in_invention(&text, turn);
     let doubt = response.calls().find_map(|call| {
         let is_sound = !grounding::acts_on_question(call, turn)
-            && !grounding::is_unordered_action(call, turn)
+            && !grounding::is_unordered(call, turn)
             && match grounding::fit(call, turn) {
                 Fit::Better => true,
                 Fit::Open => first_pick == Some(&call.name),

@@ -20,6 +20,7 @@ use crate::{Message, ToolCall};
 
 /// A note that adds to the prompt is `NOT_YET`, a tool's name, a colon, and the text to add.
 const NOT_YET: &str = "Not yet ";
+const LOOK_IT_UP: &str = "Look it up first.";
 const NO_NEXT_STEP: &str = "Not run, since it is not the next step.";
 /// In bytes. A longer prompt or result is a document, whose words say little about the next step.
 const LONGEST_TEXT: usize = 2000;
@@ -88,16 +89,15 @@ impl<'a> Step<'a> {
     /// Sends back a call that misreads the prompt, that skips a step, or that only the added text has led to.
     pub fn check(&self, response: &mut Response, turn: &Turn<'_>) {
         let calls: Vec<_> = response.calls().filter(|_| response.finish == Finish::Stop).collect();
+        let unordered = calls.iter().find(|call| grounding::is_unordered(call, turn));
         let note = match (self, &calls[..]) {
-            (Self::First, _) if let Some((call, text)) = misread(&calls, turn) => {
-                Some(format!("{NOT_YET}{}: {text}", call.name))
-            }
-            _ if misread(&calls, turn).is_some() => {
+            (Self::First, _) if let Some(call) = unordered => Some(not_yet(call, LOOK_IT_UP)),
+            // After a result, any added text would only lead to another call.
+            _ if unordered.is_some() => {
                 response.finish = Finish::SentBack(grounding::not_asked_for());
                 return;
             }
-            (Self::First, [only]) => grounding::to_be_found(only, turn)
-                .map(|missing| format!("{NOT_YET}{}: {}", only.name, first_find(missing))),
+            (Self::First, [only]) => missed_by(only, turn).map(|text| not_yet(only, &text)),
             (Self::Following(look_ups), _) => {
                 let strays = calls.iter().any(|call| !look_ups.contains(&&*call.name));
                 strays.then(|| NO_NEXT_STEP.into())
@@ -106,7 +106,7 @@ impl<'a> Step<'a> {
                 // The doubt may have been wrong, so the model can stand by its first call.
                 let fits = |call: &ToolCall| match *text {
                     _ if call.name == *tool => true,
-                    grounding::LOOK_IT_UP => !grounding::may_change(call, turn),
+                    LOOK_IT_UP => !grounding::may_change(call, turn),
                     _ => grounding::finds(call, tool, turn),
                 };
                 (!calls.into_iter().all(fits)).then(|| NO_NEXT_STEP.into())
@@ -120,13 +120,17 @@ impl<'a> Step<'a> {
     }
 }
 
-fn misread<'a>(calls: &[&'a ToolCall], turn: &Turn<'_>) -> Option<(&'a ToolCall, String)> {
-    calls.iter().find_map(|call| Some((*call, grounding::reminder(call, turn)?)))
+fn not_yet(call: &ToolCall, text: &str) -> String {
+    format!("{NOT_YET}{}: {text}", call.name)
 }
 
-fn first_find(missing: Missing<'_>) -> String {
-    match missing {
+/// What the model has to be told, if its first call skips a step or has the wrong unit.
+fn missed_by(call: &ToolCall, turn: &Turn<'_>) -> Option<String> {
+    if let Some(duration) = grounding::converted_duration(call, turn) {
+        return Some(format!("That is {duration}."));
+    }
+    Some(match grounding::to_be_found(call, turn)? {
         Missing::Parameter(name) => format!("First find the {name}."),
         Missing::Link { key, code } => format!("First look up the {key} {code}."),
-    }
+    })
 }

@@ -50,14 +50,20 @@ fn run(engine: &mut Engine, job: Job) -> Result<(Recorder, Outcome)> {
 }
 
 fn run_together(engine: &Engine, jobs: Vec<Job>) -> Result<Vec<(Recorder, Outcome)>> {
-    let mut all = pin!(try_join_all(jobs.into_iter().map(async |job| {
+    let replies = try_join_all(jobs.into_iter().map(async |job| {
         let mut recorder = Recorder::default();
         let outcome = engine.generate(job, &mut recorder).await?;
         Ok((recorder, outcome))
-    })));
+    }));
+    finish(engine, replies)
+}
+
+/// Makes passes until the work is done.
+pub(super) fn finish<T>(engine: &Engine, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut work = pin!(work);
     loop {
-        match all.as_mut().now_or_never() {
-            Some(replies) => return replies,
+        match work.as_mut().now_or_never() {
+            Some(done) => return done,
             None => engine.pass()?,
         }
     }
@@ -68,7 +74,7 @@ fn object(properties: Value) -> Value {
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
-fn vocabulary() -> Result<Vocabulary> {
+pub(super) fn vocabulary() -> Result<Vocabulary> {
     let definition = fs::read(Tiny::llama().folder().join(folder::TOKENIZER))?;
     Vocabulary::new(serde_json::from_slice(&definition)?, 272, None, vec![END])
 }

@@ -5,6 +5,7 @@ mod download;
 mod generation;
 mod loading;
 mod network;
+mod second_look;
 mod tiny;
 
 /// An error with all its causes.

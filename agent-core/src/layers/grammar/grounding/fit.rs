@@ -17,6 +17,9 @@ const READING_STARTS: &str = "a an check checks fetch fetches find finds get get
     locates look looks lookup read reads retrieve retrieves returns search searches show shows the";
 /// How only the description of a fact begins: "How many seats are left".
 const FACT_STARTS: &str = "current how number what which";
+/// How the name of a tool that gives a fact may end, though it starts with a verb.
+const FACT_NOUNS: &str =
+    "count details fee history info log policy price rate search state status summary";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in super::super) enum Fit {
@@ -74,7 +77,7 @@ pub(super) fn only_reads(tool: &ToolSpec) -> bool {
 }
 
 /// As `delete_file`, `find_or_create`, `check_in` and "A tool that deletes a file" do.
-fn tells_of_a_change(tool: &ToolSpec) -> bool {
+pub(super) fn tells_of_a_change(tool: &ToolSpec) -> bool {
     let name = snake_case(tool.name());
     let is_check_in =
         name.starts_with("check_") && words(&name).any(|word| is_among("in out", &word));
@@ -89,18 +92,27 @@ fn tells_of_a_change(tool: &ToolSpec) -> bool {
         || verbs.any(|verb| is_changing_verb(verb.trim_end_matches('s')))
 }
 
-/// The first word of the name, unless that seems to be a noun or the tool seems to give a fact.
-pub(super) fn verb_of(tool: &ToolSpec) -> Option<String> {
-    let starts = |all| starts_with_one_of(tool.description(), all).is_some();
-    let is_fact = only_reads(tool) || starts(READING_STARTS) || starts(FACT_STARTS);
-    words(&snake_case(tool.name())).next().filter(|_| !is_fact && !is_named_after_a_thing(tool))
-}
-
-/// Whether the description bears the name's verb out. That of `book_details` does not.
-pub(super) fn is_described_by(verb: &str, tool: &ToolSpec) -> bool {
-    let is_verb =
-        |word: String| word.starts_with(verb) || is_changing_verb(word.trim_end_matches('s'));
-    tool.description().is_empty() || words(tool.description()).take(2).any(is_verb)
+/// The verb in the name of a tool that plainly changes something. `refund_status`, the "refund
+/// status of an order", has none.
+pub(super) fn action_of(tool: &ToolSpec) -> Option<String> {
+    let name: Vec<_> = words(&snake_case(tool.name())).collect();
+    let described: Vec<_> = words(tool.description()).collect();
+    let (first, last) = (name.first()?, name.last()?);
+    // "Refunds an order" and "Refund the order" act, but "Refunds of an order" does not.
+    let acts_at = |place: usize| match &described[place..] {
+        [verb, next, ..] if is_changing_verb(verb) => is_among("a an the", next),
+        [verb, next, ..] => {
+            verb.strip_suffix('s').is_some_and(is_changing_verb) && !is_among("for in of", next)
+        }
+        _ => false,
+    };
+    let mut verb_places = (0..described.len())
+        .filter(|place| *place < 2 || is_among("that then and", &described[place - 1]));
+    let repeats_name = described.first().is_some_and(|word| word.starts_with(first))
+        && is_changing_verb(first)
+        && !is_among(FACT_NOUNS, last);
+    let acts = (verb_places.any(acts_at) || repeats_name) && !is_among(READING_STARTS, first);
+    acts.then(|| name.iter().find(|word| is_changing_verb(word)).unwrap_or(first).clone())
 }
 
 /// Whether the name starts with a noun, as `booking_info` does. It does if that word is in a

@@ -35,9 +35,12 @@ pub(in super::super) fn to_be_found<'a>(
             return Some(Missing::Parameter(name));
         }
         let own_words = [&snake_case(tool.name()), " ", &snake_case(name)].concat();
+        let prompt = turn.prompt();
+        let is_own =
+            is_short_for(&value, &own_words) || is_introduced_as(&own_words, &value, &prompt, "");
         let key = keys.into_iter().find(|key| {
-            is_introduced_as(key, &value, &turn.prompt(), &own_words)
-                || (is_short_for(&value, key) && !is_short_for(&value, &own_words))
+            is_introduced_as(key, &value, &prompt, &own_words)
+                || (wants_id(key) && is_short_for(&value, key) && !is_own)
         })?;
         Some(Missing::Link { key, code: value })
     })

@@ -8,12 +8,15 @@ mod durations;
 mod fit;
 mod links;
 mod numbers;
+mod orders;
 mod questions;
 mod sources;
 mod values;
 
+pub(super) use durations::converted_duration;
 pub(super) use fit::{Fit, fit};
 pub(super) use links::{Missing, finds, next_look_ups, to_be_found};
+pub(super) use orders::is_unordered;
 pub(super) use questions::acts_on_question;
 use sources::{Sources, words};
 pub(super) use values::Invented;
@@ -26,7 +29,6 @@ use crate::text::snake_case;
 use crate::{Message, ToolCall, ToolResult};
 
 const NOT_RUN: &str = "Not run. The user did not give the ";
-pub(super) const LOOK_IT_UP: &str = "Look it up first.";
 /// Words that stand in for a value, alone or with the parameter's own name.
 const FILLERS: [&str; 23] = [
     "a", "an", "the", "this", "that", "me", "my", "your", "their", "some", "id", "name", "number",
@@ -81,34 +83,8 @@ pub(super) fn not_asked_for() -> String {
     format!("{NOT_RUN}order to do that. Reply to the user.")
 }
 
-/// What the model has to be told, if its call shows that it has misread the prompt.
-pub(super) fn reminder(call: &ToolCall, turn: &Turn<'_>) -> Option<String> {
-    if is_unordered_action(call, turn) {
-        return Some(LOOK_IT_UP.into());
-    }
-    // A result can give another length of time.
-    let duration = durations::converted(call, turn).filter(|_| !turn.has_returned())?;
-    Some(format!("That is {duration}."))
-}
-
-/// Whether the user has only spoken of the call's action, or has only asked a question.
-pub(super) fn is_unordered_action(call: &ToolCall, turn: &Turn<'_>) -> bool {
-    let Some(tool) = turn.function(&call.name) else { return false };
-    let Some(verb) = fit::verb_of(tool) else { return false };
-    // After "Is 4B free? Then put me down", a result is a reason to act.
-    let is_only_asked = || {
-        let has_more =
-            turn.prompt().split_once('?').is_some_and(|(_, more)| !more.trim().is_empty());
-        acts_on_question(call, turn)
-            && fit::is_described_by(&verb, tool)
-            && !(has_more && turn.has_returned())
-            && !questions::is_ordered(&verb, turn.request.instructions())
-    };
-    questions::is_only_mentioned(&verb, &turn.prompt()) || is_only_asked()
-}
-
 pub(super) fn may_change(call: &ToolCall, turn: &Turn<'_>) -> bool {
-    turn.function(&call.name).and_then(fit::verb_of).is_some()
+    turn.function(&call.name).is_some_and(fit::tells_of_a_change)
 }
 
 pub(super) fn is_refusal(result: &ToolResult) -> bool {
