@@ -158,6 +158,22 @@ async fn small_talk_runs_no_tool_on_a_value_from_the_instructions() {
 }
 
 #[tokio::test]
+async fn a_greeting_runs_a_look_up_only_if_the_instructions_speak_of_it() {
+    /// Gives the balance.
+    #[tool]
+    async fn get_wallet() -> u32 {
+        12
+    }
+    let cases = [("", "hey", 0), ("", "hey, am I broke?", 1), ("Start with the wallet.", "Hi!", 1)];
+    for (instructions, prompt, calls) in cases {
+        let replies = [Response::call("get_wallet", "{}"), Response::text("Hello.")];
+        let builder = Agent::builder().model(Grammar::small(ScriptedModel::new(replies)).unwrap());
+        let agent: Agent = builder.instructions(instructions).tool(get_wallet {}).build().unwrap();
+        assert_eq!(agent.run(prompt).await.unwrap().usage.tool_calls, calls, "{prompt}");
+    }
+}
+
+#[tokio::test]
 async fn words_that_only_describe_an_argument_are_no_value_for_it() {
     let cases = [
         ("Reset a router.", json!({"serial": "router_serial"}), 0),
@@ -191,6 +207,7 @@ async fn words_that_only_describe_an_argument_are_no_value_for_it() {
         ("Reset the alarm to 5 in the morning.", json!({"time": "17:00"}), 0),
         ("Reset plan A.", json!({"plan": "plan A"}), 1),
         ("Reset a plan.", json!({"plan": "plan A"}), 0),
+        ("Reset the sitter's pay to 14 an hour.", json!({"age": 1}), 0),
         ("Reset the timer.", json!({"hours": 1}), 0),
         ("Reset the timer to an hour.", json!({"hours": 1}), 1),
     ];

@@ -81,6 +81,27 @@ async fn a_code_that_is_short_for_something_else_is_looked_up_first() {
     assert_eq!(labelled.0, ["get_fines"]);
 }
 
+#[tokio::test]
+async fn a_word_is_doubted_as_an_id_whose_description_names_its_source() {
+    for (id, added) in [("TXT", "\n\nFirst find the job_id."), ("J-7", "")] {
+        let call = Response::call("drop_job", json!({"job_id": id}));
+        let model = ScriptedModel::new([call, Response::text("Ok.")]);
+        let tool = |name, description, key: &str, about| {
+            let schema = json!({"type": "object", "properties": {key: {"description": about}}, "required": [key]});
+            Tool::from_schema(name, description, schema, async |_, _: Value| Ok("done"))
+        };
+        let agent: Agent = Agent::builder()
+            .model(Grammar::small(model.clone()).unwrap())
+            .tool(tool("queues_show", "Shows what waits.", "queue", "Its name."))
+            .tool(tool("drop_job", "Drops one.", "job_id", "As given by `queues_show`."))
+            .build()
+            .unwrap();
+        let prompt = format!("Drop the {id} job in the mail queue.");
+        agent.run(&prompt).await.unwrap();
+        assert_eq!(model.requests()[1].messages[0].text(), format!("{prompt}{added}"));
+    }
+}
+
 /// Whether a model that insists gets to run the tool at first, and after a look-up.
 async fn runs(instructions: &str, prompt: &str, (name, description): (&str, &str)) -> [bool; 2] {
     let attempt = async |calls: &[&str]| {

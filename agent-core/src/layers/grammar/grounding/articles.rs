@@ -9,6 +9,8 @@ use crate::text::snake_case;
 /// Words in a parameter's name that say that it counts things.
 const COUNT_WORDS: &str = "count quantity qty num many";
 const TIME_UNITS: &str = "second minute hour day night week month year";
+/// Other words in a parameter's name that say that it takes a length of time.
+const TIME_WORDS: &str = "duration interval length period term time timeout";
 
 /// The words that follow "a" or "an", directly or after one more word, as in "a double room".
 #[derive(Default)]
@@ -29,7 +31,7 @@ impl Articles {
             |word: String| word.strip_suffix('s').is_some_and(|thing| self.0.contains(thing));
         (is_count(&name) && !self.0.is_empty())
             || words(&name).any(is_plural)
-            || self.0.iter().any(|word| is_among(TIME_UNITS, word))
+            || (is_time(&name) && self.0.iter().any(|word| is_among(TIME_UNITS, word)))
     }
 
     /// Whether the parameter `name` says which thing is meant, where the user has asked for any.
@@ -38,6 +40,11 @@ impl Articles {
         let thing = name.strip_suffix("_number").unwrap_or(&name);
         self.0.contains(thing) && !is_among(TIME_UNITS, thing) && !is_count(thing)
     }
+}
+
+fn is_time(name: &str) -> bool {
+    words(name)
+        .any(|word| is_among(TIME_UNITS, word.trim_end_matches('s')) || is_among(TIME_WORDS, &word))
 }
 
 fn is_count(name: &str) -> bool {

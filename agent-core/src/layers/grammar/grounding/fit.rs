@@ -119,7 +119,8 @@ pub(super) fn action_of(tool: &ToolSpec) -> Option<String> {
 /// parameter's name, or follows an article in the description.
 fn is_named_after_a_thing(tool: &ToolSpec) -> bool {
     let Some(first) = words(&snake_case(tool.name())).next() else { return false };
-    let is_in = |name: &str| words(&snake_case(name)).any(|word| word == first);
+    let thing = first.strip_suffix('s').unwrap_or(&first);
+    let is_in = |name: &str| words(&snake_case(name)).any(|word| word == first || word == thing);
     let described: Vec<_> = words(tool.description()).collect();
     let is_noun = properties(tool.schema()).any(|(name, _)| is_in(name))
         || described.array_windows().any(|[one, next]| is_among("a an the", one) && *next == first);

@@ -25,13 +25,15 @@ pub(in super::super) fn to_be_found<'a>(
 ) -> Option<Missing<'a>> {
     let (tool, arguments) = (turn.function(&call.name)?, parse_whole(&call.arguments)?);
     required(tool).find_map(|name| {
-        let finders = turn.functions.iter().filter(|finder| is_finder(finder, name));
+        let finders = turn.functions.iter().filter(|finder| gives(finder, tool, name));
         let finders = finders.filter(|finder| leads_on(finder, tool));
         let keys: Vec<_> = finders.flat_map(|finder| required(finder)).collect();
         let value = arguments.get(name).filter(|_| !keys.is_empty())?.to_plain();
         let is_of_other_kind =
             (wants_id(name) || wants_label(name)) && keys.iter().any(|key| looks_like(key, &value));
-        if is_of_other_kind || is_invented(name, &arguments, tool, turn) {
+        let has_source = turn.functions.iter().any(|other| is_named_source(other, tool, name));
+        let is_no_id = has_source && wants_id(name) && !value.contains(char::is_numeric);
+        if is_of_other_kind || is_no_id || is_invented(name, &arguments, tool, turn) {
             return Some(Missing::Parameter(name));
         }
         let own_words = [&snake_case(tool.name()), " ", &snake_case(name)].concat();
@@ -61,7 +63,7 @@ pub(in super::super) fn finds(call: &ToolCall, wanted: &str, turn: &Turn<'_>) ->
     };
     let mut values = arguments.entries().iter().map(|(_, value)| value.to_plain());
     let tools = turn.function(&call.name).zip(turn.function(wanted));
-    tools.is_some_and(|(tool, wanted)| required(wanted).any(|name| is_finder(tool, name)))
+    tools.is_some_and(|(tool, wanted)| required(wanted).any(|name| gives(tool, wanted, name)))
         && is_about_prompt(call, turn)
         && values.any(|value| sources.has_text(&value) && !sources.is_kind(&value))
 }
@@ -88,6 +90,19 @@ pub(in super::super) fn next_look_ups<'a>(
         .filter(|tool| only_reads(tool) && is_due(tool))
         .map(|tool| tool.name())
         .collect()
+}
+
+/// Whether `finder` looks up a parameter of `tool`.
+fn gives(finder: &ToolSpec, tool: &ToolSpec, parameter: &str) -> bool {
+    is_finder(finder, parameter) || is_named_source(finder, tool, parameter)
+}
+
+/// Whether the parameter's description names the look-up: "As returned by list_records".
+fn is_named_source(finder: &ToolSpec, tool: &ToolSpec, parameter: &str) -> bool {
+    let description = tool.schema()["properties"][parameter]["description"].as_str();
+    let mut names =
+        description.unwrap_or_default().split(|c: char| !c.is_alphanumeric() && c != '_');
+    names.any(|name| name == finder.name()) && only_reads(finder)
 }
 
 /// Whether the tool is a look-up that speaks of the parameter, and does not take it.

@@ -68,7 +68,9 @@ pub(super) fn check_relevance(response: &mut Response, turn: &Turn<'_>) {
             parse_whole(&call.arguments).is_some_and(|all| !all.entries().is_empty());
         let is_unrelated = match has_arguments {
             true => !is_about_prompt(call, turn),
-            false => fit::changes_with_no_word(call, turn),
+            false => {
+                fit::changes_with_no_word(call, turn) || orders::answers_a_greeting(call, turn)
+            }
         };
         is_unrelated || fit::acts_in_place_of_another(call, turn)
     };

@@ -43,6 +43,16 @@ pub(in super::super) fn is_unordered(call: &ToolCall, turn: &Turn<'_>) -> bool {
     is_only_asked && !said.iter().any(may_request) && !is_instructed(&verb, call, turn)
 }
 
+/// Whether the user has only said hello, and the instructions have no word of the tool's name.
+pub(super) fn answers_a_greeting(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    let prompt = turn.prompt();
+    let is_greeting = words(&prompt).next().is_some() && clauses(&prompt).is_empty();
+    let name = snake_case(&call.name);
+    let is_named = words(turn.request.instructions())
+        .any(|word| word.len() > 3 && words(&name).any(|own| own == word));
+    is_greeting && !is_named
+}
+
 /// Whether the instructions call for the action, as "For each problem, open a ticket" does.
 fn is_instructed(verb: &str, call: &ToolCall, turn: &Turn<'_>) -> bool {
     let (instructions, name) = (turn.request.instructions(), snake_case(&call.name));
