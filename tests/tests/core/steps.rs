@@ -209,8 +209,10 @@ async fn a_question_that_was_taken_for_an_order_is_put_again() {
     let (ran, sent) = at_the_library(prompt, &calls).await;
     assert_eq!(ran, ["get_fines"]);
     assert_eq!(sent[1][0].text(), format!("{prompt}\n\nLook it up first."));
-    let (ran, _) = at_the_library(prompt, &[calls[0].clone(), by_name("new_patron")]).await;
-    assert!(ran.is_empty(), "{ran:?}");
+    for second in [by_name("new_patron"), card("waive_fines", "C-7")] {
+        let (ran, _) = at_the_library(prompt, &[calls[0].clone(), second]).await;
+        assert!(ran.is_empty(), "{ran:?}");
+    }
 }
 
 #[tokio::test]

@@ -86,17 +86,13 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// Sends back a call that misreads the prompt, that skips a step, or that only the added text has led to.
+    /// Sends back a call that misreads the prompt, that skips a step, or that only the added text
+    /// has led to.
     pub fn check(&self, response: &mut Response, turn: &Turn<'_>) {
         let calls: Vec<_> = response.calls().filter(|_| response.finish == Finish::Stop).collect();
-        let unordered = calls.iter().find(|call| grounding::is_unordered(call, turn));
+        let unordered = || calls.iter().find(|call| grounding::is_unordered(call, turn));
         let note = match (self, &calls[..]) {
-            (Self::First, _) if let Some(call) = unordered => Some(not_yet(call, LOOK_IT_UP)),
-            // After a result, any added text would only lead to another call.
-            _ if unordered.is_some() => {
-                response.finish = Finish::SentBack(grounding::not_asked_for());
-                return;
-            }
+            (Self::First, _) if let Some(call) = unordered() => Some(not_yet(call, LOOK_IT_UP)),
             (Self::First, [only]) => missed_by(only, turn).map(|text| not_yet(only, &text)),
             (Self::Following(look_ups), _) => {
                 let strays = calls.iter().any(|call| !look_ups.contains(&&*call.name));
@@ -106,7 +102,7 @@ impl<'a> Step<'a> {
                 // The doubt may have been wrong, so the model can stand by its first call.
                 let fits = |call: &ToolCall| match *text {
                     _ if call.name == *tool => true,
-                    LOOK_IT_UP => !grounding::may_change(call, turn),
+                    LOOK_IT_UP => grounding::is_look_up(call, turn),
                     _ => grounding::finds(call, tool, turn),
                 };
                 (!calls.into_iter().all(fits)).then(|| NO_NEXT_STEP.into())

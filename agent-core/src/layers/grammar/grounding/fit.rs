@@ -77,7 +77,7 @@ pub(super) fn only_reads(tool: &ToolSpec) -> bool {
 }
 
 /// As `delete_file`, `find_or_create`, `check_in` and "A tool that deletes a file" do.
-pub(super) fn tells_of_a_change(tool: &ToolSpec) -> bool {
+fn tells_of_a_change(tool: &ToolSpec) -> bool {
     let name = snake_case(tool.name());
     let is_check_in =
         name.starts_with("check_") && words(&name).any(|word| is_among("in out", &word));

@@ -35,9 +35,13 @@ const FILLERS: [&str; 23] = [
     "to", "of", "unknown", "none", "null", "not", "found", "n", "error", "example",
 ];
 
-/// Sends the reply back if one of its calls has a made-up argument.
+/// Sends the reply back if one of its calls has a made-up argument, or was not ordered.
 pub(super) fn check_calls(response: &mut Response, turn: &Turn<'_>) {
     if response.finish != Finish::Stop || response.calls().next().is_none() {
+        return;
+    }
+    if response.calls().any(|call| is_unordered(call, turn)) {
+        response.finish = Finish::SentBack(not_asked_for());
         return;
     }
     // Most values come from the user or the latest result, so a long past is seldom read.
@@ -81,12 +85,12 @@ pub(super) fn check_relevance(response: &mut Response, turn: &Turn<'_>) {
     }
 }
 
-pub(super) fn not_asked_for() -> String {
+fn not_asked_for() -> String {
     format!("{NOT_RUN}order to do that. Reply to the user.")
 }
 
-pub(super) fn may_change(call: &ToolCall, turn: &Turn<'_>) -> bool {
-    turn.function(&call.name).is_some_and(fit::tells_of_a_change)
+pub(super) fn is_look_up(call: &ToolCall, turn: &Turn<'_>) -> bool {
+    turn.function(&call.name).is_some_and(fit::only_reads)
 }
 
 pub(super) fn is_refusal(result: &ToolResult) -> bool {

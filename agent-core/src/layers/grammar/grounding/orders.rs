@@ -9,10 +9,13 @@ use super::is_among;
 use super::questions::{QUESTION_STARTS, is_changing_verb};
 use super::sources::{BEFORE_A_KIND, words};
 use crate::ToolCall;
+use crate::model::Answer;
 use crate::text::snake_case;
 
 type Clause = Vec<String>;
 
+/// In words. Each use of a verb is judged by its whole clause, so a longer one is cut up.
+const LONGEST_CLAUSE: usize = 100;
 /// Words at the start of a clause that say nothing.
 const PLEASANTRIES: &str = "also and btw hello hey hi ok okay so thank thanks";
 /// With one of these, a question may be a request: "Are you able to remove it?"
@@ -30,7 +33,9 @@ pub(in super::super) fn is_unordered(call: &ToolCall, turn: &Turn<'_>) -> bool {
     let Some(verb) = turn.function(&call.name).and_then(action_of) else { return false };
     let said = clauses(&turn.prompt());
     let uses = uses_of(&verb, &said);
-    if uses.contains(&Use::Order) {
+    let is_required =
+        matches!(turn.request.answer(), Answer::Required(names) if names.contains(&call.name));
+    if is_required || uses.contains(&Use::Order) {
         return false;
     }
     if uses.contains(&Use::Ban) {
@@ -107,12 +112,13 @@ fn clauses(text: &str) -> Vec<Clause> {
     let mut clauses = vec![Clause::new()];
     for piece in pieces {
         let clause = clauses.last_mut().expect("there is one from the start");
-        for word in words(piece) {
+        for word in words(piece).take(LONGEST_CLAUSE) {
             if !clause.is_empty() || !is_among(PLEASANTRIES, &word) {
                 clause.push(word);
             }
         }
-        if piece.trim_end_matches(' ').ends_with(['.', ',', ';', ':', '!', '?', '\n']) {
+        let has_stop = piece.trim_end_matches(' ').ends_with(['.', ',', ';', ':', '!', '?', '\n']);
+        if has_stop || clause.len() >= LONGEST_CLAUSE {
             clauses.push(Clause::new());
         }
     }
