@@ -190,6 +190,16 @@ async fn an_action_that_may_have_been_ordered_is_left_to_the_model() {
 }
 
 #[tokio::test]
+async fn a_required_action_runs_even_for_a_question() {
+    let model = ScriptedModel::new([Response::call("record", "{}"), Response::text("It is.")]);
+    let run = async |_, _: Value| Ok("done");
+    let tool = Tool::from_schema("record", "Records a visit.", json!({"type": "object"}), run);
+    let builder = Agent::builder().model(Grammar::small(model).unwrap()).tool(tool);
+    let agent: Agent = builder.require_tool("record").build().unwrap();
+    assert_eq!(agent.run("Is my visit today?").await.unwrap().usage.tool_calls, 1);
+}
+
+#[tokio::test]
 async fn a_tool_that_changes_nothing_may_answer_any_question() {
     let cases = [
         ("What is A-17 translated into French?", ("translate", "Translates a text.")),
